@@ -1,0 +1,37 @@
+"""Celery and its schedule. A message only wakes work that is already a row with a due time."""
+
+import os
+
+from celery import Celery
+from celery.schedules import crontab
+from django.conf import settings
+from kombu import Queue
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+
+
+def _sweep(task: str) -> dict[str, object]:
+    # A sweep that waited longer than its period is dropped: the next one does the same work.
+    seconds = settings.PAYONCE_SWEEP_SECONDS
+    return {"task": task, "schedule": seconds, "options": {"expires": seconds * 3}}
+
+
+app = Celery("payonce")
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    # A request must not wait for a broker that is down: the sweeps find the row anyway.
+    broker_connection_timeout=1,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_transport_options={"socket_connect_timeout": 1},
+    task_publish_retry=False,
+    task_ignore_result=True,
+    # Workers take from the queues in turn, so one provider's backlog delays no other's work.
+    task_queues=[Queue(name) for name in ("celery", "deliveries", *settings.PAYONCE_PROVIDERS)],
+    worker_hijack_root_logger=False,
+    beat_schedule={
+        "sweep payments": _sweep("payments.sweep"),
+        "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},
+    },
+)
+app.autodiscover_tasks()

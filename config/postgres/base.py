@@ -1,0 +1,24 @@
+"""Django's PostgreSQL back end, with time limits on every transaction.
+
+A frozen process must not hold a lock for ever. The limits are local to each transaction, not
+session state, so they hold through PgBouncer in transaction mode.
+"""
+
+from django.conf import settings
+from django.db.backends.postgresql import base
+
+LOCK_TIMEOUT_SECONDS = 5
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def set_autocommit(
+        self, autocommit: bool, force_begin_transaction_with_broken_autocommit: bool = False
+    ) -> None:
+        super().set_autocommit(autocommit, force_begin_transaction_with_broken_autocommit)
+        if not autocommit:
+            idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
+            with self.wrap_database_errors:
+                self.connection.execute(
+                    f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
+                    f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
+                )

@@ -1,0 +1,113 @@
+"""Settings, all from the environment or a `.env` file in the working folder."""
+
+from pathlib import Path
+
+import environ
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+env = environ.Env()
+
+SECRET_KEY = env.str("SECRET_KEY")
+DEBUG = env.bool("DEBUG", False)
+REDIS_URL = env.str("REDIS_URL")
+
+# Set by `payonce up` alone.
+PAYONCE_SANDBOX = env.bool("PAYONCE_SANDBOX", False)
+PAYONCE_PUBLIC_URL = env.str("PAYONCE_PUBLIC_URL").rstrip("/")
+PAYONCE_FALLBACK_EMAIL = env.str("PAYONCE_FALLBACK_EMAIL", "")
+PAYONCE_METRICS_TOKEN = env.str("PAYONCE_METRICS_TOKEN", "")
+PAYONCE_LEASE_SECONDS = env.float("PAYONCE_LEASE_SECONDS", 60)
+PAYONCE_SWEEP_SECONDS = env.float("PAYONCE_SWEEP_SECONDS", 10)
+
+# A provider without a key is off. Webhook secrets are comma-separated, for rotation.
+PAYONCE_PROVIDERS = {
+    "stripe": {
+        "api_url": env.str("STRIPE_API_URL", "https://api.stripe.com"),
+        "secret_key": env.str("STRIPE_SECRET_KEY", ""),
+        "webhook_secret": env.str("STRIPE_WEBHOOK_SECRET", ""),
+    },
+    "paystack": {
+        "api_url": env.str("PAYSTACK_API_URL", "https://api.paystack.co"),
+        "secret_key": env.str("PAYSTACK_SECRET_KEY", ""),
+        "webhook_secret": env.str("PAYSTACK_SECRET_KEY", ""),
+    },
+    "flutterwave": {
+        "api_url": env.str("FLUTTERWAVE_API_URL", "https://api.flutterwave.com/v3"),
+        "secret_key": env.str("FLUTTERWAVE_SECRET_KEY", ""),
+        "webhook_secret": env.str("FLUTTERWAVE_WEBHOOK_SECRET", ""),
+    },
+    "wave": {
+        "api_url": env.str("WAVE_API_URL", "https://api.wave.com"),
+        "secret_key": env.str("WAVE_API_KEY", ""),
+        "webhook_secret": env.str("WAVE_WEBHOOK_SECRET", ""),
+        "signing_secret": env.str("WAVE_SIGNING_SECRET", ""),
+    },
+}
+
+ALLOWED_HOSTS = ["*"]
+ROOT_URLCONF = "config.urls"
+APPEND_SLASH = False
+WSGI_APPLICATION = "config.wsgi.application"
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "pgtrigger",
+    "config",
+    "idempotency",
+    "payments",
+    "webhooks",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+DATABASES = {
+    "default": {
+        **env.db_url("DATABASE_URL"),
+        "ENGINE": "config.postgres",
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+# Served straight from the installed packages: there is no collectstatic step to forget.
+WHITENOISE_USE_FINDERS = True
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("fr", "Français")]
+TIME_ZONE = "UTC"
+USE_TZ = True

@@ -1,0 +1,1 @@
+"""The payment providers: one interface, one adapter each. They know no models."""

@@ -1,0 +1,119 @@
+"""What a provider says is so. Amounts are in ISO minor units, currencies in upper case.
+
+A status that an adapter does not recognise is `pending` (or a link that is `processing`), never
+success and never failure. `marker` is our operation's key, or "" if the object carries none.
+`live` is None where the provider does not say. `attention` explains why the provider is waiting
+for a person, or what it did that we cannot book.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+TransferStatus = Literal["pending", "succeeded", "failed"]
+
+
+@dataclass(frozen=True)
+class Fee:
+    """What the provider kept from the merchant, in the currency that it kept it in."""
+
+    amount: int
+    currency: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaymentFact:
+    """One transaction that holds or took a customer's money. A decline is none."""
+
+    id: str  # what refunds and captures are sent to
+    alias: str = ""  # another name by which the provider's refunds point at it
+    marker: str
+    status: Literal["authorized", "succeeded", "canceled"]
+    asked: int  # the amount that was requested of the customer
+    received: int  # the amount taken: 0 until it succeeds, less than asked after a part capture
+    currency: str
+    live: bool | None = None
+    fee: Fee | None = None
+    occurred_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkFact:
+    """A way to pay, and the payments made through it.
+
+    `open` is payable and untouched, or declined; `processing` has a customer in mid-payment;
+    `closed` is known to take no more money.
+    """
+
+    marker: str
+    status: Literal["open", "processing", "closed"]
+    id: str = ""
+    url: str = ""
+    client_secret: str = ""
+    decline_code: str = ""
+    payments: tuple[PaymentFact, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefundFact:
+    id: str
+    marker: str
+    payment_id: str  # the payment's id or its alias
+    status: TransferStatus
+    amount: int
+    currency: str
+    failure_code: str = ""
+    may_revive: bool = False  # failed, but the provider may try it again by itself
+    attention: str = ""
+    occurred_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PayoutFact:
+    id: str
+    marker: str
+    status: TransferStatus  # a reversed payout is failed, with the code "reversed"
+    amount: int
+    currency: str
+    # Where it went, as far as this reply tells: keys and spelling of `SendPayout.destination`,
+    # and "recipient" for the provider's recipient code.
+    destination: dict[str, str]
+    fee: Fee | None = None
+    failure_code: str = ""
+    attention: str = ""
+    occurred_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DisputeFact:
+    id: str
+    payment_id: str
+    status: Literal["open", "won", "lost"]
+    withdrawn: bool  # the provider holds or has repaid the money; false for a mere inquiry
+    amount: int
+    currency: str
+    occurred_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipientFact:
+    id: str
+
+
+Fact = LinkFact | PaymentFact | RefundFact | PayoutFact | DisputeFact
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cue:
+    """What a webhook tells us to go and look at. Fields are JSON values and are stored."""
+
+    event_id: str  # "" where the provider gives events no sound id
+    event_type: str
+    subject: Literal["payment", "refund", "payout", "dispute", "none"]
+    # The status that a look-up must show, or pass, before the cue is done; "" if none.
+    announced: Literal["", "authorized", "succeeded", "failed", "closed", "pending"] = ""
+    marker: str = ""  # the subject's own
+    link_id: str = ""
+    payment_id: str = ""  # id or alias of the payment that is, or that owns, the subject
+    object_id: str = ""  # the refund, payout or dispute
+    live: bool | None = None

@@ -1,0 +1,143 @@
+"""The one interface that every provider's adapter implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import ClassVar
+
+from payments.providers.facts import (
+    Cue,
+    DisputeFact,
+    LinkFact,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+)
+from payments.providers.outcomes import Outcome
+from payments.providers.requests import Request
+
+
+class Unavailable(Exception):
+    """A look-up gave no answer that we can trust. It never means "absent"."""
+
+    def __init__(self, reason: str, retry_after_seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class LookUpNotAllowed(Unavailable):
+    """The provider has no such look-up, or refuses it to this account for good."""
+
+
+class BadWebhook(Exception):
+    """A webhook that is not authentic, or not readable. The message is safe to show."""
+
+
+@dataclass(frozen=True)
+class Resend:
+    """When a send whose outcome is unknown may be repeated under the same key."""
+
+    window: timedelta | None = None  # counted from the first send; None is for ever
+    only_if_absent: bool = False  # only after an empty look-up, long after the last send
+
+
+@dataclass(frozen=True)
+class Limits:
+    minimum: int
+    maximum: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What a provider can do, as data, so that nothing else knows a provider by name."""
+
+    title: str
+    payments: Mapping[str, Limits]  # by currency
+    payouts: Mapping[str, Limits]
+    minimum_refunds: Mapping[str, int] = field(default_factory=dict)
+    flows: frozenset[str] = frozenset({"hosted"})
+    manual_capture: bool = False
+    needs_email: bool = False
+    closes_links: bool
+    partial_refunds: bool = True
+    needs_recipient: bool = False
+    reports_disputes: bool = False
+    resend_start: Resend | None  # None: never resend
+    resend_refund: Resend | None
+    resend_payout: Resend | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """Our account at a provider."""
+
+    api_url: str
+    secret_key: str = field(repr=False)
+    webhook_secret: str = field(repr=False)  # several, comma-separated, during a rotation
+    signing_secret: str = field(default="", repr=False)
+    timeout_seconds: float  # the whole of one HTTP exchange
+
+
+class Provider(ABC):
+    """An adapter. It is shared between threads, and its look-ups raise `Unavailable`."""
+
+    name: ClassVar[str]
+    rules: ClassVar[Rules]
+
+    def __init__(self, account: Account) -> None:
+        self.account = account
+
+    @property
+    @abstractmethod
+    def live(self) -> bool:
+        """Whether the key moves real money."""
+
+    @abstractmethod
+    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        """A seller's destination in its one spelling, or `ValueError` with field and cause."""
+
+    @abstractmethod
+    def send(self, request: Request, deadline: float) -> Outcome:
+        """Send once, and never raise. Nothing leaves after `deadline` (`time.monotonic`)."""
+
+    @abstractmethod
+    def read_link(self, marker: str, link_id: str) -> LinkFact | None:
+        """A link's present state. Without `link_id`, None if the marker cannot find it."""
+
+    @abstractmethod
+    def read_payment(self, payment_id: str) -> PaymentFact | None:
+        """A payment by its id or, where the provider allows, its alias. None if no money is in."""
+
+    @abstractmethod
+    def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
+        """Every refund of a payment, whoever made it."""
+
+    def read_disputes(self, payment_id: str) -> list[DisputeFact]:
+        """Every dispute of a payment, where the rules say that the provider reports them."""
+        return []
+
+    @abstractmethod
+    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+        """The payout with this id or, without one, every payout that carries the marker."""
+
+    @abstractmethod
+    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+        """All those made in [start, end), to the last page. Some outside it do no harm."""
+
+    @abstractmethod
+    def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]: ...
+
+    @abstractmethod
+    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]: ...
+
+    def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
+        return iter(())
+
+    @abstractmethod
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+        """Authenticate the raw bytes and say what they point at, or raise `BadWebhook`."""
+
+    @abstractmethod
+    def check_credentials(self) -> None:
+        """Make one harmless call that a wrong key would fail."""

@@ -1,0 +1,40 @@
+"""How one send ended. Whether that ends the operation is the sender's decision."""
+
+from dataclasses import dataclass
+
+from payments.providers.facts import Fact, RecipientFact
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The provider's object. A replayed reply may be stale, so it is only a cue to look."""
+
+    fact: Fact | RecipientFact | None  # None: it was done, and a look-up gives the result
+    replayed: bool = False
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A definite no to this send. "Duplicate" and "key mismatch" are never refusals."""
+
+    code: str
+    message: str
+    replayed: bool = False  # the answer stored under our key, so it covers earlier sends too
+
+
+@dataclass(frozen=True)
+class NotSent:
+    """No connection was made, or the provider turned this send away unprocessed."""
+
+    reason: str
+    retry_after_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Anything else: the provider may have acted."""
+
+    reason: str
+
+
+Outcome = Accepted | Refused | NotSent | Unknown
