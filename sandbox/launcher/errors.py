@@ -1,0 +1,2 @@
+class LaunchError(Exception):
+    """Something that the user can mend. The message says what, and is shown as it is."""

@@ -1,0 +1,74 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support import servers
+
+IN_CI = bool(os.environ.get("CI"))
+
+# Seeded, and with no limit on time: a result must not depend on luck or on the machine's load.
+hypothesis_settings.register_profile(
+    "payonce", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow]
+)
+hypothesis_settings.load_profile("payonce")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+def _fail_if_skipped_in_ci(report):
+    if IN_CI and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"Every test must run in CI, but this one was skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def throwaway_servers():
+    with servers.running_servers():
+        yield
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(throwaway_servers):
+    """pytest-django asks for this before it makes its database, so the servers start only then."""
+
+
+@pytest.fixture(scope="session")
+def redis_url(throwaway_servers):
+    """The broker that the settings point at, spelt for `redis.Redis.from_url`."""
+    return servers.REDIS_URL.replace("redis+socket://", "unix://")
+
+
+@pytest.fixture(scope="session")
+def create_database(throwaway_servers):
+    """A function that makes an empty database and returns its URL."""
+    return servers.create_database
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = os.environ.get("PAYONCE_SAMPLES_DIR")
+    if not folder:
+        pytest.skip("needs the public sample payloads: set PAYONCE_SAMPLES_DIR to their folder")
+    assert Path(folder).is_dir(), f"PAYONCE_SAMPLES_DIR is not a folder: {folder}"
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def chromium_path():
+    names = (os.environ.get("PAYONCE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    for path in filter(None, map(shutil.which, names)):
+        return path
+    pytest.skip("needs a browser: install Chromium, or set PAYONCE_CHROMIUM to its path")
