@@ -1,0 +1,1 @@
+"""Fake Stripe, Paystack, Flutterwave and Wave: one process with its own books."""
