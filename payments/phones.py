@@ -1,0 +1,51 @@
+"""Phone numbers, from how people type or paste them to E.164."""
+
+import re
+import unicodedata
+
+import phonenumbers
+from phonenumbers import ValidationResult
+
+_EXAMPLE = "as in +221 77 000 00 00"
+_SEPARATORS = "./()"
+
+
+def without_separators(text: str) -> str:
+    """Drop spaces, dots, dashes, parentheses and the invisible marks that pasting brings."""
+    return "".join(
+        str(unicodedata.decimal(character, character))
+        for character in unicodedata.normalize("NFKC", text)
+        if not character.isspace()
+        and character not in _SEPARATORS
+        and unicodedata.category(character) not in ("Pd", "Cf")
+    )
+
+
+def clean_phone(text: str) -> str:
+    """The number in E.164, or `ValueError` with the cause."""
+    typed = re.sub(r"^00", "+", without_separators(text))
+    if not typed:
+        raise ValueError("The phone number is empty.")
+    # The library would read letters as keypad digits, and so pay somebody else.
+    if not re.fullmatch(r"\+?[0-9]+", typed):
+        raise ValueError(f"A phone number has only digits after its +, {_EXAMPLE}.")
+    if not typed.startswith("+"):
+        raise ValueError(
+            f"The phone number is ambiguous without a country code. Start it with +, {_EXAMPLE}."
+        )
+    try:
+        number = phonenumbers.parse(typed)
+    except phonenumbers.NumberParseException as error:
+        if error.error_type == error.INVALID_COUNTRY_CODE:
+            raise ValueError("The phone number starts with an unknown country code.") from None
+        cause = "long" if error.error_type == error.TOO_LONG else "short"
+        raise ValueError(f"The phone number is too {cause}.") from None
+    # Length alone: operators open new ranges sooner than the library learns of them.
+    verdict = phonenumbers.is_possible_number_with_reason(number)
+    if verdict != ValidationResult.IS_POSSIBLE:
+        cause = {
+            ValidationResult.TOO_LONG: "is too long",
+            ValidationResult.INVALID_LENGTH: "has the wrong number of digits",
+        }.get(verdict, "is too short")
+        raise ValueError(f"The phone number {cause} for country code +{number.country_code}.")
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)

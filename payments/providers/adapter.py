@@ -1,0 +1,95 @@
+"""What the adapters share: their connections, and how a failed call becomes an outcome."""
+
+import json
+import logging
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from urllib.parse import urlencode
+
+from payments.providers.http import Http, Reply, Unprocessed
+from payments.providers.interface import Account, Provider, Unavailable
+from payments.providers.outcomes import NotSent, Outcome, Refused, Unknown
+from payments.providers.requests import Request
+from payments.providers.signatures import split_secrets
+
+logger = logging.getLogger(__name__)
+
+# Words that tell of an earlier send, or of trouble whose end the provider does not know itself.
+_NO_VERDICT = re.compile(
+    r"duplicate|already exist|unique reference|idempoten|error occurr?ed|timed? ?out|went wrong",
+    re.IGNORECASE,
+)
+
+
+class Adapter(Provider):
+    def __init__(self, account: Account) -> None:
+        super().__init__(account)
+        self._http = Http(self.name, account)
+        self._webhook_secrets = split_secrets(account.webhook_secret)
+
+    def send(self, request: Request, deadline: float) -> Outcome:
+        try:
+            return self._send(request, deadline)
+        except Unprocessed as error:
+            return NotSent(str(error), error.retry_after_seconds)
+        except Unavailable as error:
+            return Unknown(str(error))
+        except Exception as error:
+            # Our own fault may have come after the provider acted.
+            logger.exception("The %s adapter failed on a %s", self.name, request.kind)
+            return Unknown(f"The adapter failed ({type(error).__name__})")
+
+    @abstractmethod
+    def _send(self, request: Request, deadline: float) -> Outcome:
+        """Make one call that changes something. `Unavailable` means an unknown outcome."""
+
+    def _unsupported(self, request: Request) -> Refused:
+        return Refused("not_supported", f"{self.rules.title} has no {request.kind} operation.")
+
+    def _headers(self, body: bytes) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.account.secret_key}", "Accept": "application/json"}
+
+    def _get(self, path: str, query: Mapping[str, str | int] | None = None) -> Reply:
+        url = self.account.api_url + path + (f"?{urlencode(query)}" if query else "")
+        return self._http.exchange("GET", url, self._headers(b""))
+
+    def _post(
+        self,
+        path: str,
+        fields: Mapping[str, object] | None,
+        deadline: float,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        # Sorted: a stored request comes back in another order, and a resend must be the same bytes.
+        body = json.dumps(fields, sort_keys=True).encode() if fields else b""
+        headers = {**self._headers(body), **(headers or {})}
+        if body:
+            headers["Content-Type"] = "application/json"
+        return self._http.exchange("POST", self.account.api_url + path, headers, body, deadline)
+
+
+def refusal(reply: Reply, code: str, message: str) -> Refused | Unknown:
+    """A provider's own error as an outcome: a refusal only if it is a plain no."""
+    if reply.status in (400, 404, 422) and message and not _NO_VERDICT.search(f"{code} {message}"):
+        return Refused(code, message)
+    return Unknown(f"HTTP {reply.status}: {message or 'no reason given'}")
+
+
+@contextmanager
+def looking_before_sending() -> Iterator[None]:
+    """If a look-up ahead of a send fails, nothing was sent."""
+    try:
+        yield
+    except Unavailable as error:
+        raise Unprocessed(str(error), error.retry_after_seconds) from None
+
+
+@contextmanager
+def looking_after_sending() -> Iterator[None]:
+    """If a look-up after a send is turned away, the send has still left."""
+    try:
+        yield
+    except Unprocessed as error:
+        raise Unavailable(str(error)) from None

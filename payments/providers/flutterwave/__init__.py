@@ -1,0 +1,1 @@
+"""Flutterwave, API v3: hosted links, refunds and transfers."""

@@ -1,0 +1,281 @@
+"""The calls that we make to Flutterwave."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+
+from payments.money import MAX_AMOUNT
+from payments.providers import requests
+from payments.providers.adapter import Adapter, refusal
+from payments.providers.destinations import (
+    clean_code,
+    clean_mobile,
+    is_international,
+    require_fields,
+)
+from payments.providers.documents import Document, Unreadable, read_each
+from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.flutterwave import events, objects
+from payments.providers.flutterwave.objects import wire_amount
+from payments.providers.http import Reply, segment
+from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
+from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
+from payments.providers.paging import numbered_pages
+from payments.providers.signatures import read_event, require_match
+
+_CURRENCIES = dict.fromkeys(
+    ["EGP", "EUR", "GBP", "GHS", "KES", "MWK", "NGN", "RWF", "TZS", "UGX", "USD", "XAF", "XOF", "ZAR", "ZMW"], Limits(1, MAX_AMOUNT)
+)
+_WALLETS = {code.upper(): code for code in ("FMM", "Moov", "orangemoney", "WAVE")}
+# How far back the payment of a listed refund is looked for, to learn its currency.
+_REFUNDABLE_FOR = timedelta(days=400)
+
+
+class Flutterwave(Adapter):
+    name = "flutterwave"
+    rules = Rules(
+        title="Flutterwave",
+        payments=_CURRENCIES,
+        payouts=_CURRENCIES,
+        minimum_refunds={"NGN": 10_000, "KES": 1000},
+        needs_email=True,
+        closes_links=True,
+        resend_start=None,  # a repeat makes a second payable link
+        resend_refund=None,  # a repeat refunds again
+        # Nobody documents how long a reference is remembered, or what two at once do.
+        resend_payout=Resend(window=timedelta(hours=23), only_if_absent=True),
+    )
+
+    @property
+    def live(self) -> bool:
+        return self.account.secret_key.startswith("FLWSECK-")
+
+    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        require_fields(destination, "bank_code", "account_number", optional=("branch_code",))
+        bank_code = clean_code(destination, "bank_code")
+        typed = destination["account_number"]
+        if is_international(typed) and (bank_code in _WALLETS or "+" in typed):
+            number = clean_mobile("account_number", typed)[1:]
+        elif bank_code in _WALLETS:
+            number = _wallet_number(clean_code(destination, "account_number"))
+        else:
+            number = clean_code(destination, "account_number")
+        clean = {"bank_code": _WALLETS.get(bank_code, bank_code), "account_number": number}
+        if destination.get("branch_code", "").strip():
+            clean["branch_code"] = clean_code(destination, "branch_code")
+        return clean
+
+    def _send(self, request: requests.Request, deadline: float) -> Outcome:
+        match request:
+            case requests.StartPayment():
+                return self._start(request, deadline)
+            case requests.CloseLink():
+                return self._close(request, deadline)
+            case requests.SendRefund():
+                return self._refund(request, deadline)
+            case requests.SendPayout():
+                return self._pay_out(request, deadline)
+        return self._unsupported(request)
+
+    def _start(self, request: requests.StartPayment, deadline: float) -> Outcome:
+        customer = {"email": request.email, "name": request.name, "phonenumber": request.phone}
+        fields = {
+            "tx_ref": request.key,
+            "amount": wire_amount(request.amount, request.currency),
+            "currency": request.currency,
+            "redirect_url": request.return_url,
+            "customer": {name: value for name, value in customer.items() if value},
+        }
+        reply = self._post("/payments", fields, deadline)
+        if _is_error(reply):
+            return _failure(reply)
+        url = _envelope(reply).child("data").url("link")
+        return Accepted(LinkFact(id=request.key, marker=request.key, status="open", url=url))
+
+    def _close(self, request: requests.CloseLink, deadline: float) -> Outcome:
+        reply = self._post("/payments/link/disable", {"link": request.url}, deadline)
+        if _is_error(reply):
+            if "currently inactive" not in _cause(reply):
+                return _failure(reply)
+        elif _envelope(reply).get("data") is not True:
+            return Unknown("Flutterwave did not confirm that the link is disabled")
+        return Accepted(LinkFact(id=request.link_id, marker="", status="closed"))
+
+    def _refund(self, request: requests.SendRefund, deadline: float) -> Outcome:
+        fields = {
+            "amount": wire_amount(request.amount, request.currency),
+            "comments": objects.refund_comment(request.key),
+        }
+        reply = self._post(f"/transactions/{segment(request.payment_id)}/refund", fields, deadline)
+        if _is_error(reply):
+            return _failure(reply)
+        return Accepted(objects.refund(_envelope(reply).child("data"), request.currency))
+
+    def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
+        fields = {
+            "reference": request.key,
+            "amount": wire_amount(request.amount, request.currency),
+            "currency": request.currency,
+            "debit_currency": request.currency,  # never another balance, at an exchange rate
+            "account_bank": request.destination["bank_code"],
+            "account_number": request.destination["account_number"],
+            "beneficiary_name": request.name,
+        }
+        if branch_code := request.destination.get("branch_code"):
+            fields["destination_branch_code"] = branch_code
+        reply = self._post("/transfers", fields, deadline)
+        if not _is_error(reply):
+            return Accepted(objects.payout(_envelope(reply).child("data")))
+        # An error can carry the transfer that it made, whose status is then the answer.
+        transfer = reply.document.child("data")
+        return Accepted(objects.payout(transfer)) if transfer.label("id") else _failure(reply)
+
+    def read_link(self, marker: str, link_id: str) -> LinkFact | None:
+        """Never `closed`: nothing says whether a link is disabled, or closes once it is paid."""
+        reference = marker or link_id
+        tries = self._tries(reference)
+        statuses = {row.required("status") for row in tries}
+        payments = tuple(read_each(tries, objects.payment))
+        return LinkFact(
+            id=reference,
+            marker=marker,
+            status="processing" if statuses - {"successful", "failed"} else "open",
+            decline_code="declined" if statuses == {"failed"} else "",
+            payments=payments,
+        )
+
+    def _tries(self, reference: str) -> list[Document]:
+        """Verifying gives one of a reference's transactions, and the list can lag or be empty."""
+        verified = self._verify("/transactions/verify_by_reference", {"tx_ref": reference})
+        if verified is None:
+            return []
+        if verified.required("tx_ref") != reference:
+            raise Unreadable("Flutterwave answered about another reference")
+        try:
+            listed = list(self._list("/transactions", {"tx_ref": reference}))
+        except Unavailable:
+            if verified.label("status") != "successful":
+                raise
+            listed = []  # a payment in hand is not held up by the search for a second one
+        others = [row for row in listed if row.required("id") != verified.required("id")]
+        tries = [verified, *(row for row in others if row.required("tx_ref") == reference)]
+        return sorted(tries, key=lambda row: row.label("created_at"))
+
+    def read_payment(self, payment_id: str) -> PaymentFact | None:
+        if not _is_id(payment_id):
+            raise LookUpNotAllowed("Flutterwave finds a payment only by its numeric id")
+        transaction = self._verify(f"/transactions/{payment_id}/verify")
+        return objects.payment(transaction) if transaction else None
+
+    def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
+        payment = self.read_payment(payment_id)
+        if payment is None:
+            raise Unavailable("Flutterwave does not show this payment")
+        # Either filter may be ignored or match nothing, so each row is checked by `flw_ref`.
+        rows = {
+            row.required("id"): row
+            for query in ({"id": payment.id}, {"flw_ref": payment.alias})
+            for row in self._list("/refunds", query)
+            if row.required("flw_ref") == payment.alias
+        }
+        return [objects.refund(row, payment.currency) for row in rows.values()]
+
+    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+        if not payout_id:
+            rows = self._list("/transfers", {"reference": marker})
+            return [objects.payout(row) for row in rows if row.required("reference") == marker]
+        reply = self._get(f"/transfers/{segment(payout_id)}")
+        if _is_error(reply) and re.search(r"transfer.* not found|no transfer", _cause(reply), re.I):
+            return []
+        return [objects.payout(_envelope(reply).child("data"))]
+
+    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+        return read_each(self._list("/transactions", _period(start, end)), objects.payment)
+
+    def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
+        currencies: dict[str, str] = {}
+        # Read lazily and once, only as far back as the oldest refunded payment.
+        transactions = self._list("/transactions", _period(start - _REFUNDABLE_FOR, end))
+
+        def read(row: Document) -> RefundFact:
+            alias = row.required("flw_ref")
+            while alias not in currencies:
+                transaction = next(transactions, None)
+                if transaction is None:
+                    raise Unreadable("Flutterwave lists a refund but not its payment")
+                currencies[transaction.label("flw_ref")] = transaction.currency()
+            return objects.refund(row, currencies[alias])
+
+        return read_each(self._list("/refunds", _period(start, end)), read)
+
+    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
+        return read_each(self._list("/transfers", _period(start, end)), objects.payout)
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+        require_match([headers.get("verif-hash", "")], self._webhook_secrets)
+        return events.cue(read_event(body))
+
+    def check_credentials(self) -> None:
+        self._verify("/transactions/verify_by_reference", {"tx_ref": "payonce-credentials-check"})
+
+    def _verify(self, path: str, query: Mapping[str, str] | None = None) -> Document | None:
+        reply = self._get(path, query)
+        if _is_error(reply) and "No transaction was found" in _cause(reply):
+            return None
+        return Document(_envelope(reply).get("data"))
+
+    def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Document]:
+        def fetch(page: int) -> tuple[list[Document], int]:
+            reply = self._get(path, {**query, "page": page})
+            if path == "/refunds" and _is_error(reply) and "unauthorized" in _cause(reply).lower():
+                raise LookUpNotAllowed("Flutterwave does not let this account list its refunds")
+            envelope = _envelope(reply)
+            pages = envelope.child("meta").child("page_info").number("total_pages")
+            return envelope.rows("data"), int(pages)
+
+        return numbered_pages(fetch)
+
+
+def _wallet_number(digits: str) -> str:
+    """Flutterwave's own spelling has the country code and no plus."""
+    try:
+        return clean_mobile("account_number", f"+{digits}")[1:]
+    except ValueError:
+        return clean_mobile("account_number", digits)  # refused, for lack of a country code
+
+
+def _is_id(name: str) -> bool:
+    return bool(re.fullmatch("[1-9][0-9]{0,14}", name))
+
+
+def _is_error(reply: Reply) -> bool:
+    return reply.status >= 400 and reply.document.label("status") == "error"
+
+
+def _cause(reply: Reply) -> str:
+    """The true cause is in `data` or `errors`, under a message that says nothing."""
+    error = reply.document
+    details = error.rows("errors") if isinstance(error.get("errors"), list) else []
+    causes = "; ".join(detail.prose("message") for detail in details[:3])
+    return error.prose("data") or causes or error.prose("message")
+
+
+def _envelope(reply: Reply) -> Document:
+    if reply.ok and reply.document.label("status") == "success":
+        return reply.document
+    raise Unreadable(f"Flutterwave answered HTTP {reply.status}: {_cause(reply)}")
+
+
+def _failure(reply: Reply) -> Outcome:
+    cause = _cause(reply)
+    if "partial refund is currently processing" in cause:
+        return NotSent(cause, retry_after_seconds=120)
+    if "IP Whitelisting" in cause:  # a 403 in all but its status
+        return NotSent(cause)
+    return refusal(reply, objects.code_for(cause), cause)
+
+
+def _period(start: datetime, end: datetime) -> dict[str, str]:
+    """A day wider at each end: the filter takes dates, in a time zone that is not documented."""
+    day = timedelta(days=1)
+    return {"from": f"{start - day:%Y-%m-%d}", "to": f"{end + day:%Y-%m-%d}"}

@@ -1,0 +1,1 @@
+"""Paystack: transactions, refunds and transfers."""

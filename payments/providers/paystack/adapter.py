@@ -1,0 +1,209 @@
+"""The calls that we make to Paystack."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+
+from payments.money import MAX_AMOUNT
+from payments.providers import requests
+from payments.providers.adapter import Adapter, refusal
+from payments.providers.destinations import (
+    clean_code,
+    clean_mobile,
+    is_international,
+    require_fields,
+)
+from payments.providers.documents import Document, Unreadable, read_each
+from payments.providers.facts import (
+    Cue,
+    Fact,
+    LinkFact,
+    PaymentFact,
+    PayoutFact,
+    RecipientFact,
+    RefundFact,
+)
+from payments.providers.http import Reply, segment
+from payments.providers.interface import Limits, Resend, Rules, Unavailable
+from payments.providers.outcomes import Accepted, Outcome
+from payments.providers.paging import LATE_PAYMENT, numbered_pages
+from payments.providers.paystack import events, objects
+from payments.providers.paystack.objects import hundredths
+from payments.providers.signatures import read_event, require_match, sign
+
+_MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 1}
+_RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa")
+# Paystack knows wallets by their national number.
+_NATIONAL_PREFIXES = {"+233": "0", "+254": "0", "+225": ""}
+
+
+class Paystack(Adapter):
+    name = "paystack"
+    rules = Rules(
+        title="Paystack",
+        payments={code: Limits(minimum, MAX_AMOUNT) for code, minimum in _MINIMUMS.items()},
+        payouts=dict.fromkeys(_MINIMUMS, Limits(1, MAX_AMOUNT)),
+        minimum_refunds={"GHS": 100},
+        needs_email=True,
+        closes_links=False,
+        needs_recipient=True,
+        resend_start=None,  # a repeat is told "duplicate", and never gets the link
+        resend_refund=None,  # a repeat refunds again
+        resend_payout=Resend(),
+    )
+
+    @property
+    def live(self) -> bool:
+        return "_live_" in self.account.secret_key
+
+    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        require_fields(destination, "type", "bank_code", "account_number")
+        kind = destination["type"].strip().lower()
+        if kind not in _RECIPIENT_TYPES:
+            raise ValueError(f"type: Choose one of {', '.join(_RECIPIENT_TYPES)}.")
+        if kind == "mobile_money" and is_international(destination["account_number"]):
+            mobile = clean_mobile("account_number", destination["account_number"])
+            prefix = _NATIONAL_PREFIXES.get(mobile[:4])
+            number = mobile[1:] if prefix is None else prefix + mobile[4:]
+        else:
+            number = clean_code(destination, "account_number")
+        bank_code = clean_code(destination, "bank_code")
+        return {"type": kind, "bank_code": bank_code, "account_number": number}
+
+    def _send(self, request: requests.Request, deadline: float) -> Outcome:
+        fields: dict[str, object]
+        match request:
+            case requests.StartPayment():
+                fields = {
+                    "reference": request.key,
+                    "amount": hundredths(request.amount, request.currency),
+                    "currency": request.currency,
+                    "email": request.email,
+                    "callback_url": request.return_url,
+                    "metadata": {"cancel_action": request.return_url},
+                }
+                return _outcome(self._post("/transaction/initialize", fields, deadline), _new_link)
+            case requests.SendRefund():
+                fields = {
+                    "transaction": request.payment_id,
+                    "amount": hundredths(request.amount, request.currency),
+                    "currency": request.currency,
+                    "merchant_note": request.key,
+                }
+                return _outcome(self._post("/refund", fields, deadline), objects.refund)
+            case requests.CreateRecipient():
+                fields = {**request.destination, "name": request.name, "currency": request.currency}
+                return _outcome(self._post("/transferrecipient", fields, deadline), _new_recipient)
+            case requests.SendPayout():
+                fields = {
+                    "source": "balance",
+                    "reference": request.key,
+                    "amount": hundredths(request.amount, request.currency),
+                    "currency": request.currency,
+                    "recipient": request.recipient,
+                }
+                return _outcome(self._post("/transfer", fields, deadline), objects.payout)
+        return self._unsupported(request)
+
+    def read_link(self, marker: str, link_id: str) -> LinkFact | None:
+        if transaction := self._find(f"/transaction/verify/{segment(marker or link_id)}"):
+            return objects.link(transaction)
+        # Somebody holds this link and it cannot be closed, whatever a lagging look-up says.
+        return LinkFact(marker=marker, status="open", id=link_id) if link_id else None
+
+    def read_payment(self, payment_id: str) -> PaymentFact | None:
+        transaction = self._transaction(payment_id)
+        return objects.payment(transaction) if transaction else None
+
+    def _transaction(self, name: str) -> Document | None:
+        by_id = self._find(f"/transaction/{name}") if _is_id(name) else None
+        return by_id or self._find(f"/transaction/verify/{segment(name)}")
+
+    def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
+        # Filtered by a reference, the list is empty and gives no error.
+        if not _is_id(payment_id):
+            transaction = self._transaction(payment_id or alias)
+            if transaction is None:
+                raise Unavailable("Paystack does not know this payment")
+            payment_id = transaction.required("id")
+        refunds = map(objects.refund, self._list("/refund", {"transaction": payment_id}))
+        return [refund for refund in refunds if refund.payment_id in (payment_id, alias)]
+
+    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+        path = segment(payout_id) if payout_id else f"verify/{segment(marker)}"
+        transfer = self._find(f"/transfer/{path}")
+        return [objects.payout(transfer)] if transfer else []
+
+    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+        rows = self._list("/transaction", _period(start - LATE_PAYMENT, end))
+        since = start.replace(microsecond=0)
+        return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
+
+    def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
+        return read_each(self._list("/refund", _period(start, end)), objects.refund)
+
+    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
+        return read_each(self._list("/transfer", _period(start, end)), objects.payout)
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+        expected = [sign(secret, body, "sha512") for secret in self._webhook_secrets]
+        require_match([headers.get("x-paystack-signature", "")], expected)
+        return events.cue(read_event(body))
+
+    def check_credentials(self) -> None:
+        _envelope(self._get("/transaction", {"perPage": 1})).rows("data")
+
+    def _find(self, path: str) -> Document | None:
+        reply = self._get(path)
+        error = reply.document
+        if reply.status in (400, 404) and (
+            error.label("code") == "transaction_not_found"
+            or re.match(r"(Transaction|Transfer)\b.* not found", error.prose("message"))
+        ):
+            return None
+        return Document(_envelope(reply).get("data"))
+
+    def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Document]:
+        def fetch(page: int) -> tuple[list[Document], int]:
+            envelope = _envelope(self._get(path, {**query, "perPage": 100, "page": page}))
+            return envelope.rows("data"), int(envelope.child("meta").number("pageCount"))
+
+        return numbered_pages(fetch)
+
+
+def _is_id(name: str) -> bool:
+    return bool(re.fullmatch("[1-9][0-9]{0,18}", name))
+
+
+def _envelope(reply: Reply) -> Document:
+    if reply.ok and reply.document.get("status") is True:
+        return reply.document
+    raise Unreadable(f"Paystack answered HTTP {reply.status}: {reply.document.prose('message')}")
+
+
+def _outcome(reply: Reply, read: Callable[[Document], Fact | RecipientFact]) -> Outcome:
+    error = reply.document
+    if error.get("status") is False:
+        code = error.label("code")
+        return refusal(
+            reply, "refused" if code in ("", "unknown") else code, error.prose("message")
+        )
+    return Accepted(read(_envelope(reply).child("data")))
+
+
+def _new_link(data: Document) -> LinkFact:
+    return LinkFact(
+        id=data.required("reference"),
+        marker=data.marker("reference"),
+        status="open",
+        url=data.url("authorization_url"),
+    )
+
+
+def _new_recipient(data: Document) -> RecipientFact:
+    return RecipientFact(id=data.required("recipient_code"))
+
+
+def _period(start: datetime, end: datetime) -> dict[str, str]:
+    bounds = {"from": start, "to": end + timedelta(seconds=1)}
+    return {name: f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%S}.000Z" for name, at in bounds.items()}

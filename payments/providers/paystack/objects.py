@@ -1,0 +1,115 @@
+"""Paystack's objects as facts. Its amounts are hundredths in every currency, XOF included."""
+
+from decimal import Decimal
+
+from payments.money import major_units
+from payments.providers.documents import Document, fee_of, minor_units
+from payments.providers.facts import LinkFact, PaymentFact, PayoutFact, RefundFact, TransferStatus
+
+# The last two were paid, and have a refund that is queued or done: perhaps only a partial one.
+_PAID = ("success", "reversal-pending", "reversed")
+# A new link reads "abandoned" within a second, and a declined one may still be paid.
+_PAYABLE = ("abandoned", "failed")
+
+REFUND_STATUSES: dict[str, TransferStatus] = {"processed": "succeeded", "failed": "failed"}
+PAYOUT_STATUSES: dict[str, TransferStatus] = {
+    "success": "succeeded",
+    **dict.fromkeys(["failed", "reversed", "abandoned", "blocked", "rejected"], "failed"),
+}
+_REFUND_ATTENTION = {
+    "needs-attention": "Paystack needs the customer's bank account: enter it in its dashboard."
+}
+_PAYOUT_ATTENTION = {
+    "otp": "Paystack awaits a one-time code: enter it in its dashboard, and turn transfer OTP off."
+}
+
+
+def hundredths(amount: int, currency: str) -> int:
+    return int(major_units(amount, currency) * 100)
+
+
+def _major(wire: Decimal | None) -> Decimal | None:
+    return None if wire is None else wire / 100
+
+
+def is_live(data: Document) -> bool | None:
+    return {"live": True, "test": False}.get(data.label("domain"))
+
+
+def payment(transaction: Document) -> PaymentFact | None:
+    if transaction.required("status") not in _PAID:
+        return None
+    currency = transaction.currency()
+    charged = transaction.number("amount")
+    # More is charged than requested when the customer bears the fee. Less is an underpayment.
+    price = min(charged, transaction.optional_number("requested_amount") or charged)
+    fees = transaction.optional_number("fees")
+    amount = minor_units(price / 100, currency)
+    return PaymentFact(
+        id=transaction.required("id"),
+        alias=transaction.required("reference"),
+        marker=transaction.marker("reference"),
+        status="succeeded",
+        asked=amount,
+        received=amount,
+        currency=currency,
+        live=is_live(transaction),
+        fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
+        occurred_at=transaction.time("paid_at") or transaction.time("paidAt"),
+    )
+
+
+def link(transaction: Document) -> LinkFact:
+    status = transaction.required("status")
+    paid = payment(transaction)
+    return LinkFact(
+        id=transaction.required("reference"),
+        marker=transaction.marker("reference"),
+        status="closed" if paid else "open" if status in _PAYABLE else "processing",
+        decline_code="declined" if status == "failed" else "",
+        payments=(paid,) if paid else (),
+    )
+
+
+def refund(row: Document) -> RefundFact:
+    word, currency = row.required("status"), row.currency()
+    status = REFUND_STATUSES.get(word, "pending")
+    return RefundFact(
+        id=row.required("id"),
+        marker=row.marker("merchant_note"),
+        payment_id=row.id_of("transaction") or row.required("transaction_reference"),
+        status=status,
+        amount=minor_units(row.number("amount") / 100, currency),
+        currency=currency,
+        failure_code=word if status == "failed" else "",
+        attention=_REFUND_ATTENTION.get(word, ""),
+        occurred_at=row.time("refunded_at") or row.time("createdAt"),
+    )
+
+
+def payout(transfer: Document) -> PayoutFact:
+    word, currency = transfer.required("status"), transfer.currency()
+    status = PAYOUT_STATUSES.get(word, "pending")
+    return PayoutFact(
+        id=transfer.required("transfer_code"),
+        marker=transfer.marker("reference"),
+        status=status,
+        amount=minor_units(transfer.number("amount") / 100, currency),
+        currency=currency,
+        destination=_destination(transfer.child("recipient")),
+        fee=fee_of(_major(transfer.optional_number("fee_charged")), currency),
+        failure_code=word if status == "failed" else "",
+        attention=_PAYOUT_ATTENTION.get(word, ""),
+        occurred_at=transfer.time("transferred_at") or transfer.time("createdAt"),
+    )
+
+
+def _destination(recipient: Document) -> dict[str, str]:
+    """Empty in the reply to a send, which names the recipient only by an internal number."""
+    known = {"recipient": recipient.label("recipient_code")}
+    # A wallet's number may come back in another spelling, and an account's masked.
+    if recipient.label("type") != "mobile_money":
+        details = recipient.child("details")
+        for name in ("bank_code", "account_number"):
+            known[name] = details.label(name) if details.label(name).isdigit() else ""
+    return {name: value for name, value in known.items() if value}

@@ -1,0 +1,1 @@
+"""Stripe: Checkout, PaymentIntents, Refunds and Connect Transfers."""

@@ -1,0 +1,113 @@
+"""An httpx transport whose sockets obey one deadline for a whole exchange.
+
+httpx's own timeouts start again with every byte, so a dripping reply would outlive any lease.
+"""
+
+import functools
+import ssl
+import time
+from collections.abc import Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import httpcore
+import httpx
+
+# An address that drops packets must leave time to try the host's next one.
+CONNECT_SECONDS = 5
+
+
+@dataclass
+class Exchange:
+    """One request and its reply. Times are `time.monotonic`."""
+
+    send_by: float
+    finish_by: float
+    bytes_left: bool = False  # whether any of the request may have reached the provider
+
+
+_exchange: ContextVar[Exchange] = ContextVar("exchange")
+
+
+def _seconds_until(moment: float) -> float:
+    seconds = moment - time.monotonic()
+    if seconds <= 0:
+        raise httpcore.TimeoutException
+    return seconds
+
+
+class _Stream(httpcore.NetworkStream):
+    def __init__(self, stream: httpcore.NetworkStream) -> None:
+        self._stream = stream
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self._stream.read(max_bytes, _seconds_until(_exchange.get().finish_by))
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        if buffer:
+            exchange = _exchange.get()
+            # The last check: a process that was frozen past its lease must send nothing on waking.
+            seconds = _seconds_until(exchange.send_by)
+            exchange.bytes_left = True
+            self._stream.write(buffer, seconds)
+
+    def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> httpcore.NetworkStream:
+        seconds = _seconds_until(_exchange.get().finish_by)
+        return _Stream(self._stream.start_tls(ssl_context, server_hostname, seconds))
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
+
+
+class _Backend(httpcore.SyncBackend):
+    def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
+    ) -> httpcore.NetworkStream:
+        seconds = min(CONNECT_SECONDS, _seconds_until(_exchange.get().send_by))
+        return _Stream(super().connect_tcp(host, port, seconds, local_address, socket_options))
+
+
+@functools.cache
+def _ssl_context() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class Transport(httpx.HTTPTransport):
+    """Used without a client, so there are no redirects, retries or cookies."""
+
+    def __init__(self, *, keep_alive: bool) -> None:
+        # httpx has no argument for a network backend, so we build the pool that it would build.
+        self._pool = httpcore.ConnectionPool(
+            ssl_context=_ssl_context(),
+            max_connections=None,
+            max_keepalive_connections=None if keep_alive else 0,
+            keepalive_expiry=5,
+            network_backend=_Backend(),
+        )
+
+    def perform(self, request: httpx.Request, exchange: Exchange) -> httpx.Response:
+        """The whole reply, read within the exchange's deadlines."""
+        token = _exchange.set(exchange)
+        try:
+            response = self.handle_request(request)
+            try:
+                response.read()
+            finally:
+                response.close()
+            return response
+        finally:
+            _exchange.reset(token)

@@ -1,0 +1,1 @@
+"""Wave: checkout sessions, their refunds, and payouts."""

@@ -1,0 +1,259 @@
+"""The calls that we make to Wave."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+
+from payments.money import MAX_AMOUNT, major_units
+from payments.providers import requests
+from payments.providers.adapter import (
+    Adapter,
+    looking_after_sending,
+    looking_before_sending,
+    refusal,
+)
+from payments.providers.destinations import clean_mobile, require_fields
+from payments.providers.documents import Document, Unreadable, fee_of, read_each
+from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.http import Reply, segment
+from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
+from payments.providers.outcomes import Accepted, Outcome, Refused, Unknown
+from payments.providers.paging import cursor_pages
+from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
+from payments.providers.wave import objects
+
+_SESSIONS = "/v1/checkout/sessions"
+_XOF = {"XOF": Limits(1, MAX_AMOUNT)}
+
+
+class Wave(Adapter):
+    name = "wave"
+    rules = Rules(
+        title="Wave",
+        payments=_XOF,
+        payouts=_XOF,
+        closes_links=True,
+        partial_refunds=False,
+        resend_start=None,  # a repeat makes a second payable session
+        resend_refund=Resend(),
+        resend_payout=Resend(),
+    )
+
+    @property
+    def live(self) -> bool:
+        return "_prod_" in self.account.secret_key
+
+    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        require_fields(destination, "mobile")
+        return {"mobile": clean_mobile("mobile", destination["mobile"])}
+
+    def _headers(self, body: bytes) -> dict[str, str]:
+        headers = super()._headers(body)
+        if secret := self.account.signing_secret:
+            now = str(int(time.time()))
+            headers["Wave-Signature"] = f"t={now},v1={sign(secret, now.encode() + body)}"
+        return headers
+
+    def _send(self, request: requests.Request, deadline: float) -> Outcome:
+        match request:
+            case requests.StartPayment():
+                return self._start(request, deadline)
+            case requests.CloseLink():
+                return self._close(request, deadline)
+            case requests.SendRefund():
+                return self._refund(request, deadline)
+            case requests.SendPayout():
+                return self._pay_out(request, deadline)
+        return self._unsupported(request)
+
+    def _start(self, request: requests.StartPayment, deadline: float) -> Outcome:
+        fields = {
+            "client_reference": request.key,
+            "amount": str(major_units(request.amount, request.currency)),
+            "currency": request.currency,
+            "success_url": request.return_url,
+            "error_url": request.return_url,
+        }
+        reply = self._post(_SESSIONS, fields, deadline, {"Idempotency-Key": request.key})
+        if not reply.ok:
+            return _failure(reply)
+        url = reply.document.url("wave_launch_url")
+        return Accepted(replace(objects.link(reply.document), url=url))
+
+    def _close(self, request: requests.CloseLink, deadline: float) -> Outcome:
+        reply = self._post(f"{_SESSIONS}/{segment(request.link_id)}/expire", None, deadline)
+        if _is_done(reply):
+            return Accepted(LinkFact(id=request.link_id, marker="", status="closed"))
+        if reply.status != 409:
+            return _failure(reply)
+        # Wave says the same of a session that has expired and of one that was paid.
+        with looking_after_sending():
+            link = self._link(request.link_id)
+        if link.status == "closed" and not link.payments:
+            return Accepted(link)
+        return Refused("not_open", "The session is paid, or is being paid.")
+
+    def _refund(self, request: requests.SendRefund, deadline: float) -> Outcome:
+        # The call takes no amount: asked for a part, Wave would give back everything.
+        with looking_before_sending():
+            paid = self.read_payment(request.payment_id)
+        if paid is None:
+            return Refused("not_paid", "Wave shows no payment on this session.")
+        if (paid.received, paid.currency) != (request.amount, request.currency):
+            return Refused("partial_refund", "Wave refunds a payment only in full.")
+        path = f"{_SESSIONS}/{segment(paid.id)}/refund"
+        reply = self._post(path, None, deadline, {"Idempotency-Key": request.key})
+        return Accepted(objects.refund(paid, request.key)) if _is_done(reply) else _failure(reply)
+
+    def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
+        fields = {
+            "client_reference": request.key,
+            "receive_amount": str(major_units(request.amount, request.currency)),
+            "currency": request.currency,
+            "mobile": request.destination["mobile"],
+            "name": request.name[:255],
+        }
+        reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
+        return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
+
+    def read_link(self, marker: str, link_id: str) -> LinkFact | None:
+        if link_id:
+            return self._link(link_id)
+        links = [objects.link(row) for row in self._search(f"{_SESSIONS}/search", marker)]
+        if not links:
+            return None
+        # Should a reference have several sessions, it is closed only when they all are.
+        link = min(links, key=lambda link: (link.status == "closed", not link.payments))
+        return replace(link, payments=tuple(paid for each in links for paid in each.payments))
+
+    def _link(self, session_id: str) -> LinkFact:
+        return objects.link(_document(self._get(f"{_SESSIONS}/{segment(session_id)}")))
+
+    def read_payment(self, payment_id: str) -> PaymentFact | None:
+        session = self._find(f"{_SESSIONS}/{segment(payment_id)}", "checkout-session-not-found")
+        return objects.payment(session) if session else None
+
+    def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
+        raise LookUpNotAllowed("Wave shows refunds only in its daily statement")
+
+    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+        if not payout_id:
+            return [objects.payout(row) for row in self._search("/v1/payouts/search", marker)]
+        payout = self._find(f"/v1/payout/{segment(payout_id)}", "not-found")
+        return [objects.payout(payout)] if payout else []
+
+    # The statement only says where to look: its amounts are signed, and net of fees.
+
+    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+        def read(row: Document) -> PaymentFact | None:
+            if _kind(row) != "api_checkout":
+                return None
+            paid = self._listed_payment(row)
+            return replace(paid, fee=fee_of(_unsigned(row, "fee"), paid.currency))
+
+        return read_each(self._statement(start, end), read)
+
+    def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
+        def read(row: Document) -> RefundFact | None:
+            if _kind(row) != "api_checkout_refund":
+                return None
+            return objects.refund(self._listed_payment(row), at=row.time("timestamp"))
+
+        return read_each(self._statement(start, end), read)
+
+    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
+        seen: set[str] = set()
+
+        def read(row: Document) -> list[PayoutFact] | None:
+            if _kind(row) not in ("api_payout", "api_payout_reversal"):
+                return None
+            reference = row.label("client_reference")
+            payouts = self.read_payouts(reference, "" if reference else row.label("transaction_id"))
+            if not payouts:
+                raise Unreadable("Wave's statement has a payout that its look-up lacks")
+            return payouts
+
+        for payouts in read_each(self._statement(start, end), read):
+            yield from (payout for payout in payouts if payout.id not in seen)
+            seen.update(payout.id for payout in payouts)
+
+    def _listed_payment(self, row: Document) -> PaymentFact:
+        if paid := self.read_payment(row.required("checkout_api_session_id")):
+            return paid
+        raise Unreadable("Wave's statement has a payment that its session lacks")
+
+    def _statement(self, start: datetime, end: datetime) -> Iterator[Document]:
+        day = start.astimezone(UTC).date()
+        last_day = (end - timedelta(microseconds=1)).astimezone(UTC).date()
+        while day <= last_day:
+            yield from cursor_pages(partial(self._statement_page, day))
+            day += timedelta(days=1)
+
+    def _statement_page(self, day: date, after: str) -> tuple[list[Document], bool | None, str]:
+        query = {"date": day.isoformat(), **({"after": after} if after else {})}
+        page = _document(self._get("/v1/transactions", query))
+        paging = page.child("page_info")
+        return page.rows("items"), paging.flag("has_next_page"), str(paging.get("end_cursor") or "")
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+        secrets = self._webhook_secrets
+        if header := headers.get("Wave-Signature"):
+            verify_timestamped(body, header, secrets, separator=b"", now=time.time())
+        else:
+            require_match([headers.get("Authorization", "")], [f"Bearer {s}" for s in secrets])
+        return objects.cue(read_event(body))
+
+    def check_credentials(self) -> None:
+        self._search(f"{_SESSIONS}/search", "payonce-credentials-check")
+
+    def _find(self, path: str, not_found: str) -> Document | None:
+        reply = self._get(path)
+        return None if not reply.ok and _error(reply)[0] == not_found else _document(reply)
+
+    def _search(self, path: str, reference: str) -> list[Document]:
+        rows = _document(self._get(path, {"client_reference": reference})).rows("result")
+        return [row for row in rows if row.required("client_reference") == reference]
+
+
+def _kind(row: Document) -> str:
+    kind = row.label("transaction_type")
+    # Wave leaves the type out of some rows, but a checkout's must not be passed over.
+    if not kind and row.get("checkout_api_session_id"):
+        raise Unreadable("Wave's statement has a checkout row of no type")
+    return "api_checkout_refund" if kind == "api_checkout" and row.flag("is_reversal") else kind
+
+
+def _unsigned(row: Document, name: str) -> Decimal | None:
+    return Document({name: row.label(name).removeprefix("-")}).optional_number(name)
+
+
+def _is_done(reply: Reply) -> bool:
+    """Success has no body. A proxy's page under a 200 is not Wave's word."""
+    return reply.ok and reply.body.strip() in (b"", b"{}", b"null")
+
+
+def _error(reply: Reply) -> tuple[str, str]:
+    """Wave documents three shapes of error."""
+    error = reply.document
+    code = error.label("code") or error.label("error_code") or error.label("error")
+    message = error.prose("message") or error.prose("error_message") or code
+    details = error.rows("details") if isinstance(error.get("details"), list) else []
+    return code, ": ".join([message, *(detail.prose("msg") for detail in details[:1])])
+
+
+def _document(reply: Reply) -> Document:
+    if not reply.ok:
+        raise Unavailable(f"Wave answered HTTP {reply.status}: {_error(reply)[1]}")
+    return reply.document
+
+
+def _failure(reply: Reply) -> Outcome:
+    code, message = _error(reply)
+    if not code:
+        return Unknown(f"HTTP {reply.status} with a body that Wave does not document")
+    if code == "checkout-refund-failed" and reply.status == 409:
+        return Refused(code, message)
+    return refusal(reply, code, message)
