@@ -28,6 +28,14 @@ class Unprocessed(Unavailable):
     """This request never left, or was turned away at the door. Earlier ones may have run."""
 
 
+class NoVerdict(Unavailable):
+    """A status that says nothing of what was done, such as a 500 or a redirect."""
+
+    def __init__(self, status: int, headers: httpx.Headers, retry_after_seconds: float) -> None:
+        super().__init__(f"The provider answered HTTP {status}", retry_after_seconds)
+        self.headers = headers
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
@@ -117,7 +125,7 @@ class Http:
                 "check the key, its permissions and the allowed addresses"
             )
         if status // 100 not in (2, 4) or status == 408:
-            raise Unavailable(f"The provider answered HTTP {status}", wait_seconds)
+            raise NoVerdict(status, response.headers, wait_seconds)
         body = response.content
         if status >= 400:
             # A refusal's words are stored and shown, and some quote the request.

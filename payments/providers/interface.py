@@ -110,6 +110,10 @@ class Provider(ABC):
         """A payment by its id or, where the provider allows, its alias. None if no money is in."""
 
     @abstractmethod
+    def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
+        """One refund. Its payment's `currency` spares a search where refunds name none."""
+
+    @abstractmethod
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         """Every refund of a payment, whoever made it."""
 

@@ -35,6 +35,7 @@ class Unknown:
     """Anything else: the provider may have acted."""
 
     reason: str
+    replayed: bool = False  # a failure stored under our key: a resend would only get it again
 
 
 Outcome = Accepted | Refused | NotSent | Unknown

@@ -1,8 +1,8 @@
 """The calls that we make to Flutterwave."""
 
 import re
-from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
@@ -23,9 +23,11 @@ from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
 from payments.providers.paging import numbered_pages
 from payments.providers.signatures import read_event, require_match
 
-_CURRENCIES = dict.fromkeys(
-    ["EGP", "EUR", "GBP", "GHS", "KES", "MWK", "NGN", "RWF", "TZS", "UGX", "USD", "XAF", "XOF", "ZAR", "ZMW"], Limits(1, MAX_AMOUNT)
-)
+_LIMITS = Limits(1, MAX_AMOUNT)
+_CURRENCIES = {
+    **dict.fromkeys(["EGP", "EUR", "GBP", "GHS", "KES", "MWK", "NGN", "RWF"], _LIMITS),
+    **dict.fromkeys(["TZS", "UGX", "USD", "XAF", "XOF", "ZAR", "ZMW"], _LIMITS),
+}
 _WALLETS = {code.upper(): code for code in ("FMM", "Moov", "orangemoney", "WAVE")}
 # How far back the payment of a listed refund is looked for, to learn its currency.
 _REFUNDABLE_FOR = timedelta(days=400)
@@ -167,6 +169,19 @@ class Flutterwave(Adapter):
         transaction = self._verify(f"/transactions/{payment_id}/verify")
         return objects.payment(transaction) if transaction else None
 
+    def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
+        reply = self._get(f"/refunds/{segment(refund_id)}")
+        if _is_missing(reply, "refund"):
+            return None
+        _require_access_to_refunds(reply)
+        # This one comes with or without the envelope.
+        bare = reply.ok and "flw_ref" in reply.document.fields
+        row = reply.document if bare else _envelope(reply).child("data")
+        if currency:
+            return objects.refund(row, currency)
+        made_at = row.time("created_at") or datetime.now(UTC)
+        return self._refund_reader(made_at, made_at)(row)
+
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         payment = self.read_payment(payment_id)
         if payment is None:
@@ -185,7 +200,7 @@ class Flutterwave(Adapter):
             rows = self._list("/transfers", {"reference": marker})
             return [objects.payout(row) for row in rows if row.required("reference") == marker]
         reply = self._get(f"/transfers/{segment(payout_id)}")
-        if _is_error(reply) and re.search(r"transfer.* not found|no transfer", _cause(reply), re.I):
+        if _is_missing(reply, "transfer"):
             return []
         return [objects.payout(_envelope(reply).child("data"))]
 
@@ -193,6 +208,11 @@ class Flutterwave(Adapter):
         return read_each(self._list("/transactions", _period(start, end)), objects.payment)
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
+        rows = self._list("/refunds", _period(start, end))
+        return read_each(rows, self._refund_reader(start, end))
+
+    def _refund_reader(self, start: datetime, end: datetime) -> Callable[[Document], RefundFact]:
+        """Reads refunds made in this period, each in the currency of its payment."""
         currencies: dict[str, str] = {}
         # Read lazily and once, only as far back as the oldest refunded payment.
         transactions = self._list("/transactions", _period(start - _REFUNDABLE_FOR, end))
@@ -206,7 +226,7 @@ class Flutterwave(Adapter):
                 currencies[transaction.label("flw_ref")] = transaction.currency()
             return objects.refund(row, currencies[alias])
 
-        return read_each(self._list("/refunds", _period(start, end)), read)
+        return read
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfers", _period(start, end)), objects.payout)
@@ -220,15 +240,15 @@ class Flutterwave(Adapter):
 
     def _verify(self, path: str, query: Mapping[str, str] | None = None) -> Document | None:
         reply = self._get(path, query)
-        if _is_error(reply) and "No transaction was found" in _cause(reply):
+        if _is_missing(reply, "transaction"):
             return None
         return Document(_envelope(reply).get("data"))
 
     def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Document]:
         def fetch(page: int) -> tuple[list[Document], int]:
             reply = self._get(path, {**query, "page": page})
-            if path == "/refunds" and _is_error(reply) and "unauthorized" in _cause(reply).lower():
-                raise LookUpNotAllowed("Flutterwave does not let this account list its refunds")
+            if path == "/refunds":
+                _require_access_to_refunds(reply)
             envelope = _envelope(reply)
             pages = envelope.child("meta").child("page_info").number("total_pages")
             return envelope.rows("data"), int(pages)
@@ -250,6 +270,16 @@ def _is_id(name: str) -> bool:
 
 def _is_error(reply: Reply) -> bool:
     return reply.status >= 400 and reply.document.label("status") == "error"
+
+
+def _is_missing(reply: Reply, noun: str) -> bool:
+    words = rf"no {noun} (was )?found|{noun} not found"
+    return _is_error(reply) and bool(re.search(words, _cause(reply), re.IGNORECASE))
+
+
+def _require_access_to_refunds(reply: Reply) -> None:
+    if _is_error(reply) and "unauthorized" in _cause(reply).lower():
+        raise LookUpNotAllowed("Flutterwave does not let this account look up its refunds")
 
 
 def _cause(reply: Reply) -> str:

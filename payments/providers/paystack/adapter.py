@@ -119,6 +119,10 @@ class Paystack(Adapter):
         by_id = self._find(f"/transaction/{name}") if _is_id(name) else None
         return by_id or self._find(f"/transaction/verify/{segment(name)}")
 
+    def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
+        refund = self._find(f"/refund/{segment(refund_id)}")
+        return objects.refund(refund) if refund else None
+
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         # Filtered by a reference, the list is empty and gives no error.
         if not _is_id(payment_id):
@@ -158,7 +162,7 @@ class Paystack(Adapter):
         error = reply.document
         if reply.status in (400, 404) and (
             error.label("code") == "transaction_not_found"
-            or re.match(r"(Transaction|Transfer)\b.* not found", error.prose("message"))
+            or re.match(r"(Transaction|Transfer|Refund)\b.* not found", error.prose("message"))
         ):
             return None
         return Document(_envelope(reply).get("data"))

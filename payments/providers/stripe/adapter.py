@@ -24,7 +24,7 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
-from payments.providers.http import Reply
+from payments.providers.http import NoVerdict, Reply
 from payments.providers.interface import Limits, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.paging import LATE_PAYMENT, cursor_pages
@@ -92,8 +92,11 @@ class Stripe(Adapter):
     def _change(
         self, call: Call, read: Callable[[Document], Fact | None], deadline: float
     ) -> Outcome:
-        reply = call_stripe(self._http, self.account, call, deadline)
-        replayed = reply.headers.get("Idempotent-Replayed") == "true"
+        try:
+            reply = call_stripe(self._http, self.account, call, deadline)
+        except NoVerdict as failure:
+            return Unknown(str(failure), _is_replay(failure.headers))
+        replayed = _is_replay(reply.headers)
         if reply.ok:
             return Accepted(read(reply.document), replayed)
         error = reply.document.child("error")
@@ -169,6 +172,10 @@ class Stripe(Adapter):
         intent = self._find(_retrieve_intent(payment_id))
         return objects.payment(intent) if intent else None
 
+    def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
+        refund = self._find(lambda v1: v1.refunds.retrieve(refund_id))
+        return objects.refund(refund) if refund else None
+
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         rows = self._list(lambda v1, page: v1.refunds.list(page | _of_payment(payment_id)))
         return [objects.refund(row) for row in rows]
@@ -233,7 +240,6 @@ def _create_intent(request: requests.StartPayment) -> Call:
     params: PaymentIntentCreateParams = {
         "amount": request.amount,
         "currency": request.currency.lower(),
-        "description": request.description,
         "metadata": {MARKER: request.key},
     }
     if request.manual_capture:
@@ -299,6 +305,10 @@ def _retrieve_intent(intent_id: str) -> Call:
 def _single_use_key(key: str) -> RequestOptions:
     """For calls that the object's state guards. A stable key would replay a 500 for a day."""
     return {"idempotency_key": f"{key}:{uuid.uuid4().hex}"}
+
+
+def _is_replay(headers: Mapping[str, str]) -> bool:
+    return headers.get("Idempotent-Replayed") == "true"
 
 
 def _new_session(session: Document) -> LinkFact:

@@ -50,9 +50,12 @@ def owning_payment(stripe_object: Document) -> str:
 
 def payment(intent: Document) -> PaymentFact | None:
     status = _PAYMENT_STATUSES.get(intent.required("status"))
+    manual = intent.label("capture_method") == "manual"
     # Only an intent with manual capture can have held money before it was cancelled.
-    if status is None or (status == "canceled" and intent.label("capture_method") != "manual"):
+    if status is None or (status == "canceled" and not manual):
         return None
+    # Automatic capture takes the whole amount or nothing.
+    taken = "amount_received" if manual or "amount_received" in intent.fields else "amount"
     charge = intent.child("latest_charge")
     booking = charge.child("balance_transaction")
     return PaymentFact(
@@ -60,7 +63,7 @@ def payment(intent: Document) -> PaymentFact | None:
         marker=marker(intent),
         status=status,
         asked=int(intent.number("amount")),
-        received=int(intent.number("amount_received")) if status == "succeeded" else 0,
+        received=int(intent.number(taken)) if status == "succeeded" else 0,
         currency=intent.currency(),
         live=intent.flag("livemode"),
         fee=Fee(int(booking.number("fee")), booking.currency()) if booking.fields else None,

@@ -136,6 +136,9 @@ class Wave(Adapter):
         session = self._find(f"{_SESSIONS}/{segment(payment_id)}", "checkout-session-not-found")
         return objects.payment(session) if session else None
 
+    def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
+        raise LookUpNotAllowed("Wave shows refunds only in its daily statement")
+
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         raise LookUpNotAllowed("Wave shows refunds only in its daily statement")
 
