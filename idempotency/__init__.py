@@ -1,0 +1,1 @@
+"""Request keys: a repeated request gets its first answer and does nothing again."""

@@ -1,0 +1,84 @@
+"""Responses as they are stored and replayed."""
+
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+from typing import cast
+
+from asgiref.sync import async_to_sync
+from django.core.exceptions import ImproperlyConfigured
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+
+REPLAYED = "Idempotent-Replayed"
+MAX_STREAM_BYTES = 16 * 1024 * 1024
+
+# The request was malformed, misdirected, not allowed or too soon: nothing was decided, and the
+# same key must work once that is mended.
+UNDECIDED = frozenset(
+    {400, 401, 403, 404, 405, 406, 407, 408, 411, 413, 414, 415, 416, 417}
+    | {421, 425, 426, 428, 429, 431}
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+
+    @classmethod
+    def of(cls, response: HttpResponse) -> "Answer":
+        headers = [pair for pair in response.items() if pair[0].lower() != "set-cookie"]
+        return cls(response.status_code, headers, response.content)
+
+    def replay(self) -> HttpResponse:
+        response = HttpResponse(self.body, status=self.status)
+        del response["Content-Type"]
+        for name, value in self.headers:
+            response[name] = value
+        response[REPLAYED] = "true"
+        return response
+
+
+def says_not_yet(response: HttpResponseBase) -> bool:
+    return response.status_code >= 500 or response.has_header("Retry-After")
+
+
+def is_decision(refusal: HttpResponseBase) -> bool:
+    return refusal.status_code not in UNDECIDED and not says_not_yet(refusal)
+
+
+def whole(response: HttpResponseBase) -> HttpResponse:
+    """The response with its body in hand: rendered, or read to the end of its stream."""
+    if not isinstance(response, StreamingHttpResponse):
+        render = getattr(response, "render", None)
+        return cast(HttpResponse, render() if render else response)
+    chunks = response.streaming_content
+    body = _read(chunks) if isinstance(chunks, Iterable) else async_to_sync(_read_async)(chunks)
+    buffered = HttpResponse(body, status=response.status_code, headers=dict(response.items()))
+    buffered.cookies = response.cookies
+    # Calling close() here would end the request, and the database connection with it.
+    buffered._resource_closers = response._resource_closers  # type: ignore[attr-defined]
+    return buffered
+
+
+def _read(chunks: Iterable[bytes]) -> bytes:
+    body = bytearray()
+    for chunk in chunks:
+        _append(body, chunk)
+    return bytes(body)
+
+
+async def _read_async(chunks: AsyncIterator[bytes]) -> bytes:
+    body = bytearray()
+    async for chunk in chunks:
+        _append(body, chunk)
+    return bytes(body)
+
+
+def _append(body: bytearray, chunk: bytes) -> None:
+    body += chunk
+    if len(body) > MAX_STREAM_BYTES:
+        raise ImproperlyConfigured(
+            f"A stream past {MAX_STREAM_BYTES} bytes cannot be stored for replay. "
+            "Give its view Policy(exempt=True)."
+        )

@@ -1,0 +1,46 @@
+"""Errors as RFC 9457 problems."""
+
+import json
+import math
+from http.client import responses
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.http import HttpResponse
+
+
+def problem(
+    status: int, code: str, detail: str, *, retry_after: float | None = None, **extra: Any
+) -> HttpResponse:
+    members = {
+        "type": "about:blank",
+        "title": responses.get(status, "Error"),
+        "status": status,
+        "code": code,
+        "detail": detail,
+        **extra,
+    }
+    response = HttpResponse(
+        json.dumps(members, cls=DjangoJSONEncoder),
+        status=status,
+        content_type="application/problem+json",
+    )
+    if retry_after is not None:
+        response["Retry-After"] = max(1, math.ceil(retry_after))
+    return response
+
+
+def unavailable() -> HttpResponse:
+    detail = "The request could not be finished just now. Send it again with the same key."
+    return problem(503, "service_unavailable", detail, retry_after=2)
+
+
+class Refusal(Exception):
+    """A request that is turned away before its view runs. It uses up no key."""
+
+    def __init__(
+        self, outcome: str, status: int, code: str, detail: str, retry_after: int | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.outcome = outcome
+        self.response = problem(status, code, detail, retry_after=retry_after)
