@@ -9,3 +9,4 @@ class ServiceConfig(AppConfig):
     def ready(self) -> None:
         # Every process publishes wake-ups, so every process needs the configured Celery app.
         import_module("config.celery")
+        import_module("config.checks")

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import environ
+from config.environment import load_environment
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-env = environ.Env()
+env = load_environment()
 
 SECRET_KEY = env.str("SECRET_KEY")
 DEBUG = env.bool("DEBUG", False)
@@ -44,7 +44,15 @@ PAYONCE_PROVIDERS = {
     },
 }
 
+# Probes and proxies send any Host. That is safe: the links we hand out use PAYONCE_PUBLIC_URL.
 ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [PAYONCE_PUBLIC_URL.lower()]
+if PAYONCE_PUBLIC_URL.startswith("https://"):
+    # No redirect to HTTPS here: it would break health checks, and is the proxy's job.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = True
+
 ROOT_URLCONF = "config.urls"
 APPEND_SLASH = False
 WSGI_APPLICATION = "config.wsgi.application"

@@ -1,0 +1,184 @@
+"""Where the settings come from, and the refusal of values that cannot work.
+
+No message here quotes a value: any of them may be a secret.
+"""
+
+import codecs
+import json
+import math
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+OURS = ("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_")
+REQUIRED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PAYONCE_PUBLIC_URL")
+LINE = re.compile(
+    r"""(?:export\s+)? (?P<name>[A-Za-z_]\w*) \s*=
+    (?: \s*"(?P<double>(?:\\.|[^"\\])*)" \s*(?:\#.*)?
+      | \s*'(?P<single>[^']*)' \s*(?:\#.*)?
+      | (?!\s*["'“”‘’«]) (?P<bare>.*?) (?:\s\#.*)?
+    )""",
+    re.VERBOSE,
+)
+
+
+class Env(environ.Env):  # type: ignore[misc]
+    def str(self, var: str, default: str | None = None) -> str:
+        # django-environ would take a secret that starts with "$" for another variable's name.
+        return os.environ[var] if default is None else os.environ.get(var, default)
+
+
+def load_environment() -> Env:
+    """The environment over `.env`, or that of the running sandbox in PAYONCE_DATA_DIR."""
+    _tidy()
+    from_file = read_env_file()
+    if folder := os.environ.get("PAYONCE_DATA_DIR") or from_file.get("PAYONCE_DATA_DIR"):
+        # Nothing of a production set-up may leak into commands meant for the sandbox.
+        replace_settings(_read_sandbox(Path(folder).expanduser()))
+    else:
+        os.environ.update(from_file | dict(os.environ))
+    _tidy()
+    _validate()
+    return Env()
+
+
+def replace_settings(values: dict[str, str]) -> None:
+    """Drop every setting that the environment and `.env` give, and use these."""
+    for name in list(os.environ):
+        if _is_setting(name) or name.startswith(("PG", "CELERY_")):
+            del os.environ[name]
+    os.environ.update(values, PAYONCE_ENV_FILE=os.devnull)
+
+
+def read_env_file() -> dict[str, str]:
+    """The variables of `.env` in the working folder, or of the file in PAYONCE_ENV_FILE."""
+    named = os.environ.get("PAYONCE_ENV_FILE")
+    path = Path(named or ".env")
+    # A virtual environment is often called .env too.
+    if not named and not os.path.isfile(path):
+        return {}
+    try:
+        content = path.read_bytes()
+        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if utf16 else "utf-8-sig")
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise ImproperlyConfigured(f"Cannot read {path}: save it as UTF-8.") from None
+
+    values = {}
+    for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
+        if not line or line.startswith("#"):
+            continue
+        match = LINE.fullmatch(line)
+        if not match or "\0" in line:
+            raise ImproperlyConfigured(
+                f"{path}, line {number}: write NAME=value, with straight quotes in pairs or none."
+            )
+        unescaped = re.sub(r'\\(["\\])', r"\1", match["double"] or "")
+        values[match["name"]] = (unescaped or match["single"] or match["bare"] or "").strip()
+    return values
+
+
+def _read_sandbox(folder: Path) -> dict[str, str]:
+    try:
+        values: dict[str, str] = json.loads((folder / "environment.json").read_text())
+    except PermissionError:
+        raise ImproperlyConfigured(
+            f"The sandbox in {folder} (PAYONCE_DATA_DIR) is another user's. Run this as that user."
+        ) from None
+    except OSError:
+        raise ImproperlyConfigured(
+            f"No sandbox is running in {folder}. Start `payonce up`, or unset PAYONCE_DATA_DIR."
+        ) from None
+    return values
+
+
+def _is_setting(name: str) -> bool:
+    return name.startswith(OURS) or name in (*REQUIRED, "DEBUG")
+
+
+def _tidy() -> None:
+    """A pasted secret often ends in a newline, and `NAME=` means "not set"."""
+    for name in filter(_is_setting, list(os.environ)):
+        if value := os.environ.pop(name).strip():
+            os.environ[name] = value
+
+
+def _validate() -> None:
+    if missing := [name for name in REQUIRED if name not in os.environ]:
+        raise ImproperlyConfigured(
+            f"Set {', '.join(missing)} in the environment or in .env. "
+            "To act on a running sandbox, set PAYONCE_DATA_DIR instead."
+        )
+    for name in filter(_is_setting, os.environ):
+        for pattern, is_valid, expected in FORMATS:
+            if re.fullmatch(pattern, name) and not _holds(is_valid, os.environ[name]):
+                raise ImproperlyConfigured(f"{name} must be {expected}.")
+
+
+def _holds(is_valid: Callable[[str], object], value: str) -> bool:
+    try:
+        return bool(is_valid(value))
+    except ValueError:
+        return False
+
+
+def _is_url(value: str, *schemes: str) -> bool:
+    url = urlsplit(value)
+    # Reading the port also catches a password with a bare "/" or "#", which cuts the URL short.
+    return value.startswith(schemes) and url.port != 0 and "#" not in value
+
+
+def _is_web_url(value: str) -> bool:
+    plain = not re.search(r"[\s?]", value)
+    return plain and _is_url(value, "http://", "https://") and bool(urlsplit(value).hostname)
+
+
+def _is_database_url(value: str) -> bool:
+    return _is_url(value, "postgresql://", "postgres://") and len(urlsplit(value).path) > 1
+
+
+def _is_redis_url(value: str) -> bool:
+    if value.startswith("redis+socket:///"):
+        return True
+    numbered = re.fullmatch(r"(/\d*)?", urlsplit(value).path)
+    return _is_url(value, "redis://", "rediss://") and bool(numbered)
+
+
+ENCODED = ", with any punctuation in the password percent-encoded"
+FORMATS: list[tuple[str, Callable[[str], object], str]] = [
+    ("DATABASE_URL", _is_database_url, f"like postgresql://user:password@host:5432/name{ENCODED}"),
+    ("REDIS_URL", _is_redis_url, f"like redis://:password@host:6379/0{ENCODED}"),
+    (
+        "PAYONCE_PUBLIC_URL",
+        lambda value: _is_web_url(value) and not urlsplit(value).path.strip("/"),
+        "an address with no path, like https://pay.example.com",
+    ),
+    ("(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)_API_URL", _is_web_url, "an http:// or https:// address"),
+    (
+        r"(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)_\w+_KEY",
+        re.compile(r"[\w.-]+", re.ASCII).fullmatch,
+        "the provider's key alone, with no quotes or spaces",
+    ),
+    (
+        "PAYONCE_FALLBACK_EMAIL",
+        re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+").fullmatch,
+        "an email address",
+    ),
+    (
+        "PAYONCE_(LEASE|SWEEP)_SECONDS",
+        lambda value: re.fullmatch(r"[\d.]+", value) and 0 < float(value) < math.inf,
+        "a number of seconds above zero, like 60 or 0.5",
+    ),
+    (
+        "DEBUG|PAYONCE_SANDBOX",
+        re.compile("(?i)true|false|yes|no|on|off|1|0").fullmatch,
+        "true or false",
+    ),
+]
