@@ -1,11 +1,106 @@
 """The `payonce` command."""
 
+import atexit
 import os
+import shutil
 import sys
+import tempfile
+from importlib import import_module
+from importlib.metadata import version
 
-from django.core.management import execute_from_command_line
+import django
+from django.conf import settings
+from django.core import management
+from django.core.exceptions import ImproperlyConfigured
+
+from config.environment import read_env_file, replace_settings
+
+# These bring their own database and settings, so they run before Django is set up.
+SANDBOX_COMMANDS = {
+    "up": ("sandbox.launcher.command", "Run a sandbox: the whole service, with fake providers."),
+    "drill": ("sandbox.drill.command", "Run the fault drill on a throwaway stack."),
+}
+DJANGO_COMMANDS = {
+    "migrate": "Create the database's tables, or bring them up to date.",
+    "createsuperuser": "Create an administrator of the back-office.",
+}
+OUR_APPS = ("config", "idempotency", "payments", "webhooks")
+# Help must work before anything is configured. It connects to none of these.
+SETTINGS_FOR_HELP = {
+    "DATABASE_URL": "postgresql:///unused",
+    "REDIS_URL": "redis+socket:///unused",
+    "SECRET_KEY": "unused",
+    "PAYONCE_PUBLIC_URL": "http://unused.invalid",
+}
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    execute_from_command_line(sys.argv)
+    try:
+        _dispatch(sys.argv[1:])
+    except ImproperlyConfigured as error:
+        sys.exit(f"payonce: {error}")
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case [] | ["help" | "--help" | "-h"]:
+            _print_commands()
+        case ["version" | "--version"]:
+            print(version("payonce"))
+        case ["help", name] if not name.startswith("-"):
+            _dispatch([name, "--help"])
+        case [name, *rest] if name in SANDBOX_COMMANDS:
+            if name == "up":
+                _load_env_file_for_sandbox()
+            sys.exit(import_module(SANDBOX_COMMANDS[name][0]).main(rest))
+        case _:
+            if arguments[0] == "help" or arguments[-1] in ("--help", "-h"):
+                replace_settings(SETTINGS_FOR_HELP)
+            elif arguments[0] == "web":
+                _pool_metrics()
+            if not any(argument.startswith("--settings") for argument in arguments):
+                # Django would hide a bad setting behind whatever fails next.
+                settings.INSTALLED_APPS  # noqa: B018
+            management.execute_from_command_line(["payonce", *arguments])
+
+
+def _load_env_file_for_sandbox() -> None:
+    for name, value in read_env_file().items():
+        # With a production .env, the sandbox's payment links would lead to production.
+        if name != "PAYONCE_PUBLIC_URL" and not os.environ.get(name):
+            os.environ[name] = value
+
+
+def _pool_metrics() -> None:
+    """Without a shared folder, /metrics would count only the process that happens to answer."""
+    # prometheus-client reads the variable as it is imported, which is before any command runs.
+    name = "PROMETHEUS_MULTIPROC_DIR"
+    if folder := os.environ.get(name) or read_env_file().get(name):
+        os.environ[name] = folder
+        return
+    folder = os.environ[name] = tempfile.mkdtemp(prefix="payonce-metrics-")
+    owner = os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        # gunicorn's forked workers run this too as they exit.
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _print_commands() -> None:
+    replace_settings(SETTINGS_FOR_HELP)
+    django.setup()
+    commands = {name: summary for name, (_, summary) in SANDBOX_COMMANDS.items()} | DJANGO_COMMANDS
+    for name, app in sorted(management.get_commands().items()):
+        if app in OUR_APPS and (summary := management.load_command_class(app, name).help):
+            commands[name] = summary.strip().splitlines()[0]
+    print("Usage: payonce COMMAND [options]\n")
+    for name, summary in commands.items():
+        print(f"  {name:<20}{summary}")
+    print("\n`payonce COMMAND --help` explains one. `payonce help --commands` adds Django's own.")
+
+
+if __name__ == "__main__":
+    main()

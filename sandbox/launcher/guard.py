@@ -1,14 +1,13 @@
 """A small process that outlives the launcher, however that ends, and clears up after it.
 
 It reads orders from a pipe. The kernel closes the pipe even after `kill -9`, and at end of file
-the guard ends every process group that it still watches and removes the temporary folders.
+the guard ends every process group that it still watches and removes the temporary files.
 This file is also its program, so it imports only the standard library.
 """
 
 import contextlib
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -31,6 +30,7 @@ class Guard:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
+            env=os.environ | {"PATH": os.defpath},
             pass_fds=hold,
             start_new_session=True,
         )
@@ -63,13 +63,13 @@ class Guard:
         return subprocess.CompletedProcess(command, child.returncode, stdout, stderr)
 
     def end(self, child: "subprocess.Popen[str]") -> None:
-        """Kill what is left of a child's group, and forget its id before another process gets it."""
+        """Kill what is left of a child's group, and forget its id before it is used again."""
         signal_group(child.pid, signal.SIGKILL)
         child.wait()
         self._tell("forget", child.pid)
 
-    def remove_at_end(self, folder: Path) -> None:
-        self._tell("remove", str(folder))
+    def remove_at_end(self, path: Path) -> None:
+        self._tell("remove", str(path))
 
     def close(self) -> None:
         os.close(self._pipe)
@@ -89,15 +89,15 @@ def signal_group(group: int, number: int) -> bool:
 
 def _watch() -> None:
     groups: dict[int, int] = {}
-    folders: list[str] = []
+    paths: list[str] = []
     for line in sys.stdin:
         match json.loads(line):
             case ["watch", group, number]:
                 groups[group] = number
             case ["forget", group]:
                 groups.pop(group, None)
-            case ["remove", folder]:
-                folders.append(folder)
+            case ["remove", path]:
+                paths.append(path)
 
     for group, number in groups.items():
         signal_group(group, number)
@@ -107,8 +107,7 @@ def _watch() -> None:
         while number != signal.SIGKILL and signal_group(group, 0) and time.monotonic() < deadline:
             time.sleep(0.02)
         signal_group(group, signal.SIGKILL)
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+    subprocess.run(["rm", "-rf", "--", *paths])
 
 
 if __name__ == "__main__":

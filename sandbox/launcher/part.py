@@ -27,14 +27,11 @@ class Part:
     options: Mapping[str, Any] = field(default_factory=dict)  # for `subprocess.Popen`
     stop_with: signal.Signals = signal.SIGTERM
     end_with: signal.Signals = signal.SIGKILL  # when the launcher is gone
+    children_leave_group: bool = False
+    pid: int = field(init=False)  # of its latest start
     _child: "subprocess.Popen[str] | None" = None
     _log_start: int = 0
-
-    @property
-    def pid(self) -> int:
-        if self._child is None:
-            raise LaunchError(f"The {self.name} is not running.")
-        return self._child.pid
+    _frozen: bool = False
 
     @property
     def running(self) -> bool:
@@ -53,6 +50,7 @@ class Part:
             self._child = self.guard.spawn(
                 self.command, self.end_with, stdout=log, stderr=log, **self.options
             )
+        self.pid = self._child.pid
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + READY_SECONDS
@@ -85,9 +83,12 @@ class Part:
             self.guard.end(child)
 
     def signal_all(self, number: signal.Signals) -> None:
-        signal_group(self.pid, number)
-        # Each of PostgreSQL's children leaves the group for one of its own.
-        table = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid="], text=True)
-        for pid, parent in map(str.split, table.splitlines()):
-            if int(parent) == self.pid:
-                signal_group(int(pid), number)
+        groups = [self.pid]
+        # `ps` may be missing on a bare machine, where `up` must still be able to stop.
+        if self.children_leave_group and (self._frozen or number != signal.SIGCONT):
+            table = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid="], text=True)
+            rows = map(str.split, table.splitlines())
+            groups += [int(pid) for pid, parent in rows if int(parent) == self.pid]
+        self._frozen = number == signal.SIGSTOP
+        for group in groups:
+            signal_group(group, number)

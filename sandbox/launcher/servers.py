@@ -74,6 +74,7 @@ def database_part(guard: Guard, *, folder: Path, sockets: Path, log: Path, fsync
         options=options,
         stop_with=signal.SIGINT,
         end_with=signal.SIGQUIT,
+        children_leave_group=True,
     )
 
 
@@ -103,7 +104,7 @@ def _process_options() -> dict[str, Any]:
 
 
 def _within_reach(guard: Guard, programs: Path, folder: Path, options: dict[str, Any]) -> Path:
-    """The programs, copied out if they lie where PostgreSQL's user may not go, as in root's home."""
+    """The programs, copied out if PostgreSQL's user cannot reach them, as in root's home."""
     if guard.run(["test", "-x", f"{programs}/postgres"], **options).returncode == 0:
         return programs
     package = programs.parent.parent

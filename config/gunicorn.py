@@ -1,0 +1,38 @@
+"""The web server."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connections
+from gunicorn.app.base import BaseApplication
+
+
+class WebServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, *, bind: str, workers: int, threads: int) -> None:
+        self.options: dict[str, Any] = {
+            "bind": bind,
+            "workers": workers,
+            # A request spends its time waiting for a provider or the database.
+            "worker_class": "gthread",
+            "threads": threads,
+            "preload_app": True,
+            # Longer than a provider call's deadline, so SIGTERM never cuts a call in flight.
+            "graceful_timeout": int(settings.PAYONCE_LEASE_SECONDS) + 5,
+            # Paths carry customers' tokens.
+            "accesslog": None,
+            # Its default path is shared by every gunicorn of this user.
+            "control_socket_disable": True,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIHandler:
+        from config.wsgi import application
+
+        # The workers are forked after this, and must not share a connection.
+        connections.close_all()
+        return application

@@ -1,0 +1,19 @@
+from typing import Any
+
+from celery import signals
+from django.core.management.base import BaseCommand
+
+from config.celery import app
+
+
+class Command(BaseCommand):
+    help = "Wake the sweeps and the nightly jobs on time. A second one does no harm."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        signals.beat_init.connect(self._announce)
+        # In memory: the default scheduler's file is locked by one beat and damaged by a kill.
+        app.Beat(scheduler="celery.beat:Scheduler", quiet=True).run()
+
+    def _announce(self, **_: Any) -> None:
+        self.stdout.write("Beat is ready.")
+        self.stdout.flush()

@@ -1,0 +1,127 @@
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from kombu.exceptions import OperationalError
+
+from config.celery import app
+from payments.providers.interface import Provider, Unavailable
+from payments.providers.registry import enabled_providers
+
+# Far inside the five minutes after which a signed webhook is refused as stale.
+CLOCK_TOLERANCE_SECONDS = 5
+WORKER_REPLY_SECONDS = 3
+
+
+class Problem(Exception):
+    """What is wrong, and what to do about it."""
+
+
+class Command(BaseCommand):
+    help = "Check the settings, database, clock, broker, workers and providers' keys."
+    requires_system_checks = []  # reported below, with the rest
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.failed: list[str] = []
+        self._examine("settings", _settings)
+        if self._examine("database", _database):
+            self._examine("migrations", _migrations)
+            self._examine("clock", _clock)
+        if self._examine("broker", _broker):
+            self._examine("workers", _workers)
+        if self._examine("providers", _providers):
+            for name, provider in enabled_providers().items():
+                self._examine(name, partial(_credentials, provider))
+        if self.failed:
+            raise CommandError(f"To mend: {', '.join(self.failed)}.")
+
+    def _examine(self, subject: str, check: Callable[[], str]) -> bool:
+        try:
+            self.stdout.write(f"ok    {subject:<12} {check()}")
+        except Problem as problem:
+            self.stdout.write(f"FAIL  {subject:<12} {' '.join(str(problem).split())}")
+            self.failed.append(subject)
+        return subject not in self.failed
+
+
+def _settings() -> str:
+    if errors := [message for message in checks.run_checks() if message.is_serious()]:
+        raise Problem(" ".join(f"{error.msg} {error.hint or ''} ({error.id})" for error in errors))
+    return "a sandbox's" if settings.PAYONCE_SANDBOX else "safe for production"
+
+
+def _database() -> str:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT current_setting('server_version'),"
+                " current_setting('transaction_read_only')::boolean"
+            )
+            version, read_only = cursor.fetchone()
+    except DatabaseError as error:
+        raise Problem(f"Check DATABASE_URL, and that PostgreSQL is running: {error}") from None
+    if read_only:
+        raise Problem("The database is read-only. Point DATABASE_URL at the primary server.")
+    return f"PostgreSQL {version}"
+
+
+def _migrations() -> str:
+    try:
+        executor = MigrationExecutor(connection)
+    except DatabaseError as error:
+        raise Problem(f"Use the role that owns the tables in DATABASE_URL: {error}") from None
+    if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise Problem(f"{len(plan)} are not applied. Run `payonce migrate`.")
+    return "all applied"
+
+
+def _clock() -> str:
+    with connection.cursor() as cursor:
+        before = time.time()
+        cursor.execute("SELECT extract(epoch FROM clock_timestamp())::float8")
+        (theirs,) = cursor.fetchone()
+    # A slow reply is not a wrong clock.
+    apart = max(before - theirs, theirs - time.time(), 0)
+    if apart > CLOCK_TOLERANCE_SECONDS:
+        raise Problem(f"This machine and the database are {apart:.0f} s apart. Run NTP on both.")
+    return "agrees with the database's"
+
+
+def _broker() -> str:
+    try:
+        with app.connection_for_write(transport_options={"socket_timeout": 5}) as broker:
+            broker.ensure_connection(max_retries=0)
+    except OperationalError as error:
+        raise Problem(f"Check REDIS_URL, and that Redis is running: {error}") from None
+    return "Redis answers"
+
+
+def _workers() -> str:
+    workers = app.control.inspect(timeout=WORKER_REPLY_SECONDS).active_queues()
+    if not workers:
+        raise Problem("None answered. Start `payonce worker`, with the same REDIS_URL.")
+    served = {queue["name"] for queues in workers.values() for queue in queues}
+    if idle := sorted({queue.name for queue in app.conf.task_queues} - served):
+        raise Problem(f"None takes work from {', '.join(idle)}. Start `payonce worker`.")
+    return f"{len(workers)} answered"
+
+
+def _providers() -> str:
+    if names := list(enabled_providers()):
+        return ", ".join(names)
+    raise Problem("None is on, so nobody can pay. Set a key, such as STRIPE_SECRET_KEY.")
+
+
+def _credentials(provider: Provider) -> str:
+    try:
+        provider.check_credentials()
+    except Unavailable as error:
+        variables = f"{provider.name.upper()}_*"
+        raise Problem(f"Check the key and the URL in the {variables} settings: {error}") from None
+    return f"accepts our {'live' if provider.live else 'test'} key"

@@ -1,0 +1,57 @@
+import logging
+import os
+import socket
+import sys
+from typing import Any
+
+from celery import signals
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from django.core.management.base import BaseCommand, CommandParser
+from django.db import close_old_connections
+
+from config.celery import app
+from config.management.arguments import count
+
+logger = logging.getLogger(__name__)
+
+
+class PromptConsumer(Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        # Celery's own pause grows to 30 s, during which payments would wait though Redis is back.
+        conn.ensure_connection(
+            self._report, interval_start=1, interval_step=0, interval_max=1, callback=maybe_shutdown
+        )
+        return super().ensure_connected(conn)
+
+    def _report(self, error: Exception, pause_seconds: float) -> None:
+        logger.error("Cannot reach Redis, and trying again: %s", error)
+
+
+class Command(BaseCommand):
+    help = "Do the background work: webhooks, refunds, payouts and sweeps."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--threads", type=count, default=16, help="default: 16")
+
+    def handle(self, *args: Any, threads: int, **options: Any) -> None:
+        # Celery would open a database connection for each task. Keep them as web requests do.
+        app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        signals.task_prerun.connect(lambda **_: close_old_connections(), weak=False)
+        signals.worker_ready.connect(self._announce)
+        worker = app.Worker(
+            hostname=f"payonce-{os.getpid()}@{socket.gethostname()}",
+            pool_cls="threads",
+            concurrency=threads,
+            consumer_cls=PromptConsumer,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            quiet=True,
+        )
+        worker.start()
+        sys.exit(worker.exitcode)
+
+    def _announce(self, **_: Any) -> None:
+        self.stdout.write("The worker is ready.")
+        self.stdout.flush()
