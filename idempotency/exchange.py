@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from idempotency import finishing, notes
@@ -21,7 +21,8 @@ from idempotency.problems import Refusal, unavailable
 
 logger = logging.getLogger(__name__)
 
-DATABASE_DOWN = (OperationalError, InterfaceError)
+# A transaction ended for being idle, and a write to a demoted primary, are InternalErrors.
+DATABASE_DOWN = (OperationalError, InterfaceError, InternalError)
 
 
 class Answered(BaseException):

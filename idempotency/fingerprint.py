@@ -80,7 +80,7 @@ def _parts(request: HttpRequest) -> Iterator[bytes]:
         # Django parses only a POST. DRF takes these two once the stream has been read, and has
         # set them itself if it was the one to read it.
         with suppress(RawPostDataException):
-            parsed = request.parse_file_upload(request.META, _unread(request))  # type: ignore[arg-type]
+            parsed = request.parse_file_upload(request.META, _unread(request))
             request._post, request._files = parsed  # type: ignore[attr-defined]
     for name, values in sorted(request.POST.lists()):
         if name != CSRF_FIELD:

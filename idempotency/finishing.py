@@ -50,9 +50,9 @@ class Turn:
 
 
 def take_turn(key_id: UUID, when: str) -> Turn | None:
-    lease = timedelta(seconds=conf.lease_seconds())
+    values: dict[str, Any] = {"id": key_id, "lease": timedelta(seconds=conf.lease_seconds())}
     with connection.cursor() as cursor:
-        cursor.execute(TAKE_TURN.format(when=when), {"id": key_id, "lease": lease})
+        cursor.execute(TAKE_TURN.format(when=when), values)
         row = cursor.fetchone()
     if row is None:
         return None

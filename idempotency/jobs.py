@@ -96,6 +96,6 @@ def _as_text(argument: object) -> str:
     if isinstance(argument, UUID | Decimal):
         return str(argument)
     raise TypeError(
-        f"A once-only job cannot be keyed by a {type(argument).__name__}. "
+        f"A once-only job cannot be keyed by {type(argument).__name__} values. "
         "Pass JSON values, dates, decimals or UUIDs."
     )

@@ -71,8 +71,9 @@ class RequestKey(models.Model):
 
     class Meta:
         indexes = [
-            # The sweep and the stuck list: as small as the number of pending keys.
-            models.Index(fields=["due_at"], condition=Q(state="pending"), name="keys_pending"),
+            # The sweep and the stuck list: as small as the number of pending keys. By age, or the
+            # planner may look for stuck keys by walking all of keys_by_age.
+            models.Index(fields=["created_at"], condition=Q(state="pending"), name="keys_pending"),
             # Invalidation, and the list of one subject's keys.
             models.Index(fields=["subject"], condition=Q(subject__gt=""), name="keys_by_subject"),
             models.Index(fields=["expires_at"], name="keys_by_expiry"),

@@ -1,5 +1,6 @@
 """Celery's entrances. Only Celery imports this module, so the app works without it."""
 
+from typing import Any
 from uuid import UUID
 
 from celery import shared_task
@@ -13,7 +14,8 @@ def sweep() -> None:
     # whole lease is dropped: its key is still due, and later sweeps have sent it again.
     expires = max(conf.lease_seconds(), 3 * conf.sweep_seconds())
     for key_id, queue in upkeep.due_keys():
-        finish.apply_async((str(key_id),), queue=queue or None, expires=expires)
+        route: dict[str, Any] = {"queue": queue} if queue else {}
+        finish.apply_async((str(key_id),), expires=expires, **route)
 
 
 @shared_task(name="idempotency.finish", ignore_result=True)

@@ -63,9 +63,10 @@ def purge_keys(batch_size: int = PURGE_BATCH) -> int:
     while True:
         with connection.cursor() as cursor:
             cursor.execute(PURGE, [batch_size])
-            purged += cursor.rowcount
-            if cursor.rowcount < batch_size:
-                return purged
+            deleted: int = cursor.rowcount
+        purged += deleted
+        if deleted < batch_size:
+            return purged
 
 
 def describe(key: RequestKey) -> dict[str, Any]:

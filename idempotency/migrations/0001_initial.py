@@ -55,7 +55,7 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(
                         condition=models.Q(("state", "pending")),
-                        fields=["due_at"],
+                        fields=["created_at"],
                         name="keys_pending",
                     ),
                     models.Index(

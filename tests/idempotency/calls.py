@@ -21,7 +21,7 @@ def post(path="/orders", body='{"amount": 5000}', *, key="k", token="ama", **opt
 
 
 def replayed(response):
-    return response.get("Idempotent-Replayed") == "true"
+    return response.headers.get("Idempotent-Replayed") == "true"
 
 
 def refusal(response):
