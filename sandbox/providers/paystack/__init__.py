@@ -1,0 +1,3 @@
+from .api import Paystack
+
+__all__ = ["Paystack"]

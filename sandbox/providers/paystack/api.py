@@ -1,0 +1,318 @@
+"""Paystack's endpoints."""
+
+import math
+import re
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from ..money import from_scaled
+from ..provider import Routes, Trouble
+from ..store import Record
+from ..wire import Call, Json, Operation, Refusal, parse_time, whole_number
+from .account import Account, subunits
+
+# The currencies taken, each with its least payment on the wire.
+MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 100}
+REFUND_MINIMUMS = {"GHS": 100}
+RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa", "authorization")
+NO_BALANCE = "Your balance is not enough to fulfil this request"
+OVER_CAP = "Total refund amount cannot exceed original transaction amount"
+NO_CURRENCY = "Currency not supported by merchant"
+REFUSALS = {
+    "start": (NO_CURRENCY, "unsupported_currency"),
+    "refund": (OVER_CAP, "unknown"),
+    "recipient": ("Cannot resolve account", "invalid_bank_code"),
+    "payout": (NO_BALANCE, "insufficient_balance"),
+}
+TROUBLES = {
+    "rate_limit": ("Rate limit exceeded", "rate_limited"),
+    "no_route": ("Not found", "not_found"),
+}
+# What the list filter `status` selects, as the statuses of our records.
+STATUS_FILTERS = {
+    "link": {"success": "paid", "abandoned": "open"},
+    "payout": {"success": "succeeded"},
+    "refund": {"processed": "succeeded"},
+}
+
+
+def error(message: str, code: str, type: str = "validation_error") -> Json:
+    meta = {"nextStep": "Check the request and try again"}
+    return {"status": False, "message": message, "meta": meta, "type": type, "code": code}
+
+
+def refused(message: str, code: str = "invalid_params", status: int = 400) -> Refusal:
+    return Refusal(status, error(message, code))
+
+
+def success(message: str, data: Any) -> Json:
+    return {"status": True, "message": message, "data": data}
+
+
+def required(body: Json, name: str) -> str:
+    if not body.get(name):
+        raise refused(f"{name} is required", "missing_params")
+    return str(body[name])
+
+
+def currency_of(body: Json) -> str:
+    currency = str(body.get("currency") or "NGN")
+    if currency not in MINIMUMS:
+        raise refused(NO_CURRENCY, "unsupported_currency")
+    return currency
+
+
+def amount_of(body: Json, currency: str, minimum: int = 1) -> int:
+    """In ISO minor units. Fractions of a franc are dropped without a word."""
+    sent = whole_number(required(body, "amount")) or 0
+    amount = from_scaled(sent, currency, 2)
+    if sent < minimum or not amount:
+        raise refused("Invalid Amount Sent", "invalid_amount")
+    return amount
+
+
+class Paystack(Account):
+    prefix = "/paystack"
+
+    def routes(self) -> Routes:
+        return [
+            ("POST /transaction/initialize", "start", self.initialize),
+            ("GET /transaction/verify/*", "read", self.verify),
+            ("GET /transaction/*", "read", self.read_transaction),
+            ("GET /transaction", "list", self.list_transactions),
+            ("POST /refund", "refund", self.create_refund),
+            ("GET /refund/*", "read", self.read_refund),
+            ("GET /refund", "list", self.list_refunds),
+            ("POST /transferrecipient", "recipient", self.create_recipient),
+            ("GET /transferrecipient/*", "read", self.read_recipient),
+            ("POST /transfer", "payout", self.create_transfer),
+            ("GET /transfer/verify/*", "read", self.verify_transfer),
+            ("GET /transfer/*", "read", self.read_transfer),
+            ("GET /transfer", "list", self.list_transfers),
+            ("GET /balance", "read", self.read_balance),
+            ("GET /bank", "list", lambda call: success("Banks retrieved", [])),
+        ]
+
+    def authenticate(self, call: Call) -> None:
+        if call.path != "/paystack/bank" and not self.has_key(call, "PAYSTACK_SECRET_KEY"):
+            raise refused("Invalid key", "invalid_Key", 401)
+
+    def trouble(self, kind: Trouble) -> Json:
+        message, code = TROUBLES.get(kind, ("An error occurred", "unknown"))
+        return error(message, code, "api_error")
+
+    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+        message, usual = REFUSALS.get(operation, ("Request refused", "unknown"))
+        return refused(message, code or usual)
+
+    def is_repeat(self, call: Call, operation: Operation) -> bool:
+        kind = {"start": "link", "payout": "payout"}.get(operation)
+        return bool(kind and self.latest(kind, reference=str(call.body.get("reference"))))
+
+    # Payments
+
+    def initialize(self, call: Call) -> Json:
+        body = call.body
+        if not body.get("email"):
+            raise refused("Email Address is required", "missing_params")
+        email = str(body["email"])
+        if not re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", email) or email.endswith(".example"):
+            raise refused("Invalid Email Address Passed", "invalid_email_address")
+        currency = currency_of(body)
+        amount = amount_of(body, currency, MINIMUMS[currency])
+        reference = str(body.get("reference") or secrets.token_hex(5))
+        if not re.fullmatch(r"[A-Za-z0-9.=-]+", reference):
+            raise refused("Invalid character in transaction reference", "invalid_character")
+        if self.is_repeat(call, "start"):
+            raise refused("Duplicate Transaction Reference", "duplicate_reference")
+        link = self.new_link(
+            call,
+            amount,
+            currency,
+            reference=reference,
+            marker=reference,
+            token=secrets.token_hex(8),
+            data={
+                "email": email,
+                "metadata": body.get("metadata", ""),
+                "return_url": str(body.get("callback_url") or ""),
+            },
+        )
+        data = {
+            "authorization_url": self.page_url(link),
+            "access_code": link.token,
+            "reference": reference,
+        }
+        return success("Authorization URL created", data)
+
+    def verify(self, call: Call, reference: str) -> Json:
+        link = self.latest("link", reference=reference)
+        if link is None:
+            raise refused("Transaction reference not found.", "transaction_not_found")
+        return success("Verification successful", self.transaction(link))
+
+    def read_transaction(self, call: Call, id: str) -> Json:
+        link = self.get("link", id)
+        if link is None:
+            raise refused("Transaction not found", "transaction_not_found", 404)
+        return success("Transaction retrieved", self.transaction(link))
+
+    def list_transactions(self, call: Call) -> Json:
+        where = []
+        if call.query.get("status") == "success":
+            # A payment that reads `reversed` or `reversal-pending` is not a `success`.
+            refunds = (
+                "FROM objects AS r WHERE r.provider = 'paystack' AND r.kind = 'refund' "
+                "AND r.parent = objects.id"
+            )
+            where = [
+                (f"NOT EXISTS (SELECT 1 {refunds} AND r.status = ?)", "pending"),
+                (f"amount > (SELECT total(r.amount) {refunds} AND r.status = ?)", "succeeded"),
+            ]
+        return self._page(call, "Transactions retrieved", "link", self.transaction, where)
+
+    # Refunds
+
+    def create_refund(self, call: Call) -> Json:
+        body = call.body
+        named = required(body, "transaction")
+        link = self.get("link", named) or self.latest("link", reference=named)
+        if link is None:
+            raise refused("Transaction not found", "transaction_not_found", 404)
+        charge = self.get("charge", link.id)
+        if charge is None or charge.status != "succeeded":
+            raise refused("This transaction failed", "unknown")
+        if body.get("currency", charge.currency) != charge.currency:
+            raise refused("Transaction currency must match refund currency")
+        # Without an amount it asks for the whole payment, not for what is left.
+        amount = charge.amount
+        if "amount" in body:
+            amount = amount_of(body, charge.currency, REFUND_MINIMUMS.get(charge.currency, 1))
+        if self.exceeds_cap(charge, 1):
+            raise refused("Transaction has been fully reversed", "transaction_reversed")
+        if self.exceeds_cap(charge, amount):
+            raise refused(OVER_CAP, "unknown")
+        data = {"customer_note": body.get("customer_note")}
+        refund = self.refund(call, charge, amount, marker=body.get("merchant_note"), data=data)
+        shown = self.show_refund(refund)
+        del shown["transaction_reference"]
+        paid = self.transaction(link)
+        kept = ("id", "domain", "reference", "amount", "currency", "paid_at", "channel")
+        shown["transaction"] = {name: paid[name] for name in kept}
+        return success("Refund has been queued for processing", shown)
+
+    def read_refund(self, call: Call, id: str) -> Json:
+        refund = self.get("refund", id)
+        if refund is None:
+            raise refused("Refund not found", "not_found", 404)
+        return success("Refund retrieved", self.show_refund(refund))
+
+    def list_refunds(self, call: Call) -> Json:
+        # Only the numeric id matches: a reference finds nothing, and is no error.
+        where = [("parent = ?", call.query.get("transaction"))]
+        return self._page(call, "Refunds retrieved", "refund", self.show_refund, where)
+
+    # Transfers
+
+    def create_recipient(self, call: Call) -> Json:
+        names = ("type", "bank_code", "account_number")
+        destination = {name: required(call.body, name) for name in names}
+        if destination["type"] not in RECIPIENT_TYPES:
+            raise refused("Invalid recipient type")
+        name, currency = required(call.body, "name"), currency_of(call.body)
+        recipient = self.recipient_for(name, currency, destination)
+        return success("Transfer recipient created successfully", self.show_recipient(recipient))
+
+    def read_recipient(self, call: Call, code: str) -> Json:
+        recipient = self.latest("recipient", reference=code) or self.get("recipient", code)
+        if recipient is None:
+            raise refused("Recipient not found", "not_found", 404)
+        return success("Recipient retrieved", self.show_recipient(recipient))
+
+    def create_transfer(self, call: Call) -> Json:
+        body = call.body
+        if body.get("source") != "balance":
+            raise refused("Source is invalid")
+        reference = required(body, "reference")
+        if not re.fullmatch(r"[a-z0-9_-]{16,50}", reference):
+            raise refused("Reference must be 16 to 50 characters of a-z, 0-9, - and _")
+        if self.is_repeat(call, "payout"):
+            message = "Please provide a unique reference. Reference already exists on a transfer"
+            raise refused(message, "duplicate_transfer_reference")
+        currency = currency_of(body)
+        amount = amount_of(body, currency)
+        recipient = self.latest("recipient", reference=required(body, "recipient"))
+        if recipient is None or recipient.currency != currency:
+            raise refused("Recipient specified is invalid", "invalid_transfer_recipient")
+        if not self.can_afford(amount, currency):
+            raise refused(NO_BALANCE, "insufficient_balance")
+        otp = self.switches.transfer_otp and not call.refuse
+        payout = self.payout(
+            call,
+            amount,
+            currency,
+            recipient.data["destination"],
+            parent=recipient.id,
+            reference=reference,
+            marker=reference,
+            data={"reason": body.get("reason"), "shown_as": "otp" if otp else None},
+        )
+        shown = {**self.transfer(payout), "recipient": int(recipient.id)}
+        del shown["fee_charged"]
+        message = "Transfer requires OTP to continue" if otp else "Transfer has been queued"
+        return success(message, shown)
+
+    def verify_transfer(self, call: Call, reference: str) -> Json:
+        return self._transfer_found(self.latest("payout", reference=reference))
+
+    def read_transfer(self, call: Call, id: str) -> Json:
+        return self._transfer_found(self.get("payout", id.removeprefix("TRF_")))
+
+    def _transfer_found(self, payout: Record | None) -> Json:
+        if payout is None:
+            raise refused("Transfer not found", "not_found", 404)
+        return success("Transfer retrieved", self.transfer(payout))
+
+    def list_transfers(self, call: Call) -> Json:
+        return self._page(call, "Transfers retrieved", "payout", self.transfer, [])
+
+    def read_balance(self, call: Call) -> Json:
+        balances = [
+            {"currency": currency, "balance": subunits(amount, currency)}
+            for currency, amount in self.balances("NGN", "XOF").items()
+        ]
+        return success("Balances retrieved", balances)
+
+    def _page(
+        self,
+        call: Call,
+        message: str,
+        kind: str,
+        show: Callable[[Record], Json],
+        where: list[tuple[str, Any]],
+    ) -> Json:
+        query = call.query
+        size = self.page_size(min(whole_number(query.get("perPage")) or 50, 100))
+        status = query.get("status")
+        where = [*where, ("status = ?", STATUS_FILTERS[kind].get(status or "", status))]
+        try:
+            cursor = float(query["next"]) if "next" in query else None
+            where.append(("created <= ?", cursor))
+            # A bare date is its midnight, so `to` leaves that day out.
+            for name, operator in (("from", ">="), ("to", "<=")):
+                if name in query:
+                    where.append((f"created {operator} ?", parse_time(query[name])))
+        except ValueError:
+            raise refused("from, to or next is invalid") from None
+        if query.get("use_cursor") == "true" and kind != "refund":
+            records = self.listed(kind, where, limit=size + 1)
+            following = repr(records.pop().created) if len(records) > size else None
+            meta: Json = {"next": following, "previous": None, "perPage": size}
+        else:
+            page, total = whole_number(query.get("page")) or 1, self.count_listed(kind, where)
+            skipped = (page - 1) * size
+            records = self.listed(kind, where, limit=size, offset=skipped)
+            meta = {"total": total, "skipped": skipped, "perPage": size, "page": page}
+            meta["pageCount"] = math.ceil(total / size)
+        return {**success(message, [show(record) for record in records]), "meta": meta}

@@ -1,0 +1,138 @@
+"""What each fake must supply to speak its provider's protocol."""
+
+import hashlib
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Literal
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from .bank import Bank
+from .outbox import Outbox, Policy
+from .store import Record, Store
+from .wire import Call, Json, Operation, Refusal, Reply, json_object
+
+Handler = Callable[..., Json | Reply]
+# "METHOD /path/*", where each * is passed to the handler.
+Routes = list[tuple[str, Operation, Handler]]
+Trouble = Literal["rate_limit", "error", "unavailable", "conflict", "no_route"]
+
+
+class Provider(Bank):
+    title: str
+    prefix: str
+    # None: for ever.
+    key_seconds: float | None = None
+    has_disputes = True
+
+    def __init__(self, store: Store, outbox: Outbox, url: str, env: Mapping[str, str]) -> None:
+        super().__init__(store, url)
+        self.outbox = outbox
+        self.env = env
+        self._routes = [
+            (re.compile(pattern.replace("*", "([^/]+)")), operation, handler)
+            for pattern, operation, handler in self.routes()
+        ]
+        outbox.register(self.name, self.webhook_policy())
+
+    @abstractmethod
+    def routes(self) -> Routes: ...
+
+    @abstractmethod
+    def webhook_policy(self) -> Policy: ...
+
+    @abstractmethod
+    def authenticate(self, call: Call) -> None: ...
+
+    @abstractmethod
+    def trouble(self, kind: Trouble) -> Json:
+        """The body of an error that is not about the request's content."""
+
+    @abstractmethod
+    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+        """A definite no that this provider could give to a well-formed request."""
+
+    @abstractmethod
+    def dashboard_link(self, amount: int, currency: str) -> Record: ...
+
+    @abstractmethod
+    def dashboard_payout(self, amount: int, currency: str) -> Record: ...
+
+    def dashboard_refund(self, charge: Record, amount: int) -> Record:
+        return self.refund(None, charge, amount)
+
+    def return_url(self, link: Record, charge: Record) -> str | None:
+        url: str | None = link.data.get("return_url")
+        return url
+
+    def parse(self, call: Call) -> None:
+        call.query = dict(parse_qsl(call.raw_query))
+        call.body = json_object(call.raw_body)
+
+    def route(self, call: Call) -> tuple[Operation, Callable[[], Json | Reply]] | None:
+        line = f"{call.method} {call.path.removeprefix(self.prefix)}"
+        for pattern, operation, handler in self._routes:
+            if match := pattern.fullmatch(line):
+                return operation, lambda: handler(call, *match.groups())  # noqa: B023
+        return None
+
+    def has_key(self, call: Call, variable: str) -> bool:
+        key = self.env.get(variable)
+        return bool(key) and call.headers.get("authorization") == f"Bearer {key}"
+
+    def secrets(self, variable: str) -> list[str]:
+        return [part.strip() for part in self.env.get(variable, "").split(",") if part.strip()]
+
+    def emit(self, type: str, subject: Record, payload: Json) -> None:
+        self.outbox.emit(self.name, type, subject.id, payload)
+
+    # Repeats
+
+    def honours_key(self, call: Call) -> bool:
+        return False
+
+    def key_mismatch(self, call: Call) -> Reply:
+        raise NotImplementedError
+
+    def is_repeat(self, call: Call, operation: Operation) -> bool:
+        """Whether the provider has already given its answer to this request."""
+        return self.recall(call) is not None
+
+    def recall(self, call: Call) -> Reply | None:
+        if not self.honours_key(call):
+            return None
+        row = self.store.run(
+            "SELECT * FROM keys WHERE provider = ? AND key = ?", self.name, call.key
+        ).fetchone()
+        if not row or (self.key_seconds and row["stored_at"] + self.key_seconds < self.store.now()):
+            return None
+        if row["fingerprint"] != _fingerprint(call):
+            return self.key_mismatch(call)
+        return Reply(row["status"], json.loads(row["body"]), self.replay_headers(row["status"]))
+
+    def replay_headers(self, status: int) -> dict[str, str]:
+        return {}
+
+    def remember(self, call: Call, reply: Reply) -> None:
+        if self.honours_key(call):
+            self.store.run(
+                "REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?)",
+                *(self.name, call.key, _fingerprint(call)),
+                *(reply.status, reply.content().decode(), self.store.now()),
+            )
+
+    def server_error(self, call: Call, status: int, *, first: bool) -> Reply:
+        """A 5xx. `first` says that no earlier request has been answered under this key."""
+        return Reply(status, self.trouble("error"))
+
+
+def _fingerprint(call: Call) -> str:
+    return hashlib.sha256(json.dumps([call.path, call.body], sort_keys=True).encode()).hexdigest()
+
+
+def with_query(url: str | None, **fields: object) -> str | None:
+    if not url:
+        return None
+    parts = urlsplit(url)
+    return parts._replace(query="&".join(filter(None, [parts.query, urlencode(fields)]))).geturl()

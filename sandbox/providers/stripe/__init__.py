@@ -1,0 +1,3 @@
+from .api import Stripe
+
+__all__ = ["Stripe"]

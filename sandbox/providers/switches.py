@@ -1,0 +1,27 @@
+"""Lasting changes to how a provider behaves. docs/sandbox.md explains each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Fate = Literal["succeed", "pending", "fail"]
+
+
+@dataclass(frozen=True)
+class Switches:
+    refunds: Fate = "succeed"
+    payouts: Fate = "succeed"
+    settle_seconds: float = 0.3
+    list_lag_seconds: float = 0
+    page_size: int | None = None
+    fee_bps: int = 0
+    refund_cap: bool = True
+    customer_pays_fee: bool = False
+    transfer_otp: bool = False
+    one_refund_at_a_time: bool = True
+    refund_list_unauthorized: bool = False
+    lists_by_reference: bool = False
+    second_payment: bool = False
+    refund_webhooks: bool = True
+    legacy_webhooks: bool = False
+    bearer_webhooks: bool = False
+    wallet_prefix: str | None = None
