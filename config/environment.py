@@ -44,6 +44,7 @@ def load_environment() -> Env:
         os.environ.update(from_file | dict(os.environ))
     _tidy()
     _validate()
+    os.environ["REDIS_URL"] = _with_certificate_check(os.environ["REDIS_URL"])
     return Env()
 
 
@@ -97,6 +98,13 @@ def _read_sandbox(folder: Path) -> dict[str, str]:
             f"No sandbox is running in {folder}. Start `payonce up`, or unset PAYONCE_DATA_DIR."
         ) from None
     return values
+
+
+def _with_certificate_check(redis_url: str) -> str:
+    """Unless told otherwise, Celery accepts any certificate."""
+    if not redis_url.startswith("rediss://") or "ssl_cert_reqs=" in redis_url:
+        return redis_url
+    return redis_url + ("&" if "?" in redis_url else "?") + "ssl_cert_reqs=required"
 
 
 def _is_setting(name: str) -> bool:

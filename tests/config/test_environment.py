@@ -1,7 +1,9 @@
 import json
 import os
+import ssl
 from unittest import mock
 
+import kombu
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from hypothesis import HealthCheck, given, settings
@@ -102,6 +104,12 @@ def test_a_malformed_setting_is_named_and_never_shown(name, value):
     with pytest.raises(ImproperlyConfigured, match=f"^{name} must be") as error:
         load_environment()
     assert "hunter2" not in str(error.value)
+
+
+def test_redis_over_tls_has_its_certificate_checked():
+    os.environ["REDIS_URL"] = "rediss://redis.invalid/0"
+    broker = kombu.Connection(load_environment().str("REDIS_URL"))
+    assert broker.ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 
 
 def test_a_sandbox_s_settings_replace_all_others(env_file, tmp_path):
