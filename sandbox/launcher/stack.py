@@ -148,6 +148,7 @@ class Stack(Supervisor):
             # Always its own database, whichever one the service was told to use.
             environment={
                 "DATABASE_URL": self.database_url,
+                "PAYONCE_SANDBOX": "1",
                 "PAYONCE_ADMIN_USERNAME": self.admin_username,
                 "PAYONCE_ADMIN_PASSWORD": self.admin_password,
             },
