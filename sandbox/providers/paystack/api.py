@@ -31,7 +31,7 @@ TROUBLES = {
 }
 # What the list filter `status` selects, as the statuses of our records.
 STATUS_FILTERS = {
-    "link": {"success": "paid", "abandoned": "open"},
+    "link": {"success": "paid", "abandoned": "open", "failed": "open"},
     "payout": {"success": "succeeded"},
     "refund": {"processed": "succeeded"},
 }
@@ -159,8 +159,11 @@ class Paystack(Account):
         return success("Transaction retrieved", self.transaction(link))
 
     def list_transactions(self, call: Call) -> Json:
-        where = []
-        if call.query.get("status") == "success":
+        where, status = [], call.query.get("status")
+        if status in ("abandoned", "failed"):
+            tried = "SELECT 1 FROM objects AS c WHERE c.id = objects.id AND c.kind = ?"
+            where = [(f"{'NOT ' if status == 'abandoned' else ''}EXISTS ({tried})", "charge")]
+        elif status == "success":
             # A payment that reads `reversed` or `reversal-pending` is not a `success`.
             refunds = (
                 "FROM objects AS r WHERE r.provider = 'paystack' AND r.kind = 'refund' "

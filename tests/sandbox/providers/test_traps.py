@@ -40,6 +40,15 @@ def test_paystack_can_charge_the_customer_its_fee(fakes, box):
     assert (charge["amount"], charge["surcharge"]) == (25000, 500)
 
 
+def test_paystack_lists_by_status(fakes, box):
+    fakes.link("paystack", "abandoned")
+    box.pay(fakes.link("paystack", "failed")["url"], "declined")
+    fakes.paid("paystack", reference="success")
+    for status in ("abandoned", "failed", "success"):
+        rows = fakes.get("paystack", "/transaction", status=status).json()["data"]
+        assert [(row["reference"], row["status"]) for row in rows] == [(status, status)]
+
+
 def test_paystack_pages_by_number_and_by_cursor(fakes, box):
     box.configure(page_size=2)
     for reference in "abc":
