@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 
 # Words that tell of an earlier send, or of trouble whose end the provider does not know itself.
 _NO_VERDICT = re.compile(
-    r"duplicate|already exist|unique reference|idempoten|error occurr?ed|timed? ?out|went wrong",
+    r"duplicate|already exist|unique reference|idempotency.mismatch"
+    r"|error occurr?ed|timed? ?out|went wrong",
     re.IGNORECASE,
 )
 
