@@ -88,8 +88,7 @@ class Http:
         if quiet_seconds > 0:
             self._count("shed")
             raise Unprocessed("The provider asked us to wait", quiet_seconds)
-        finish_by = time.monotonic() + self._account.timeout_seconds
-        exchange = Exchange(send_by=min(deadline, finish_by), finish_by=finish_by)
+        exchange = Exchange(send_by=deadline, allowed_seconds=self._account.timeout_seconds)
         transport = self._reads if method == "GET" else self._sends
         try:
             request = httpx.Request(

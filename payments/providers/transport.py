@@ -23,7 +23,8 @@ class Exchange:
     """One request and its reply. Times are `time.monotonic`."""
 
     send_by: float
-    finish_by: float
+    allowed_seconds: float
+    finish_by: float = 0
     bytes_left: bool = False  # whether any of the request may have reached the provider
 
 
@@ -101,6 +102,9 @@ class Transport(httpx.HTTPTransport):
 
     def perform(self, request: httpx.Request, exchange: Exchange) -> httpx.Response:
         """The whole reply, read within the exchange's deadlines."""
+        # Counted from here: a send that had queued its time away would end as unknown.
+        exchange.finish_by = time.monotonic() + exchange.allowed_seconds
+        exchange.send_by = min(exchange.send_by, exchange.finish_by)
         token = _exchange.set(exchange)
         try:
             response = self.handle_request(request)

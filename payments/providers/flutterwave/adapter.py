@@ -300,8 +300,6 @@ def _failure(reply: Reply) -> Outcome:
     cause = _cause(reply)
     if "partial refund is currently processing" in cause:
         return NotSent(cause, retry_after_seconds=120)
-    if "IP Whitelisting" in cause:  # a 403 in all but its status
-        return NotSent(cause)
     return refusal(reply, objects.code_for(cause), cause)
 
 

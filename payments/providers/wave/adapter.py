@@ -20,7 +20,7 @@ from payments.providers.documents import Document, Unreadable, fee_of, read_each
 from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
-from payments.providers.outcomes import Accepted, Outcome, Refused, Unknown
+from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.paging import cursor_pages
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
 from payments.providers.wave import objects
@@ -101,7 +101,7 @@ class Wave(Adapter):
         with looking_before_sending():
             paid = self.read_payment(request.payment_id)
         if paid is None:
-            return Refused("not_paid", "Wave shows no payment on this session.")
+            return NotSent("Wave does not show the payment that is to be refunded")
         if (paid.received, paid.currency) != (request.amount, request.currency):
             return Refused("partial_refund", "Wave refunds a payment only in full.")
         path = f"{_SESSIONS}/{segment(paid.id)}/refund"

@@ -133,7 +133,7 @@ def test_recorded_errors_have_their_meaning(answering):
     [
         (error("Some error occured", "Error: Insufficient Wallet Balance"), Refused),
         (error("Some error occured", "A partial refund is currently processing on this"), NotSent),
-        (error("Please enable IP Whitelisting to access this service"), NotSent),
+        (error("Please enable IP Whitelisting to access this service"), Refused),
         (error("Payout with this ref already exists"), Unknown),
         (error("Some error occured"), Unknown),
     ],

@@ -67,7 +67,7 @@ def test_a_reply_that_drips_for_ever_ends_as_unknown(server, name, opening):
                 time.sleep(0.02)
 
     server.script.append(drip)
-    outcome = send(server.adapter(name, timeout_seconds=1), payout())
+    outcome = send(server.adapter(name, timeout_seconds=2), payout())
     assert isinstance(outcome, Unknown)
     assert "Timeout" in outcome.reason
 

@@ -54,6 +54,11 @@ def test_a_refund_is_done_only_by_an_empty_success(server, session, body, status
     assert isinstance(send(server.adapter("wave"), refund(SESSION, amount=100)), outcome)
 
 
+def test_an_unknown_payment_status_puts_a_refund_off(server, session):
+    adapter = server.reply(session | {"payment_status": "novel"}).adapter("wave")
+    assert isinstance(send(adapter, refund(SESSION, amount=100)), NotSent)
+
+
 def test_a_failed_look_up_is_not_sent_before_the_send_and_unknown_after_it(server):
     adapter = server.reply({}, 500).reply({}, 409).reply({}, 429).adapter("wave")
     assert isinstance(send(adapter, refund(SESSION)), NotSent)

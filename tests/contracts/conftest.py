@@ -1,0 +1,60 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from payments.providers.registry import ADAPTERS
+from sandbox.providers.client import Sandbox
+from tests.contracts.counter import ENVIRONMENT, Counter
+from tests.payments.providers.scripted import ScriptedServer
+
+
+@pytest.fixture(scope="package")
+def fakes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fakes")
+    command = [sys.executable, "-m", "sandbox.providers", "--port", "0", "--data-dir", folder]
+    with subprocess.Popen(
+        [*command, "--service-url", "http://127.0.0.1:9"],  # `read_cues` gives a real one
+        cwd=Path(__file__).parents[2],
+        env=os.environ | ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            with Sandbox(process.stdout.readline().split()[-1]) as sandbox:
+                yield sandbox
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def sandbox(fakes):
+    fakes.reset(wipe=True)
+    fakes.webhooks(copies=0)
+    fakes.configure(settle_seconds=0, one_refund_at_a_time=False)
+    return fakes
+
+
+@pytest.fixture(params=ADAPTERS)
+def counter(request, sandbox):
+    """Each provider in turn, unless the test names some with `only`."""
+    return Counter(request.param, sandbox)
+
+
+@pytest.fixture
+def read_cues(counter):
+    """A function that has the fakes deliver their webhooks so far, and gives every cue."""
+    with ScriptedServer() as receiver:
+        for _ in range(100):
+            receiver.reply({})
+
+        def read_cues():
+            counter.sandbox.release_webhooks()
+            counter.sandbox.webhooks(hold=True)
+            return [counter.adapter.read_webhook(r.body, r.headers) for r in receiver.received]
+
+        counter.sandbox.webhooks(copies=1, hold=True, service_url=receiver.url)
+        yield read_cues
+        receiver.shutdown()
