@@ -31,7 +31,11 @@ app.conf.update(
     worker_hijack_root_logger=False,
     beat_schedule={
         "sweep payments": _sweep("payments.sweep"),
+        "sweep keys": _sweep("idempotency.sweep"),
+        "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},
         "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},
     },
 )
+# Without this, a thread that Celery did not start would publish to Celery's own default broker.
+app.set_default()
 app.autodiscover_tasks()

@@ -18,6 +18,11 @@ PAYONCE_FALLBACK_EMAIL = env.str("PAYONCE_FALLBACK_EMAIL", "")
 PAYONCE_METRICS_TOKEN = env.str("PAYONCE_METRICS_TOKEN", "")
 PAYONCE_LEASE_SECONDS = env.float("PAYONCE_LEASE_SECONDS", 60)
 PAYONCE_SWEEP_SECONDS = env.float("PAYONCE_SWEEP_SECONDS", 10)
+PAYONCE_KEY_REQUESTS_PER_MINUTE = env.int("PAYONCE_KEY_REQUESTS_PER_MINUTE", 60_000)
+PAYONCE_CLIENT_REQUESTS_PER_MINUTE = env.int("PAYONCE_CLIENT_REQUESTS_PER_MINUTE", 300)
+
+IDEMPOTENCY_LEASE_SECONDS = PAYONCE_LEASE_SECONDS
+IDEMPOTENCY_SWEEP_SECONDS = PAYONCE_SWEEP_SECONDS
 
 # A provider without a key is off. Webhook secrets are comma-separated, for rotation.
 PAYONCE_PROVIDERS = {
@@ -77,13 +82,33 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "payments.api.headers.api_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "idempotency.middleware.IdempotencyMiddleware",
 ]
+
+# A webhook's limit. The API's own is lower.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "payments.api.schema.ApiSchema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "PayOnce",
+    "DESCRIPTION": "Money moves once. Amounts are whole numbers in the currency's minor unit.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "POSTPROCESSING_HOOKS": [],
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
 
 DATABASES = {
     "default": {
@@ -94,6 +119,8 @@ DATABASES = {
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }
 }
+# With PostgreSQL out of reach, answer 503 promptly rather than hold a thread.
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 3)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TEMPLATES = [

@@ -9,6 +9,8 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.support import servers
 
+pytest_plugins = ["tests.support.shop"]
+
 IN_CI = bool(os.environ.get("CI"))
 
 # Seeded, and with no limit on time: a result must not depend on luck or on the machine's load.

@@ -5,12 +5,19 @@ session state, so they hold through PgBouncer in transaction mode.
 """
 
 from django.conf import settings
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, schema
 
 LOCK_TIMEOUT_SECONDS = 5
 
 
+class SchemaEditor(schema.DatabaseSchemaEditor):
+    def _create_like_index_sql(self, model: object, field: object) -> None:
+        """Django would index every text id a second time, for a LIKE that we never run."""
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    SchemaEditorClass = SchemaEditor
+
     def set_autocommit(
         self, autocommit: bool, force_begin_transaction_with_broken_autocommit: bool = False
     ) -> None:

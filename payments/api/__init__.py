@@ -1,0 +1,1 @@
+"""The HTTP API: thin entrances that parse a request and call one use-case."""

@@ -1,0 +1,35 @@
+"""What is answered when no view has: a problem for programs, a page for people."""
+
+import sys
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.views import defaults
+
+from idempotency.problems import problem, unavailable
+from payments.api.answers import not_found as nothing_here
+
+
+def _from_a_program(request: HttpRequest) -> bool:
+    return request.path.startswith(("/api/", "/webhooks/"))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _from_a_program(request):
+        return problem(400, "invalid_request", "The request's headers or query cannot be read.")
+    return defaults.bad_request(request, exception)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _from_a_program(request):
+        return nothing_here()
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        return unavailable()
+    if _from_a_program(request):
+        detail = "This is our fault, and nothing was done twice. Retry with the same key."
+        return problem(500, "internal_error", detail)
+    return defaults.server_error(request)

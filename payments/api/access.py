@@ -1,0 +1,125 @@
+"""Who is calling, what they may do, and how often."""
+
+import hmac
+import logging
+import re
+import time
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import redis
+from django.conf import settings
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from rest_framework.authentication import BaseAuthentication, get_authorization_header
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+
+from payments.models import ApiKey, Merchant, Order
+from payments.services.merchants import key_digest
+
+logger = logging.getLogger(__name__)
+
+_CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
+_WINDOW_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Caller:
+    merchant: Merchant
+    scopes: tuple[str, ...]
+    name: str  # as the history shows it
+    allowance: str  # what its requests are counted under
+    order_id: str = ""  # a client token's one order
+
+    is_authenticated = True
+
+    @property
+    def idempotency_caller(self) -> str:
+        # The merchant, not its API key, so that rotating the key keeps its request keys.
+        return f"order:{self.order_id}" if self.order_id else f"merchant:{self.merchant.pk}"
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Caller, None] | None:
+        words = get_authorization_header(request).decode("latin-1").split()
+        if len(words) != 2 or words[0].lower() != "bearer":
+            return None
+        caller = _client(words[1]) if words[1].startswith("ct_") else _shop(words[1])
+        if caller is None:
+            raise AuthenticationFailed("This API key or client token is unknown, or revoked.")
+        return caller, None
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+def _shop(secret: str) -> Caller | None:
+    keys = ApiKey.objects.select_related("merchant")
+    try:
+        key = keys.get(digest=key_digest(secret), revoked_at=None)
+    except ApiKey.DoesNotExist:
+        return None
+    return Caller(key.merchant, tuple(key.scopes), f"api key {key}", f"key:{key.pk}")
+
+
+def _client(token: str) -> Caller | None:
+    match = _CLIENT_TOKEN.fullmatch(token)
+    order = match and Order.objects.select_related("merchant").filter(id=match[1]).first()
+    if not order or not hmac.compare_digest(order.client_token, token):
+        return None
+    return Caller(order.merchant, (), "customer", order.id, order_id=order.id)
+
+
+class HasScope(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        caller: object = request.user
+        if not isinstance(caller, Caller):
+            raise NotAuthenticated("Send your API key as `Authorization: Bearer KEY`.")
+        if caller.order_id and view.action not in view.customer_actions:
+            raise PermissionDenied("A client token can only read and check out its own order.")
+        if not caller.order_id and view.scope and view.scope not in caller.scopes:
+            raise PermissionDenied(f"This call needs an API key with the `{view.scope}` scope.")
+        return True
+
+
+class RateLimit(BaseThrottle):
+    """Counts in Redis. Without Redis nobody is limited: a payment matters more than a limit."""
+
+    def allow_request(self, request: Request, view: Any) -> bool:
+        caller: Caller = view.caller
+        limit = (
+            settings.PAYONCE_CLIENT_REQUESTS_PER_MINUTE
+            if caller.order_id
+            else settings.PAYONCE_KEY_REQUESTS_PER_MINUTE
+        )
+        return within_limit(caller.allowance, limit)
+
+    def wait(self) -> float:
+        return _WINDOW_SECONDS - time.time() % _WINDOW_SECONDS
+
+
+def within_limit(name: str, per_minute: int) -> bool:
+    counter = f"payonce:rate:{name}:{int(time.time() // _WINDOW_SECONDS)}"
+    client = _redis(settings.REDIS_URL)
+    try:
+        count: Any = client.incr(counter)
+        if count == 1:
+            client.expire(counter, 2 * _WINDOW_SECONDS)
+    except redis.RedisError as error:
+        logger.warning("Requests are not being rate-limited: %s", error)
+        return True
+    return bool(count <= per_minute)
+
+
+@cache
+def _redis(url: str) -> redis.Redis:
+    return redis.Redis.from_url(
+        url.replace("redis+socket://", "unix://"),
+        socket_timeout=0.25,
+        socket_connect_timeout=0.25,
+        retry=Retry(NoBackoff(), 0),
+    )

@@ -1,0 +1,144 @@
+"""Input fields that take values as people write them, or say why they cannot."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+from urllib.parse import urlsplit
+
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from payments.money import MAX_AMOUNT
+from payments.phones import clean_phone
+from payments.services.references import RESERVED_PREFIX
+
+_MAX_METADATA_BYTES = 16 * 1024
+
+
+class Input(serializers.Serializer[Any]):
+    """Refuses unknown fields: a misspelt `amount` must not become a full refund."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValidationError({"non_field_errors": ["It must be a JSON object."]})
+        if unknown := [name for name in data if name not in self.fields]:
+            raise ValidationError({name[:100]: [self._unknown(name)] for name in unknown[:20]})
+        # Null stands for absent only where the field says that this is harmless.
+        given = {k: v for k, v in data.items() if v is not None or not self.fields[k].allow_null}
+        return super().to_internal_value(given)
+
+    def _unknown(self, name: str) -> str:
+        close = get_close_matches(name[:100].lower(), list(self.fields), 1)
+        return "There is no such field." + (f" Did you mean `{close[0]}`?" if close else "")
+
+
+class WholeNumber(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        if isinstance(data, bool) or not isinstance(data, int | Decimal):
+            raise ValidationError("It must be a JSON number, without quotes.")
+        # Before int(), which would spell out 1e999999.
+        self.run_validators(data)
+        if data != int(data):
+            raise ValidationError(self.error_messages["invalid"])
+        return int(data)
+
+
+class Amount(WholeNumber):
+    def __init__(self, **options: Any) -> None:
+        whole = "It must be a whole number of minor units: 19.99 EUR is 1999, 500 XOF is 500."
+        messages = {"invalid": whole, "min_value": f"It must be above zero. {whole}"}
+        options.setdefault("help_text", "In the currency's minor unit.")
+        super().__init__(min_value=1, max_value=MAX_AMOUNT, error_messages=messages, **options)
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            raise ValidationError("It must be true or false, without quotes.")
+        return data
+
+
+class Text(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        # An accent typed on a Mac and one typed elsewhere must name the same order.
+        return unicodedata.normalize("NFC", super().to_internal_value(data))
+
+
+class Name(Text):
+    """An id or a reference."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=255, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        name = super().to_internal_value(data)
+        if hidden := [c for c in name if unicodedata.category(c) in ("Cc", "Cf")]:
+            raise ValidationError(f"It holds an invisible character, U+{ord(hidden[0]):04X}.")
+        return name
+
+
+class NewReference(Name):
+    def to_internal_value(self, data: Any) -> str:
+        reference = super().to_internal_value(data)
+        if reference.lower().startswith(RESERVED_PREFIX):
+            raise ValidationError(f"References that start with `{RESERVED_PREFIX}` are ours.")
+        return reference
+
+
+class OneOf(serializers.ChoiceField):
+    """A choice, in any case."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        for choice in self.choices:
+            if isinstance(data, str) and data.strip().lower() == choice.lower():
+                return choice
+        raise ValidationError(f"It must be one of {', '.join(self.choices)}.")
+
+
+class Phone(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return clean_phone(super().to_internal_value(data))
+        except ValueError as error:
+            raise ValidationError(str(error)) from error
+
+
+class WebAddress(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        address = super().to_internal_value(data)
+        try:
+            parts = urlsplit(address)
+        except ValueError as error:
+            raise ValidationError(f"It is not a URL: {error}.") from error
+        if parts.scheme not in ("http", "https") or not parts.hostname or not address.isprintable():
+            raise ValidationError("It must be a whole URL that starts with https:// or http://.")
+        return address
+
+
+class Moment(serializers.DateTimeField):
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            moment = datetime.fromisoformat(value.strip().upper())
+            if moment.tzinfo and moment.year < 9999:
+                return moment.astimezone(UTC)
+        except (AttributeError, ValueError, OverflowError):
+            pass
+        raise ValidationError("It must be a time with its zone, such as 2027-01-31T18:00:00Z.")
+
+
+class Metadata(serializers.DictField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        try:
+            text = json.dumps(
+                super().to_internal_value(data), default=float, allow_nan=False, ensure_ascii=False
+            )
+        except ValueError as error:
+            raise ValidationError("It holds a number that is too large to store.") from error
+        if len(text.encode()) > _MAX_METADATA_BYTES:
+            raise ValidationError("It is larger than 16 KiB.")
+        plain: dict[str, Any] = json.loads(text)
+        return plain

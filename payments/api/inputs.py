@@ -1,0 +1,137 @@
+"""What each call takes."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from payments.api.fields import (
+    Amount,
+    Flag,
+    Input,
+    Metadata,
+    Moment,
+    Name,
+    NewReference,
+    OneOf,
+    Phone,
+    Text,
+    WebAddress,
+    WholeNumber,
+)
+from payments.models import Seller
+from payments.money import DIGITS
+from payments.providers.registry import ADAPTERS
+
+CURRENCIES = sorted(DIGITS)
+PROVIDERS = list(ADAPTERS)
+EVENT_TYPES = [
+    *("order.paid", "order.authorized", "order.canceled", "order.disputed"),
+    *("refund.succeeded", "refund.failed", "payout.succeeded", "payout.failed", "seller.updated"),
+]
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+_OPTIONAL_TEXT: dict[str, Any] = {**_OPTIONAL, "allow_blank": True}
+
+
+class CustomerInput(Input):
+    email = serializers.EmailField(max_length=254, **_OPTIONAL_TEXT)
+    phone = Phone(max_length=40, help_text="With its country code.", **_OPTIONAL_TEXT)
+    name = Text(max_length=200, **_OPTIONAL_TEXT)
+
+
+class SplitInput(Input):
+    seller = Name(help_text="Its id or reference.")
+    amount = Amount()
+
+
+def _splits(help_text: str) -> serializers.ListSerializer[Any]:
+    return serializers.ListSerializer(
+        child=SplitInput(), max_length=100, help_text=help_text, **_OPTIONAL
+    )
+
+
+class OrderInput(Input):
+    reference = NewReference(help_text="Your own name for the order, used once for ever.")
+    amount = Amount()
+    currency = OneOf(CURRENCIES)
+    customer = CustomerInput(**_OPTIONAL)
+    description = Text(max_length=500, **_OPTIONAL_TEXT)
+    capture = OneOf(["automatic", "manual"], required=False)
+    return_url = WebAddress(max_length=2000, **_OPTIONAL_TEXT)
+    expires_at = Moment(**_OPTIONAL)
+    metadata = Metadata(**_OPTIONAL)
+    splits = _splits("Sellers' gross parts. The merchant gets the rest.")
+    commission_bps = WholeNumber(min_value=0, max_value=10_000, required=False)
+    hold = Flag(required=False, help_text="Keep the sellers' shares until they are released.")
+
+
+class CheckoutInput(Input):
+    order = Name(help_text="Its id or reference.")
+    provider = OneOf(PROVIDERS)
+    flow = OneOf(["hosted", "embedded"], **_OPTIONAL)
+    amount = Amount(required=False, help_text="Only checked against the order's.")
+    customer = CustomerInput(help_text="Fills in what the order lacks.", **_OPTIONAL)
+
+
+class CaptureInput(Input):
+    amount = Amount(required=False, help_text="By default, all that is authorised.")
+
+
+class ReleaseInput(Input):
+    seller = Name(required=False, help_text="By default, every seller of the order.")
+
+
+class RefundInput(Input):
+    order = Name(help_text="Its id or reference.")
+    reference = NewReference(help_text="Your own name for the refund, used once for ever.")
+    amount = Amount(required=False, help_text="By default, all that is left.")
+    reason = Text(max_length=500, **_OPTIONAL_TEXT)
+    splits = _splits("Whose share it comes from. The rest comes from the merchant's own part.")
+    external = Flag(required=False, help_text="Repaid by other means: book it, send nothing.")
+
+
+class SellerChangeInput(Input):
+    name = Text(max_length=200, required=False)
+    provider = OneOf(PROVIDERS, required=False)
+    destination = serializers.DictField(child=Text(max_length=100), required=False)
+    payouts = OneOf(Seller.Payouts.values, required=False)
+
+
+class SellerInput(SellerChangeInput):
+    reference = NewReference(help_text="Your own name for the seller.")
+    name = Text(max_length=200)
+    provider = OneOf(PROVIDERS)
+    destination = serializers.DictField(child=Text(max_length=100))
+
+
+class PayoutInput(Input):
+    reference = NewReference(help_text="Your own name for the payout, used once for ever.")
+    seller = Name(help_text="Its id or reference.")
+    amount = Amount()
+    currency = OneOf(CURRENCIES)
+
+
+class PageQuery(Input):
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
+
+
+class CursorQuery(PageQuery):
+    cursor = Name(required=False, help_text="From `next`.")
+
+
+class ListQuery(CursorQuery):
+    reference = Name(required=False)
+
+
+class RefundQuery(ListQuery):
+    order = Name(required=False)
+
+
+class PayoutQuery(RefundQuery):
+    seller = Name(required=False)
+
+
+class EventQuery(PageQuery):
+    order = Name(required=False)
+    type = OneOf(EVENT_TYPES, required=False)
+    after = Name(required=False, allow_blank=True, help_text="The last event id that you handled.")

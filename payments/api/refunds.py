@@ -1,0 +1,40 @@
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from rest_framework.request import Request
+
+from idempotency.subjects import attach
+from payments.api import inputs
+from payments.api.answers import json_answer
+from payments.api.base import ApiViewSet
+from payments.api.schema import page_of, reads, writes
+from payments.models import Order, Refund
+from payments.representations import RefundSerializer, has_open_case, show
+from payments.services.refunds import refund_order
+
+
+class RefundViewSet(ApiViewSet):
+    scope = "refunds"
+
+    def refunds(self) -> QuerySet[Refund]:
+        refunds = Refund.objects.filter(merchant=self.caller.merchant).select_related("payment")
+        return refunds.annotate(has_open_case=has_open_case())
+
+    @writes("Refund an order", inputs.RefundInput, RefundSerializer, [202, 200])
+    def create(self, request: Request) -> HttpResponse:
+        body = self.body(inputs.RefundInput)
+        order = self.named(Order, body.pop("order"))
+        attach(request, order.id)
+        refund, created = refund_order(order, source=self.caller.name, **body)
+        return json_answer(show(RefundSerializer, refund), 202 if created else 200)
+
+    @reads("List refunds, newest first", page_of(RefundSerializer), inputs.RefundQuery)
+    def list(self, request: Request) -> HttpResponse:
+        query, refunds = self.query(inputs.RefundQuery), self.refunds()
+        if "order" in query:
+            refunds = refunds.filter(order=self.named(Order, query["order"]))
+        return self.newest_first(refunds, query, RefundSerializer)
+
+    @reads("Read a refund", RefundSerializer)
+    def retrieve(self, request: Request, id: str) -> HttpResponse:
+        return json_answer(show(RefundSerializer, get_object_or_404(self.refunds(), id=id)))

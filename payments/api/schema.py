@@ -1,0 +1,103 @@
+"""How the API describes itself in OpenAPI."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework import serializers
+
+from payments.api.fields import Input
+
+_ERRORS = {
+    400: "Malformed. Mend it; the same key serves.",
+    401: "No valid API key or client token.",
+    403: "Not allowed to this key or token.",
+    404: "No such object.",
+    413: "The body is larger than 256 KiB.",
+    429: "Too many requests. Retry after `Retry-After`.",
+    503: "Retry with the same key after `Retry-After`.",
+}
+_POST_ERRORS = {
+    409: "With `Retry-After`, retry with the same key. Without it, this is the answer.",
+    415: "The body is not `application/json`.",
+    422: "The key was used for another request.",
+}
+_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    {"type": "string", "pattern": "^[!-~]{1,255}$"},
+    OpenApiParameter.HEADER,
+    required=True,
+    description="A new random value for each thing you mean to do, and the same on every retry.",
+)
+
+
+class FaultSerializer(serializers.Serializer[Any]):
+    field = serializers.CharField(allow_blank=True)
+    cause = serializers.CharField()
+
+
+class ProblemSerializer(serializers.Serializer[Any]):
+    type = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    code = serializers.CharField(help_text="Stable: branch on this.")
+    detail = serializers.CharField(help_text="What to do.")
+    errors = FaultSerializer(many=True, required=False)  # type: ignore[assignment]
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "payments.api.access.BearerAuthentication"
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "An API key or a client token."}
+
+
+class ApiSchema(AutoSchema):
+    """Adds what holds for every call: its key, its errors, and that unknown fields are refused."""
+
+    def get_override_parameters(self) -> list[Any]:
+        extra = [_KEY] if self.method == "POST" else []
+        if "{id}" in self.path:
+            pattern = {"type": "string", "pattern": "^[0-9a-z_]+$"}
+            extra.append(OpenApiParameter("id", pattern, OpenApiParameter.PATH))
+        return extra
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return False
+
+    def get_operation_id(self) -> str:
+        return f"{self._tokenize_path()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[no-untyped-call,attr-defined]
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        return (
+            {**schema, "additionalProperties": False} if isinstance(serializer, Input) else schema
+        )
+
+
+def _problems(errors: dict[int, str]) -> dict[Any, Any]:
+    return {
+        (status, "application/problem+json"): OpenApiResponse(ProblemSerializer, meaning)
+        for status, meaning in errors.items()
+    }
+
+
+def reads(summary: str, answer: Any, query: type[Input] | None = None) -> Any:
+    parameters = [query] if query else []
+    responses = {200: answer, **_problems(_ERRORS)}
+    return extend_schema(summary=summary, parameters=parameters, responses=responses)
+
+
+def writes(summary: str, body: type[Input] | None, answer: Any, statuses: Iterable[int]) -> Any:
+    responses = {**dict.fromkeys(statuses, answer), **_problems(_ERRORS | _POST_ERRORS)}
+    return extend_schema(summary=summary, request=body, responses=responses)
+
+
+@cache
+def page_of(item: type[serializers.Serializer[Any]]) -> type:
+    members = {"results": item(many=True), "next": serializers.CharField(allow_null=True)}
+    return type(item.__name__.replace("Serializer", "Page"), (serializers.Serializer,), members)

@@ -1,0 +1,79 @@
+"""The parts of API requests that call a provider, and the answers of invalidated keys.
+
+Their names, and their arguments, are stored with request keys: keep them across releases.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpResponse
+
+from idempotency.finishers import Run, finisher
+from idempotency.subjects import presenter
+from payments.api.answers import json_answer, refusal_answer
+from payments.logs import logging_ids
+from payments.models import Order
+from payments.representations import (
+    AttemptSerializer,
+    CustomerOrderSerializer,
+    OrderSerializer,
+    show,
+    with_order_details,
+)
+from payments.services import clock
+from payments.services.cancellations import cancel_order
+from payments.services.checkout import Checkout, finish_checkout
+from payments.services.errors import Refusal
+
+CHECKOUT = "payments.checkout"
+CANCEL = "payments.cancel"
+ORDER = "payments.order"
+
+
+@finisher(CHECKOUT)
+def finish_checkout_request(argument: dict[str, Any], run: Run) -> HttpResponse:
+    def finish() -> HttpResponse:
+        attempt = finish_checkout(Checkout(**argument["checkout"]), run.age_seconds)
+        order = _show_order(argument)
+        return json_answer({"order": order, "attempt": show(AttemptSerializer, attempt)})
+
+    return _answer(finish, argument, run)
+
+
+@presenter(CHECKOUT)
+def present_checkout(argument: dict[str, Any]) -> HttpResponse:
+    order = _show_order(argument)
+    paid = [attempt for attempt in order["attempts"] if attempt["status"] == "succeeded"]
+    shown = paid[:1] or order["attempts"][-1:] or [None]
+    return json_answer({"order": order, "attempt": shown[0]})
+
+
+@finisher(CANCEL)
+def finish_cancel_request(argument: dict[str, Any], run: Run) -> HttpResponse:
+    def finish() -> HttpResponse:
+        insist = run.age_seconds > clock.leases(1).total_seconds()
+        cancel_order(argument["order"], "api", insist=insist)
+        return json_answer(_show_order(argument), 202)
+
+    return _answer(finish, argument, run)
+
+
+@presenter(ORDER)
+def present_order(argument: dict[str, Any]) -> HttpResponse:
+    return json_answer(_show_order(argument))
+
+
+def _show_order(argument: dict[str, Any]) -> dict[str, Any]:
+    order = with_order_details(Order.objects.all()).get(id=argument["order"])
+    return show(CustomerOrderSerializer if argument.get("customer") else OrderSerializer, order)
+
+
+def _answer(finish: Callable[[], HttpResponse], argument: dict[str, Any], run: Run) -> HttpResponse:
+    with logging_ids(order=argument["order"]):
+        try:
+            return finish()
+        except Refusal as refusal:
+            if refusal.retry_after and run.last_chance:
+                detail = "The provider did not let this finish in time. Try again with a new key."
+                return refusal_answer(Refusal("provider_refused", detail))
+            return refusal_answer(refusal)

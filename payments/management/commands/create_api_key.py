@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import transaction
+
+from payments.models import Merchant
+from payments.services.errors import Invalid
+from payments.services.merchants import DEFAULT_SCOPES, create_api_key
+
+
+class Command(BaseCommand):
+    help = "Create an API key, and its merchant if that is new. The key is the last line."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--merchant", required=True, metavar="NAME")
+        parser.add_argument(
+            "--scopes",
+            default=",".join(DEFAULT_SCOPES),
+            help="any of payments, refunds and payouts, with commas (default: %(default)s)",
+        )
+
+    @transaction.atomic
+    def handle(self, *args: Any, merchant: str, scopes: str, **options: Any) -> None:
+        name = merchant.strip()
+        if not (0 < len(name) <= 100 and name.isprintable()):
+            raise CommandError("--merchant takes a name of 1 to 100 printable characters.")
+        owner, created = Merchant.objects.get_or_create(name__iexact=name, defaults={"name": name})
+        try:
+            key, secret = create_api_key(owner, scopes.lower().replace(",", " ").split())
+        except Invalid as error:
+            raise CommandError(f"--{error}") from error
+        whose = f"the new merchant {owner}" if created else str(owner)
+        self.stdout.write(f"A key for {whose} ({', '.join(key.scopes)}). It is shown only now:")
+        self.stdout.write(secret)

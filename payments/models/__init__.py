@@ -1,0 +1,33 @@
+from payments.models.journal import EVENT_SCOPES, Case, Event, History
+from payments.models.ledger import Line, Posting
+from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
+from payments.models.operations import Operation
+from payments.models.orders import Attempt, Dispute, Order, Payment
+from payments.models.refunds import Refund
+from payments.models.sellers import Balance, Clawback, Payout, Seller, Split
+from payments.models.transfers import Transfer
+
+__all__ = [
+    "EVENT_SCOPES",
+    "SCOPES",
+    "ApiKey",
+    "Attempt",
+    "Balance",
+    "Case",
+    "Clawback",
+    "Dispute",
+    "Event",
+    "History",
+    "Installation",
+    "Line",
+    "Merchant",
+    "Operation",
+    "Order",
+    "Payment",
+    "Payout",
+    "Posting",
+    "Refund",
+    "Seller",
+    "Split",
+    "Transfer",
+]

@@ -1,0 +1,104 @@
+"""Double-entry books, which PostgreSQL itself keeps balanced and append-only.
+
+There is no running total to update, so no row is locked by every payment.
+"""
+
+import pgtrigger
+from django.db import models
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from payments.models.merchants import Merchant
+from payments.models.orders import Order
+
+
+def append_only() -> list[pgtrigger.Trigger]:
+    return [
+        pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+        pgtrigger.Trigger(
+            name="never_emptied",
+            when=pgtrigger.Before,
+            operation=pgtrigger.Truncate,
+            level=pgtrigger.Statement,
+            func="RAISE EXCEPTION 'This table is append-only';",
+        ),
+    ]
+
+
+def _balanced(posting_id: str) -> pgtrigger.Trigger:
+    # The count refuses a posting with no lines, and a balanced pair slipped into an old one.
+    return pgtrigger.Trigger(
+        name="postings_balance",
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert,
+        timing=pgtrigger.Deferred,
+        func=f"""
+            IF (SELECT sum(amount) = 0
+                    AND count(*) = (SELECT line_count FROM payments_posting WHERE id = {posting_id})
+                FROM payments_line WHERE posting_id = {posting_id}) IS NOT TRUE
+            THEN
+                RAISE check_violation USING MESSAGE = 'postings_balance',
+                    CONSTRAINT = 'postings_balance';
+            END IF;
+            RETURN NULL;
+        """,
+    )
+
+
+class Posting(models.Model):
+    """One fact about money, in one currency."""
+
+    fact = models.TextField(_("fact"))
+    # The id of the payment, refund, payout or dispute.
+    subject_id = models.TextField(_("subject"))
+    currency = models.TextField(_("currency"))
+    merchant = models.ForeignKey(
+        Merchant, models.PROTECT, null=True, db_index=False, verbose_name=_("merchant")
+    )
+    order = models.ForeignKey(
+        Order, models.PROTECT, related_name="postings", null=True, verbose_name=_("order")
+    )
+    provider = models.TextField(_("provider"))
+    provider_reference = models.TextField(_("provider's reference"))
+    provider_time = models.DateTimeField(_("provider's time"), null=True)
+    booked_at = models.DateTimeField(_("booked"), db_default=Now())
+    line_count = models.SmallIntegerField()
+
+    class Meta:
+        verbose_name = _("posting")
+        constraints = [models.UniqueConstraint(fields=["fact"], name="one_posting_per_fact")]
+        indexes = [
+            models.Index(fields=["booked_at", "id"], name="postings_by_time"),
+            models.Index(fields=["subject_id"], name="postings_of_subject"),
+        ]
+        triggers = [*append_only(), _balanced("NEW.id")]
+
+    def __str__(self) -> str:
+        return self.fact
+
+
+class Line(models.Model):
+    class Kind(models.TextChoices):
+        GROSS = "gross", _("Gross")
+        PROVIDER_FEE = "provider_fee", _("Provider's fee")
+        COMMISSION = "commission", _("Commission")
+        SELLER_SHARE = "seller_share", _("Seller's share")
+        MERCHANT_SHARE = "merchant_share", _("Merchant's share")
+        REFUND = "refund", _("Refund")
+        SURPLUS = "surplus", _("Surplus")
+        DISPUTE = "dispute", _("Dispute")
+        PAYOUT = "payout", _("Payout")
+        UNMATCHED = "unmatched", _("Unmatched")
+
+    posting = models.ForeignKey(Posting, models.PROTECT, related_name="lines")
+    account = models.TextField(_("account"))
+    kind = models.TextField(_("kind"), choices=Kind)
+    # A debit is positive, a credit negative.
+    amount = models.BigIntegerField(_("amount"))
+
+    class Meta:
+        verbose_name = _("ledger line")
+        constraints = [
+            models.CheckConstraint(condition=~models.Q(amount=0), name="lines_move_money")
+        ]
+        triggers = [*append_only(), _balanced("NEW.posting_id")]

@@ -1,0 +1,84 @@
+from typing import get_args
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from payments.models.base import Dated, due_index
+from payments.models.orders import Attempt, Order, Payment
+from payments.models.refunds import Refund
+from payments.models.sellers import Payout
+from payments.providers.requests import Request
+from payments.states import UNRESOLVED, OperationStatus
+
+_REQUESTS: dict[str, type[Request]] = {request.kind: request for request in get_args(Request)}
+
+
+class Operation(Dated):
+    """A call that changes something at a provider. The row exists before the call is made."""
+
+    id = models.UUIDField(_("key"), primary_key=True)
+    kind = models.TextField(_("kind"))
+    provider = models.TextField(_("provider"))
+    parameters = models.JSONField()
+    status = models.TextField(_("status"), choices=OperationStatus, default=OperationStatus.QUEUED)
+
+    order = models.ForeignKey(
+        Order, models.PROTECT, related_name="operations", null=True, verbose_name=_("order")
+    )
+    # Exactly one of these is what the operation is about.
+    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="operations", null=True)
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="operations", null=True)
+    refund = models.ForeignKey(Refund, models.PROTECT, related_name="operations", null=True)
+    payout = models.ForeignKey(Payout, models.PROTECT, related_name="operations", null=True)
+
+    # The number of the latest send, which is also its owner's claim.
+    sends = models.IntegerField(_("sends"), default=0)
+    # Sends that may have taken effect. A refusal is final only when none is left.
+    unanswered = models.IntegerField(default=0)
+    first_sent_at = models.DateTimeField(_("first sent"), null=True)
+    last_sent_at = models.DateTimeField(_("last sent"), null=True)
+    # The provider holds a stored failure, or an object on other terms, under our key.
+    key_spent = models.BooleanField(default=False)
+    last_error = models.TextField(_("last error"), default="")
+
+    due_at = models.DateTimeField(null=True)
+    tries = models.IntegerField(default=0)
+    throttled_until = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = _("operation")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["payment"],
+                condition=Q(status__in=UNRESOLVED),
+                name="capture_and_cancel_exclude_each_other",
+            ),
+            models.UniqueConstraint(fields=["refund"], name="one_operation_per_refund"),
+            models.UniqueConstraint(fields=["payout", "kind"], name="one_operation_per_payout"),
+            models.CheckConstraint(
+                condition=Q(due_at__isnull=False) | ~Q(status__in=UNRESOLVED),
+                name="unresolved_operations_stay_due",
+            ),
+        ]
+        indexes = [
+            due_index("operations_due"),
+            models.Index(fields=["created_at"], name="operations_by_time"),
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(
+                name="request_never_changes", fields=["kind", "provider", "parameters"]
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    @property
+    def request(self) -> Request:
+        return _REQUESTS[self.kind](key=str(self.id), **self.parameters)
+
+    @property
+    def subject_id(self) -> str:
+        return self.attempt_id or self.payment_id or self.refund_id or self.payout_id or ""

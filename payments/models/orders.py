@@ -1,0 +1,166 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+from payments.models.base import Record, Watched, due_index, unique_at_provider
+from payments.models.merchants import Merchant
+from payments.states import LIVE, AttemptStatus, DisputeStatus, OrderStatus, PaymentStatus
+
+
+class Order(Record):
+    merchant = models.ForeignKey(
+        Merchant, models.PROTECT, db_index=False, verbose_name=_("merchant")
+    )
+    reference = models.TextField(_("reference"))
+    request_digest = models.TextField(editable=False)
+    amount = models.BigIntegerField(_("amount"))
+    currency = models.TextField(_("currency"))
+    status = models.TextField(_("status"), choices=OrderStatus, default=OrderStatus.OPEN)
+    amount_paid = models.BigIntegerField(_("paid"), default=0)
+    amount_refunded = models.BigIntegerField(_("refunded"), default=0)
+    capture = models.TextField(_("capture"), default="automatic")
+    description = models.TextField(_("description"), default="")
+    customer_email = models.TextField(_("email"), default="")
+    customer_phone = models.TextField(_("phone"), default="")
+    customer_name = models.TextField(_("name"), default="")
+    return_url = models.TextField(default="")
+    expires_at = models.DateTimeField(_("expires"), null=True)
+    metadata = models.JSONField(default=dict)
+    commission_bps = models.IntegerField(default=0)
+    hold = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = _("order")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["reference", "merchant"], name="one_order_per_reference"
+            ),
+            models.CheckConstraint(condition=Q(amount__gt=0), name="order_amount_positive"),
+            models.CheckConstraint(
+                condition=Q(amount_paid__range=(0, F("amount"))), name="paid_within_order_amount"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["merchant", "created_at"], name="orders_of_merchant"),
+            models.Index(fields=["created_at"], name="orders_by_time"),
+            models.Index(
+                fields=["expires_at"],
+                condition=Q(status=OrderStatus.OPEN, expires_at__isnull=False),
+                name="orders_to_expire",
+            ),
+            # The back-office's search, by what a customer on the phone can tell.
+            models.Index(
+                Lower("customer_email"),
+                condition=~Q(customer_email=""),
+                name="orders_by_email",
+            ),
+            models.Index(
+                fields=["customer_phone"], condition=~Q(customer_phone=""), name="orders_by_phone"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def client_token(self) -> str:
+        """Lets a browser read and pay this one order."""
+        return f"ct_{self.id}_{self.merchant.derive('client token', self.id).hex}"
+
+    @property
+    def page_token(self) -> str:
+        """Opens the payment page. Providers see it as the return address, so it is no API token."""
+        return self.merchant.derive("page token", self.id).hex
+
+    @property
+    def pay_url(self) -> str:
+        return f"{settings.PAYONCE_PUBLIC_URL}/pay/{self.id}/{self.page_token}"
+
+
+class Attempt(Watched):
+    """One link, or one PaymentIntent, offered to the customer. `provider_id` is the link's."""
+
+    class Ending(models.TextChoices):
+        REPLACED = "replaced"
+        EXPIRED = "expired"
+        LOST = "lost"
+        REFUSED = "refused"
+
+    order = models.ForeignKey(Order, models.PROTECT, related_name="attempts", db_index=False)
+    number = models.IntegerField()
+    marker = models.UUIDField(unique=True)
+    flow = models.TextField()
+    status = models.TextField(choices=AttemptStatus, default=AttemptStatus.STARTING)
+    url = models.TextField(default="")
+    client_secret = models.TextField(default="")
+    failure_code = models.TextField(default="")
+    processing_since = models.DateTimeField(null=True)
+    # Set as soon as we decide to leave it: from then on its link is given to nobody.
+    ending = models.TextField(choices=Ending, default="")
+
+    class Meta:
+        verbose_name = _("attempt")
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["order", "number"], name="attempts_numbered_once"),
+            models.UniqueConstraint(
+                fields=["order"], condition=Q(status__in=LIVE), name="one_live_attempt_per_order"
+            ),
+            unique_at_provider("one_attempt_per_link"),
+        ]
+        indexes = [due_index("attempts_due")]
+
+
+class Payment(Watched):
+    """One provider transaction that holds or took money, whether we wanted it or not."""
+
+    class Role(models.TextChoices):
+        KEPT = "kept", _("Kept")
+        SURPLUS = "surplus", _("Surplus")
+        MISMATCH = "mismatch", _("Wrong amount")
+        UNMATCHED = "unmatched", _("Unmatched")
+
+    order = models.ForeignKey(Order, models.PROTECT, related_name="payments", null=True)
+    alias = models.TextField(default="")
+    marker = models.TextField(default="")
+    role = models.TextField(_("role"), choices=Role)
+    status = models.TextField(_("status"), choices=PaymentStatus)
+    # What was taken; for an authorisation, what is held.
+    amount = models.BigIntegerField(_("amount"))
+    currency = models.TextField(_("currency"))
+    fee = models.BigIntegerField(_("fee"), default=0)
+    fee_currency = models.TextField(default="")
+    occurred_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = _("payment")
+        constraints = [
+            unique_at_provider("one_payment_per_transaction"),
+            models.UniqueConstraint(
+                fields=["order"], condition=Q(role="kept"), name="one_kept_payment_per_order"
+            ),
+        ]
+        indexes = [
+            due_index("payments_due"),
+            models.Index(fields=["alias"], name="payments_by_alias"),
+            models.Index(fields=["created_at"], name="payments_by_time"),
+            models.Index(
+                fields=["marker"], condition=Q(role="unmatched"), name="payments_unmatched"
+            ),
+        ]
+
+
+class Dispute(Watched):
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="disputes")
+    status = models.TextField(_("status"), choices=DisputeStatus)
+    amount = models.BigIntegerField(_("amount"))
+    currency = models.TextField(_("currency"))
+    withdrawn = models.BooleanField(default=False)
+    reversals = models.IntegerField(default=0)
+
+    class Meta:
+        verbose_name = _("dispute")
+        constraints = [unique_at_provider("one_dispute_per_provider_id")]
+        indexes = [due_index("disputes_due")]

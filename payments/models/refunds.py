@@ -1,0 +1,50 @@
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from payments.models.base import due_index, unique_at_provider
+from payments.models.orders import Order, Payment
+from payments.models.transfers import Transfer, transfer_constraints, transfer_triggers
+
+# A row with a provider's id is evidence, and evidence is booked even when it is past the limit.
+_WITHIN_AMOUNT_PAID = """
+    IF NEW.reserved AND NEW.provider_id = '' AND (TG_OP = 'INSERT' OR NOT OLD.reserved) THEN
+        PERFORM FROM payments_payment WHERE id = NEW.payment_id FOR NO KEY UPDATE;
+        IF (SELECT sum(amount) FROM payments_refund WHERE payment_id = NEW.payment_id AND reserved)
+            + (SELECT coalesce(sum(amount), 0) FROM payments_dispute
+               WHERE payment_id = NEW.payment_id AND status <> 'won')
+            > (SELECT coalesce(sum(amount), 0) FROM payments_payment
+               WHERE id = NEW.payment_id AND status = 'succeeded' AND currency = NEW.currency)
+        THEN
+            RAISE check_violation USING MESSAGE = 'refunds_within_amount_paid',
+                CONSTRAINT = 'refunds_within_amount_paid';
+        END IF;
+    END IF;
+    RETURN NULL;
+"""
+
+
+class Refund(Transfer):
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="refunds")
+    order = models.ForeignKey(
+        Order, models.PROTECT, related_name="refunds", null=True, verbose_name=_("order")
+    )
+    reason = models.TextField(_("reason"), default="")
+
+    class Meta:
+        verbose_name = _("refund")
+        constraints = [*transfer_constraints("refund"), unique_at_provider("one_refund_per_object")]
+        indexes = [
+            due_index("refunds_due"),
+            models.Index(fields=["merchant", "created_at"], name="refunds_of_merchant"),
+            models.Index(fields=["created_at"], name="refunds_by_time"),
+        ]
+        triggers = [
+            *transfer_triggers("payment"),
+            pgtrigger.Trigger(
+                name="refunds_within_amount_paid",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                func=_WITHIN_AMOUNT_PAID,
+            ),
+        ]

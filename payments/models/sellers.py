@@ -1,0 +1,164 @@
+import pgtrigger
+from django.db import models
+from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+
+from payments.models.base import Record, due_index, unique_at_provider
+from payments.models.merchants import Merchant
+from payments.models.orders import Dispute, Order
+from payments.models.refunds import Refund
+from payments.models.transfers import Transfer, transfer_constraints, transfer_triggers
+
+
+class Seller(Record):
+    class Payouts(models.TextChoices):
+        MANUAL = "manual", _("On request")
+        AUTOMATIC = "automatic", _("Automatic")
+        PAUSED = "paused", _("Paused")
+
+    merchant = models.ForeignKey(
+        Merchant, models.PROTECT, db_index=False, verbose_name=_("merchant")
+    )
+    reference = models.TextField(_("reference"))
+    request_digest = models.TextField(editable=False)
+    name = models.TextField(_("name"))
+    provider = models.TextField(_("provider"))
+    destination = models.JSONField(_("destination"))
+    payouts = models.TextField(_("payouts"), choices=Payouts, default=Payouts.MANUAL)
+
+    class Meta:
+        verbose_name = _("seller")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["reference", "merchant"], name="one_seller_per_reference"
+            )
+        ]
+        indexes = [models.Index(fields=["merchant", "created_at"], name="sellers_of_merchant")]
+
+    def __str__(self) -> str:
+        return self.reference
+
+
+class Balance(models.Model):
+    """Running totals of a seller's shares and payouts. PostgreSQL keeps `paid_out` itself."""
+
+    seller = models.ForeignKey(Seller, models.PROTECT, related_name="balances", db_index=False)
+    currency = models.TextField()
+    earned = models.BigIntegerField(db_default=0)
+    held = models.BigIntegerField(db_default=0)
+    paid_out = models.BigIntegerField(db_default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["seller", "currency"], name="one_balance_per_currency")
+        ]
+
+    @property
+    def available(self) -> int:
+        """Below zero after a refund of money already paid out: later earnings repay it."""
+        return self.earned - self.paid_out
+
+
+class Split(models.Model):
+    """A seller's part of an order. `amount` is gross."""
+
+    order = models.ForeignKey(Order, models.PROTECT, related_name="splits", db_index=False)
+    seller = models.ForeignKey(Seller, models.PROTECT, related_name="splits")
+    amount = models.BigIntegerField()
+    commission = models.BigIntegerField()
+    refunded = models.BigIntegerField(default=0)
+    released = models.BooleanField()
+    # What this split now adds to the seller's balance, as earned or as held.
+    owed = models.BigIntegerField(default=0)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["order", "seller"], name="one_split_per_seller"),
+            models.CheckConstraint(
+                condition=Q(commission__range=(0, F("amount"))), name="commission_within_split"
+            ),
+        ]
+
+    @property
+    def net(self) -> int:
+        return self.amount - self.commission
+
+
+class Clawback(models.Model):
+    """The part of a refund or a dispute that comes out of one split. `amount` is gross."""
+
+    split = models.ForeignKey(Split, models.PROTECT, related_name="clawbacks")
+    refund = models.ForeignKey(Refund, models.PROTECT, related_name="clawbacks", null=True)
+    dispute = models.ForeignKey(Dispute, models.PROTECT, related_name="clawbacks", null=True)
+    amount = models.BigIntegerField()
+    commission = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(refund__isnull=True) ^ Q(dispute__isnull=True),
+                name="clawback_has_one_cause",
+            ),
+            models.CheckConstraint(
+                condition=Q(commission__range=(0, F("amount"))), name="commission_within_clawback"
+            ),
+        ]
+
+
+# A row with a provider's id is evidence, and evidence is booked even when it overdraws.
+_WITHIN_BALANCE = """
+    IF TG_OP = 'UPDATE' AND OLD.reserved = NEW.reserved
+        AND OLD.seller_id IS NOT DISTINCT FROM NEW.seller_id THEN
+        RETURN NULL;
+    END IF;
+    IF TG_OP = 'UPDATE' AND OLD.reserved THEN
+        UPDATE payments_balance SET paid_out = paid_out - OLD.amount
+        WHERE seller_id = OLD.seller_id AND currency = OLD.currency;
+    END IF;
+    IF NEW.reserved AND NEW.seller_id IS NOT NULL THEN
+        INSERT INTO payments_balance AS balance (seller_id, currency, paid_out)
+        VALUES (NEW.seller_id, NEW.currency, NEW.amount)
+        ON CONFLICT (seller_id, currency) DO UPDATE SET paid_out = balance.paid_out + NEW.amount
+        RETURNING earned - paid_out INTO available;
+        IF available < 0 AND NEW.provider_id = '' THEN
+            RAISE check_violation USING MESSAGE = 'payouts_within_balance',
+                CONSTRAINT = 'payouts_within_balance';
+        END IF;
+    END IF;
+    RETURN NULL;
+"""
+
+
+class Payout(Transfer):
+    seller = models.ForeignKey(
+        Seller, models.PROTECT, related_name="payouts_made", null=True, verbose_name=_("seller")
+    )
+    order = models.ForeignKey(
+        Order, models.PROTECT, related_name="payouts", null=True, verbose_name=_("order")
+    )
+    retry_of = models.OneToOneField("self", models.PROTECT, related_name="retry", null=True)
+    name = models.TextField(_("name"), default="")
+    destination = models.JSONField(_("destination"))
+    recipient = models.TextField(default="")
+    fee = models.BigIntegerField(_("fee"), default=0)
+    fee_currency = models.TextField(default="")
+
+    class Meta:
+        verbose_name = _("payout")
+        constraints = [*transfer_constraints("payout"), unique_at_provider("one_payout_per_object")]
+        indexes = [
+            due_index("payouts_due"),
+            models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
+            models.Index(fields=["created_at"], name="payouts_by_time"),
+        ]
+        triggers = [
+            *transfer_triggers("provider"),
+            pgtrigger.Trigger(
+                name="payouts_within_balance",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                declare=[("available", "bigint")],
+                func=_WITHIN_BALANCE,
+            ),
+        ]

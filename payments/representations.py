@@ -1,0 +1,175 @@
+"""The objects as the shop sees them, in API answers and in events alike."""
+
+from functools import cache
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from rest_framework import serializers
+
+from payments.models import Attempt, Case, Order, Payment, Refund, Seller, Split, Transfer
+from payments.states import LIVE, AttemptStatus, OrderStatus, TransferStatus
+
+
+class Rows(serializers.ListSerializer[Any]):
+    """An order's rows: those in its `loaded_…` attribute if it has one, else from the database."""
+
+    def get_attribute(self, instance: Order) -> Any:
+        loaded = getattr(instance, f"loaded_{self.field_name}", None)
+        return super().get_attribute(instance) if loaded is None else loaded
+
+
+class AttemptSerializer(serializers.Serializer[Attempt]):
+    id = serializers.CharField()
+    provider = serializers.CharField()
+    flow = serializers.CharField()
+    status = serializers.ChoiceField(AttemptStatus.values)
+    url = serializers.SerializerMethodField(help_text="Where to send the customer, while live.")
+    client_secret = serializers.SerializerMethodField(help_text="For Stripe.js, while live.")
+    failure_code = serializers.CharField(allow_blank=True, help_text="The latest decline.")
+    created_at = serializers.DateTimeField()
+
+    # A link that we left may still take money, so it is shown to nobody.
+    def get_url(self, attempt: Attempt) -> str | None:
+        return attempt.url or None if attempt.status in LIVE and not attempt.ending else None
+
+    def get_client_secret(self, attempt: Attempt) -> str | None:
+        shown = attempt.status in LIVE and not attempt.ending
+        return attempt.client_secret or None if shown else None
+
+
+class CustomerSerializer(serializers.Serializer[Order]):
+    email = serializers.CharField(source="customer_email", allow_blank=True)
+    phone = serializers.CharField(source="customer_phone", allow_blank=True)
+    name = serializers.CharField(source="customer_name", allow_blank=True)
+
+
+class SplitSerializer(serializers.Serializer[Split]):
+    seller = serializers.CharField(source="seller_id")
+    seller_reference = serializers.CharField(source="seller.reference")
+    amount = serializers.IntegerField(help_text="Gross.")
+    commission = serializers.IntegerField()
+    net = serializers.IntegerField()
+    refunded = serializers.IntegerField(help_text="Gross.")
+    released = serializers.BooleanField()
+
+
+class CustomerOrderSerializer(serializers.Serializer[Order]):
+    """An order as its own `client_token` may see it."""
+
+    id = serializers.CharField()
+    reference = serializers.CharField()
+    status = serializers.ChoiceField(OrderStatus.values)
+    amount = serializers.IntegerField()
+    currency = serializers.CharField()
+    amount_paid = serializers.IntegerField()
+    amount_refunded = serializers.IntegerField()
+    capture = serializers.CharField()
+    description = serializers.CharField(allow_blank=True)
+    customer = CustomerSerializer(source="*")
+    return_url = serializers.CharField(allow_blank=True)
+    expires_at = serializers.DateTimeField(allow_null=True)
+    attempts = Rows(child=AttemptSerializer())
+    pay_url = serializers.CharField()
+    client_token = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class OrderSerializer(CustomerOrderSerializer):
+    """A `client_token` sees an order without its metadata, commission, hold and splits."""
+
+    metadata = serializers.DictField(required=False)
+    commission_bps = serializers.IntegerField(required=False)
+    hold = serializers.BooleanField(required=False)
+    splits = Rows(child=SplitSerializer(), required=False)
+
+
+def with_order_details(orders: QuerySet[Order]) -> QuerySet[Order]:
+    return orders.select_related("merchant").prefetch_related(
+        Prefetch("attempts", to_attr="loaded_attempts"),
+        Prefetch("splits", Split.objects.select_related("seller"), to_attr="loaded_splits"),
+    )
+
+
+class TransferSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    reference = serializers.CharField()
+    status = serializers.ChoiceField(TransferStatus.values)
+    amount = serializers.IntegerField()
+    currency = serializers.CharField()
+    provider = serializers.CharField()
+    origin = serializers.ChoiceField(Transfer.Origin.values)
+    order = serializers.CharField(source="order_id", allow_null=True)
+    needs_review = serializers.SerializerMethodField(help_text="A case about it is open.")
+    failure_code = serializers.SerializerMethodField()
+    created_at = serializers.DateTimeField()
+
+    def get_needs_review(self, transfer: Transfer) -> bool:
+        known: bool | None = getattr(transfer, "has_open_case", None)
+        return _open_cases(transfer.id).exists() if known is None else known
+
+    def get_failure_code(self, transfer: Transfer) -> str | None:
+        return transfer.failure_code or None
+
+
+def _open_cases(subject_id: object) -> QuerySet[Case]:
+    return Case.objects.filter(subject_id=subject_id, closed_at=None)
+
+
+def has_open_case() -> Exists:
+    """Annotate a list as `has_open_case`, so that `needs_review` costs no query per row."""
+    return Exists(_open_cases(OuterRef("id")))
+
+
+class RefundSerializer(TransferSerializer):
+    reason = serializers.CharField(allow_blank=True)
+    external = serializers.SerializerMethodField()
+    surplus = serializers.SerializerMethodField(
+        help_text="It returns a payment that never counted for the order, which stays as it is."
+    )
+
+    def get_external(self, refund: Refund) -> bool:
+        return refund.origin == Transfer.Origin.EXTERNAL
+
+    def get_surplus(self, refund: Refund) -> bool:
+        return refund.payment.role != Payment.Role.KEPT
+
+
+class PayoutSerializer(TransferSerializer):
+    seller = serializers.CharField(source="seller_id", allow_null=True)
+    destination = serializers.DictField(child=serializers.CharField())
+    retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
+
+
+class SellerSerializer(serializers.Serializer[Seller]):
+    id = serializers.CharField()
+    reference = serializers.CharField()
+    name = serializers.CharField()
+    provider = serializers.CharField()
+    destination = serializers.DictField(child=serializers.CharField())
+    payouts = serializers.ChoiceField(Seller.Payouts.values)
+    balances = serializers.SerializerMethodField(help_text="Available, by currency.")
+    held = serializers.SerializerMethodField(help_text="Not yet released, by currency.")
+    created_at = serializers.DateTimeField()
+
+    def get_balances(self, seller: Seller) -> dict[str, int]:
+        return {balance.currency: balance.available for balance in seller.balances.all()}
+
+    def get_held(self, seller: Seller) -> dict[str, int]:
+        return {balance.currency: balance.held for balance in seller.balances.all()}
+
+
+class EventSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    type = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    data = serializers.DictField(help_text="The object as it was then.")  # type: ignore[assignment]
+
+
+@cache
+def shared(serializer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+    """One instance per class: building its fields costs more than the rest of a request."""
+    return serializer()
+
+
+def show(serializer: type[serializers.Serializer[Any]], instance: object) -> dict[str, Any]:
+    return shared(serializer).to_representation(instance)

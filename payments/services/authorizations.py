@@ -1,0 +1,47 @@
+"""Capturing or cancelling an authorisation. The two exclude each other while unresolved."""
+
+from django.db import transaction
+
+from payments.models import Order, Payment
+from payments.providers.requests import CancelAuthorization, Capture
+from payments.services import operations, outgoing
+from payments.services.errors import Invalid, Refusal, payment_in_progress
+from payments.services.locks import lock_order
+from payments.services.orders import refuse_if_paid
+from payments.states import OrderStatus
+
+
+@transaction.atomic(savepoint=False)
+def capture_order(order_id: str, amount: int | None = None) -> Order:
+    order = lock_order(order_id)
+    refuse_if_paid(order)
+    if order.status != OrderStatus.AUTHORIZED:
+        raise Refusal("order_not_payable", f"The order is {order.status}: nothing is authorised.")
+    amount = amount or order.amount
+    if amount > order.amount:
+        raise Refusal("amount_mismatch", f"Only {order.amount} is authorised.")
+    if amount != order.amount and order.splits.exists():
+        raise Invalid("amount", "An order with splits is captured whole. Refund a part afterwards.")
+    payment = order.payments.get(role=Payment.Role.KEPT)
+    if waiting := operations.unresolved(payment.operations.all()).first():
+        if waiting.parameters.get("amount") != amount:
+            raise payment_in_progress()
+        return order
+    request = Capture(
+        key=outgoing.authorization_key(payment, order, Capture.kind),
+        payment_id=payment.provider_id,
+        amount=amount,
+        currency=order.currency,
+    )
+    operations.queue(request, payment)
+    return order
+
+
+def cancel_authorized_order(order: Order) -> None:
+    """Ask for the authorisation of a locked order to be cancelled."""
+    payment = order.payments.get(role=Payment.Role.KEPT)
+    waiting = operations.unresolved(payment.operations.all()).first()
+    if waiting is None:
+        outgoing.cancel_authorization(payment, order)
+    elif waiting.kind != CancelAuthorization.kind:
+        raise payment_in_progress()

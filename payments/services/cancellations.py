@@ -1,0 +1,52 @@
+"""Cancelling an order, on request or because it expired."""
+
+from contextlib import suppress
+
+from django.db import transaction
+
+from idempotency.subjects import invalidate
+from payments.models import Order
+from payments.services import attempts, clock
+from payments.services.authorizations import cancel_authorized_order
+from payments.services.errors import Refusal, payment_in_progress
+from payments.services.events import record_event
+from payments.services.history import move
+from payments.services.locks import lock_order
+from payments.services.orders import refuse_if_paid
+from payments.services.vacating import vacate
+from payments.states import OrderStatus
+
+_ROUNDS = 4
+
+
+def cancel_order(order_id: str, source: str, *, insist: bool, expiring: bool = False) -> Order:
+    """Cancel once the live link is out of the way, so that a payment just made is seen first.
+
+    Safe to repeat. Runs with no transaction open; raises a `Refusal`, maybe a passing one.
+    """
+    for _ in range(_ROUNDS):
+        with transaction.atomic():
+            order = lock_order(order_id)
+            refuse_if_paid(order)
+            if order.status != OrderStatus.OPEN:
+                if order.status == OrderStatus.AUTHORIZED and not expiring:
+                    cancel_authorized_order(order)
+                return order
+            live = attempts.live_attempt(order)
+            if live is None:
+                move(order, OrderStatus.CANCELED, source)
+                record_event("canceled", order)
+                invalidate(order.id)
+                return order
+        vacate(live, source, insist=insist)
+    raise payment_in_progress()
+
+
+def expire_order(order_id: str) -> None:
+    """Cancel an open order whose time is up. The next sweep tries again if it cannot be yet."""
+    now = clock.now()
+    order = Order.objects.filter(id=order_id, status=OrderStatus.OPEN, expires_at__lte=now).first()
+    if order and order.expires_at:
+        with suppress(Refusal):
+            insist = now - order.expires_at > clock.leases(1)
+            cancel_order(order_id, "expiry", insist=insist, expiring=True)

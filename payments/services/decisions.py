@@ -1,0 +1,142 @@
+"""What a person may decide about an outcome that look-ups could not settle.
+
+Each is checked against the provider, and recorded with who decided and why. They run with no
+transaction open, and raise `Unavailable` when the provider cannot be asked.
+"""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from payments.models import Case, Operation, Payout, Refund, Transfer
+from payments.providers.facts import PayoutFact, RefundFact
+from payments.services import checking, clock, operations
+from payments.services.cases import close_cases
+from payments.services.errors import Invalid, Refusal
+from payments.services.history import note
+from payments.services.locks import lock_name, lock_operation, lock_payment, lock_payout
+from payments.services.sending import endings
+from payments.services.sending.rules import MOVES_MONEY
+from payments.services.settling import Sighting, settle, transfers
+from payments.services.settling.payouts import change_payout, has_terms
+from payments.services.settling.refunds import change_refund, payment_of, restate_order
+from payments.states import OperationStatus, TransferStatus
+
+# Far past any provider's own time-out, and past the lag of its lists.
+COOLING_OFF_LEASES = 30
+
+
+def cooled_off_at(operation: Operation) -> datetime:
+    return (operation.last_sent_at or operation.created_at) + clock.leases(COOLING_OFF_LEASES)
+
+
+def declare_never_happened(operation: Operation, *, by: str, reason: str) -> None:
+    """Fail an unknown refund or payout, and release its money. If it turns up, it is booked."""
+    _require_unknown(operation, reason)
+    looked_at = clock.now()
+    checking.check_operation(operation, by)
+    with transaction.atomic():
+        operation = lock_operation(operation)
+        _require_unknown(operation, reason)
+        if looked_at < (earliest := cooled_off_at(operation)):
+            raise Refusal(
+                "cooling_off",
+                f"The provider may still be working on it. Wait until {earliest:%H:%M} UTC.",
+            )
+        _note("never_happened", operation.subject_id, operation.order_id, by, reason)
+        endings.fail(operation, OperationStatus.DROPPED, transfers.NEVER_HAPPENED, reason, by)
+
+
+def identify_object(operation: Operation, provider_id: str, *, by: str, reason: str) -> None:
+    """Adopt the provider's refund or payout with this id, if it is on our terms and nobody's."""
+    _require_unknown(operation, reason)
+    seen = checking.sighting(operation.provider, by)
+    fact: RefundFact | PayoutFact | None
+    if operation.refund:
+        fact = seen.provider.read_refund(provider_id, operation.refund.currency)
+    else:
+        fact = next(iter(seen.provider.read_payouts("", provider_id)), None)
+    if fact is None:
+        raise Invalid("provider_id", f"{operation.provider} has no {operation.kind} with this id.")
+
+    with transaction.atomic():
+        lock_name(seen.row_id("out", fact.id))
+        operation = lock_operation(operation)
+        _require_unknown(operation, reason)
+        if fact.marker not in ("", str(operation.id)) or not _has_terms(operation, fact):
+            raise Refusal(
+                "amount_mismatch",
+                "That one has another amount, currency, payment or destination, "
+                "or was made for another request.",
+            )
+        _note("identify", operation.subject_id, operation.order_id, by, f"{fact.id}: {reason}")
+        _withdraw_twin(operation, fact, seen)
+        settle(replace(fact, marker=str(operation.id)), seen)
+
+
+@transaction.atomic
+def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
+    """Release a failed refund that stayed reserved because its provider might try it again."""
+    payment = lock_payment(refund.payment)
+    held = payment.refunds.filter(id=refund.id, status=TransferStatus.FAILED, reserved=True)
+    if not held.update(reserved=False, due_at=None):
+        raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
+    _note("failure_final", refund.id, refund.order_id, by, reason)
+    restate_order(payment, by)
+    close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
+
+
+@transaction.atomic
+def close_case(case: Case, *, by: str, reason: str) -> None:
+    """Close a case. It moves no money, so it is refused while the case is holding some."""
+    unknown = Operation.objects.filter(id=case.occasion) if case.kind == "unknown_outcome" else None
+    held = Refund.objects.filter(id=case.subject_id, status=TransferStatus.FAILED, reserved=True)
+    if (unknown is not None and operations.unresolved(unknown).exists()) or held.exists():
+        raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
+    still_open = Case.objects.filter(pk=case.pk, closed_at=None)
+    if not still_open.update(closed_at=Now(), closed_by=by, resolution=reason):
+        raise Refusal("stale_page", "This case is already closed.")
+    _note("close_case", case.subject_id, case.order_id, by, reason)
+
+
+def _require_unknown(operation: Operation, reason: str) -> None:
+    if not reason.strip():
+        raise Invalid("reason", "Say why: it is kept with the decision.")
+    if operation.kind not in MOVES_MONEY:
+        raise Refusal("not_decidable", "This call is read back and repeated until it is known.")
+    if operation.status != OperationStatus.UNKNOWN:
+        raise Refusal("stale_page", f"The outcome is not unknown: the call is {operation.status}.")
+
+
+def _has_terms(operation: Operation, fact: RefundFact | PayoutFact) -> bool:
+    if isinstance(fact, PayoutFact):
+        return operation.payout is not None and has_terms(operation.payout, fact)
+    refund = operation.refund
+    return (
+        refund is not None
+        and transfers.same_amount(refund, fact)
+        and payment_of(fact, operation.provider) == refund.payment
+    )
+
+
+def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Sighting) -> None:
+    """A look-up may have booked the object as someone else's. It must not be booked twice."""
+    model = Refund if operation.refund else Payout
+    twin = model.objects.filter(provider=operation.provider, provider_id=fact.id).first()
+    if twin is None:
+        return
+    if twin.origin != Transfer.Origin.FOUND:
+        raise Refusal("reference_conflict", f"That one is already {twin.reference}.")
+    if isinstance(twin, Refund):
+        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code="merged")
+    else:
+        change_payout(lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code="merged")
+    model.objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
+    kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
+    close_cases(twin.id, *kinds, resolution=f"It is {operation.subject_id}.", by=seen.source)
+
+
+def _note(action: str, subject_id: str, order_id: str | None, by: str, reason: str) -> None:
+    note(f"staff.{action}", subject_id=subject_id, order_id=order_id, source=by, detail=reason)

@@ -1,0 +1,63 @@
+"""Writing to the ledger. A mistake is never edited: it is reversed by a new posting."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from payments.models import Dispute, Line, Order, Payment, Payout, Posting, Refund
+
+SALES = "sales"
+COMMISSION = "commission"
+FEES = "fees"
+SURPLUS = "surplus"
+UNMATCHED = "unmatched"
+EXTERNAL = "external"
+
+Subject = Payment | Refund | Payout | Dispute
+
+
+def provider_account(provider: str) -> str:
+    return f"provider:{provider}"
+
+
+def seller_account(seller_id: str) -> str:
+    return f"seller:{seller_id}"
+
+
+class Entry(NamedTuple):
+    account: str
+    kind: str
+    amount: int  # a debit is positive
+
+
+def post(
+    fact: str,
+    subject: Subject,
+    entries: Iterable[Entry],
+    *,
+    provider_time: datetime | None,
+    currency: str = "",
+) -> None:
+    """Book a fact about a locked row. PostgreSQL refuses the same fact a second time."""
+    moving = [entry for entry in entries if entry.amount]
+    if not moving:
+        return
+    order: Order | None = subject.payment.order if isinstance(subject, Dispute) else subject.order
+    posting = Posting.objects.create(
+        fact=fact,
+        subject_id=subject.id,
+        currency=currency or subject.currency,
+        merchant_id=order.merchant_id if order else getattr(subject, "merchant_id", None),
+        order=order,
+        provider=subject.provider,
+        provider_reference=subject.provider_id,
+        provider_time=provider_time,
+        line_count=len(moving),
+    )
+    Line.objects.bulk_create(Line(posting=posting, **entry._asdict()) for entry in moving)
+
+
+def reverse(fact: str, subject: Subject, *, provider_time: datetime | None = None) -> None:
+    lines = Line.objects.filter(posting__fact=fact).order_by("id")
+    entries = [Entry(line.account, line.kind, -line.amount) for line in lines]
+    post(f"{fact}:reversed", subject, entries, provider_time=provider_time)

@@ -1,0 +1,140 @@
+"""Reserving outgoing money and writing its operation: the only way a refund or payout starts."""
+
+from uuid import UUID
+
+from payments.models import (
+    Case,
+    Merchant,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+    Seller,
+    Split,
+    Transfer,
+)
+from payments.providers.registry import ADAPTERS
+from payments.providers.requests import (
+    CancelAuthorization,
+    CreateRecipient,
+    SendPayout,
+    SendRefund,
+)
+from payments.services import limits, operations
+from payments.services.cases import open_case
+from payments.services.errors import Refusal
+from payments.services.history import note_status
+from payments.services.references import RESERVED_PREFIX
+from payments.services.shares import available_to
+
+
+def refund_id(merchant: Merchant, reference: str) -> str:
+    return f"ref_{merchant.derive('refund', reference).hex}"
+
+
+def payout_id(merchant: Merchant, reference: str) -> str:
+    return f"out_{merchant.derive('payout', reference).hex}"
+
+
+def add_refund(
+    payment: Payment, order: Order, reference: str, amount: int, source: str, **fields: object
+) -> Refund:
+    """Reserve a refund of a locked payment and, unless it is external, queue it."""
+    refund = Refund.objects.create(
+        id=refund_id(order.merchant, reference),
+        merchant=order.merchant,
+        order=order,
+        payment=payment,
+        provider=payment.provider,
+        reference=reference,
+        amount=amount,
+        currency=payment.currency,
+        **fields,
+    )
+    note_status(refund, source, refund.reason)
+    if refund.origin != Transfer.Origin.EXTERNAL:
+        request = SendRefund(
+            key=str(UUID(refund.marker)),
+            payment_id=payment.provider_id,
+            amount=amount,
+            currency=payment.currency,
+        )
+        operations.queue(request, refund)
+    return refund
+
+
+def surplus_reference(payment: Payment) -> str:
+    return f"{RESERVED_PREFIX}surplus:{payment.id}"
+
+
+def add_payout(
+    seller: Seller, reference: str, amount: int, currency: str, source: str, **fields: object
+) -> Payout:
+    """Reserve a payout to a locked seller's present destination, and queue it."""
+    payout = Payout.objects.create(
+        id=payout_id(seller.merchant, reference),
+        merchant=seller.merchant,
+        seller=seller,
+        provider=seller.provider,
+        name=seller.name,
+        destination=seller.destination,
+        reference=reference,
+        amount=amount,
+        currency=currency,
+        **fields,
+    )
+    note_status(payout, source)
+    if ADAPTERS[payout.provider].rules.needs_recipient:
+        request = CreateRecipient(
+            key=str(seller.merchant.derive("recipient", reference)),
+            name=payout.name,
+            destination=payout.destination,
+            currency=currency,
+        )
+        operations.queue(request, payout)
+    else:
+        queue_payout(payout)
+    return payout
+
+
+def queue_payout(payout: Payout) -> None:
+    request = SendPayout(
+        key=str(UUID(payout.marker)),
+        amount=payout.amount,
+        currency=payout.currency,
+        name=payout.name,
+        destination=payout.destination,
+        recipient=payout.recipient,
+    )
+    operations.queue(request, payout)
+
+
+def pay_share(order: Order, split: Split, source: str) -> None:
+    """Pay a released share, less what its locked seller owes back, if payouts are automatic."""
+    seller = split.seller
+    if not split.released or seller.payouts != Seller.Payouts.AUTOMATIC:
+        return
+    reference = f"{RESERVED_PREFIX}share:{order.id}:{seller.id}"
+    amount = min(split.owed, available_to(seller.id, order.currency))
+    # The row exists already if reconciliation found the money after a database restore.
+    if amount <= 0 or Payout.objects.filter(id=payout_id(order.merchant, reference)).exists():
+        return
+    try:
+        limits.check_payout(seller.provider, amount, order.currency)
+    except Refusal as refusal:
+        detail = f"The share of {seller.reference} stays in its balance. {refusal.detail}"
+        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order.id, occasion=order.id)
+        return
+    origin = Transfer.Origin.AUTOMATIC
+    add_payout(seller, reference, amount, order.currency, source, order=order, origin=origin)
+
+
+def authorization_key(payment: Payment, order: Order, kind: str) -> str:
+    """A new key each time: the authorisation's own state stops a second capture or cancel."""
+    return str(order.merchant.derive(kind, payment.id, payment.operations.count()))
+
+
+def cancel_authorization(payment: Payment, order: Order) -> Operation:
+    key = authorization_key(payment, order, CancelAuthorization.kind)
+    return operations.queue(CancelAuthorization(key=key, payment_id=payment.provider_id), payment)

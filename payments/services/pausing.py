@@ -1,0 +1,35 @@
+"""Holding and releasing all outgoing money. Look-ups and reconciliation go on meanwhile."""
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from payments.models import Installation, Operation
+from payments.services.accounts import installation
+from payments.services.history import note
+from payments.services.sending.rules import MOVES_MONEY
+from payments.states import OperationStatus
+
+SUBJECT_ID = "installation"
+
+
+def is_paused() -> bool:
+    return installation().paused_at is not None
+
+
+@transaction.atomic
+def pause(by: str, reason: str = "") -> int:
+    """Returns how many calls are in flight: those have left, and cannot be held."""
+    installation()
+    if Installation.objects.filter(paused_at=None).update(paused_at=Now()):
+        note("staff.pause", subject_id=SUBJECT_ID, order_id=None, source=by, detail=reason)
+    outgoing = Operation.objects.filter(kind__in=MOVES_MONEY, due_at__isnull=False)
+    return outgoing.filter(status=OperationStatus.SENDING).count()
+
+
+@transaction.atomic
+def resume(by: str, reason: str = "") -> int:
+    """Returns how many refunds and payouts were waiting."""
+    if Installation.objects.filter(paused_at__isnull=False).update(paused_at=None):
+        note("staff.resume", subject_id=SUBJECT_ID, order_id=None, source=by, detail=reason)
+    outgoing = Operation.objects.filter(kind__in=MOVES_MONEY, due_at__isnull=False)
+    return outgoing.exclude(status=OperationStatus.SENDING).update(due_at=Now(), tries=0)

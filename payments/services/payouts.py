@@ -1,0 +1,89 @@
+"""Asking for a payout, and for the one retry of a failed one."""
+
+from django.db import transaction
+
+from payments.models import Case, Payout, Seller, Transfer
+from payments.services import bookings, ledger, limits, outgoing, references
+from payments.services.cases import close_cases
+from payments.services.errors import Refusal
+from payments.services.locks import lock_name, lock_payout, lock_seller
+from payments.services.shares import available_to
+from payments.states import TransferStatus
+
+
+@transaction.atomic(savepoint=False)
+def pay_seller(
+    seller: Seller, *, reference: str, amount: int, currency: str, source: str
+) -> tuple[Payout, bool]:
+    """The payout with this reference, and whether it is new."""
+    lock_name(outgoing.payout_id(seller.merchant, reference))
+    return _pay(lock_seller(seller.id), reference, amount, currency, source)
+
+
+@transaction.atomic(savepoint=False)
+def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
+    """The one successor of a failed payout, and whether it is new."""
+    payout = lock_payout(payout)
+    if successor := Payout.objects.filter(retry_of=payout).first():
+        return successor, False
+    if payout.status != TransferStatus.FAILED or payout.seller is None:
+        raise Refusal("payout_not_failed", f"The payout is {payout.status}, so it has no retry.")
+    reference = f"{references.RESERVED_PREFIX}retry:{payout.id}"
+    automatic = payout.origin == Transfer.Origin.AUTOMATIC
+    successor, created = _pay(
+        payout.seller,
+        reference,
+        payout.amount,
+        payout.currency,
+        source,
+        origin=Transfer.Origin.AUTOMATIC if automatic else Transfer.Origin.REQUESTED,
+        retry_of=payout,
+        order_id=payout.order_id,
+    )
+    kinds = (Case.Kind.FAILED_PAYOUT, Case.Kind.LATE_FAILURE)
+    close_cases(payout.id, *kinds, resolution=f"Retried as {successor.id}.", by=source)
+    return successor, created
+
+
+def _pay(
+    seller: Seller,
+    reference: str,
+    amount: int,
+    currency: str,
+    source: str,
+    origin: str = Transfer.Origin.REQUESTED,
+    **links: object,
+) -> tuple[Payout, bool]:
+    digest = references.digest(seller.id, amount, currency)
+    fields = {"origin": origin, "request_digest": digest, **links}
+    payouts = Payout.objects.select_for_update(no_key=True)
+    if existing := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
+        same = (existing.amount, existing.currency) == (amount, currency)
+        found = existing.origin == Transfer.Origin.FOUND
+        if found and same and existing.seller_id in (None, seller.id):
+            _reclaim(existing, seller, {"reference": reference, **fields})
+        references.require_same_request(existing, digest)
+        return existing, False
+
+    if seller.payouts == Seller.Payouts.PAUSED:
+        raise Refusal("seller_paused", "This seller's payouts are paused. Change that first.")
+    available = available_to(seller.id, currency)
+    if amount > available:
+        raise Refusal("insufficient_balance", f"The seller has {available} {currency} available.")
+    limits.check_payout(seller.provider, amount, currency)
+    return outgoing.add_payout(seller, reference, amount, currency, source, **fields), True
+
+
+def _reclaim(payout: Payout, seller: Seller, fields: dict[str, object]) -> None:
+    """The shop asks again for a payout that was sent before a database restore, and found."""
+    rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
+    if rebook:
+        ledger.reverse(bookings.fact_of(payout), payout)
+        payout.reversals += 1
+    payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
+    for name, value in fields.items():
+        setattr(payout, name, value)
+    payout.save()
+    if rebook:
+        bookings.book_payout(payout, None)
+    close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")

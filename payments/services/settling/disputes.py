@@ -1,0 +1,71 @@
+"""Settling disputes: the money counts as gone from the moment that one opens until it is won."""
+
+from payments.models import Case, Dispute, Payment
+from payments.money import format_amount
+from payments.providers.facts import DisputeFact
+from payments.services import bookings, clock, ledger, shares
+from payments.services.cases import close_cases, open_case
+from payments.services.events import record_event
+from payments.services.history import move, note_status
+from payments.services.locks import lock_payment
+from payments.services.settling.refunds import make_room
+from payments.services.settling.sighting import Sighting, find_payment
+from payments.states import DisputeStatus
+
+
+def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
+    dispute_id = seen.row_id("dsp", fact.id)
+    payment = find_payment(seen.provider.name, fact.payment_id)
+    if payment is None:
+        detail = f"Dispute {fact.id} at {seen.provider.name} is of a payment that we cannot find."
+        open_case(Case.Kind.DISPUTE, dispute_id, detail, order_id=None)
+        return
+    payment = lock_payment(payment)
+    dispute = payment.disputes.filter(id=dispute_id).first() or _record(payment, fact, seen)
+    if not seen.is_news_for(dispute):
+        return
+
+    if fact.withdrawn and not dispute.withdrawn:
+        bookings.book_repayment(dispute, fact.occurred_at)
+    elif dispute.withdrawn and not fact.withdrawn:
+        ledger.reverse(bookings.fact_of(dispute), dispute)
+        dispute.reversals += 1
+    dispute.withdrawn, dispute.seen_at = fact.withdrawn, seen.at
+    still_open = fact.status == DisputeStatus.OPEN
+    dispute.due_at = (dispute.due_at or seen.at + clock.back_off(0)) if still_open else None
+    if not move(dispute, fact.status, seen.source):
+        dispute.save()
+    if fact.status == DisputeStatus.WON:
+        close_cases(dispute.id, Case.Kind.DISPUTE, resolution="The dispute is won.")
+    if payment.order and payment.role == Payment.Role.KEPT:
+        shares.restate_shares(payment.order)
+
+
+def report_dispute(payment: Payment, subject_id: str, detail: str, occasion: str = "") -> None:
+    """Tell a person, and the shop, that a locked payment is disputed."""
+    order = payment.order
+    opened = open_case(
+        Case.Kind.DISPUTE, subject_id, detail, order_id=payment.order_id, occasion=occasion
+    )
+    if opened and order and payment.role == Payment.Role.KEPT:
+        record_event("disputed", order, subject_id)
+
+
+def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:
+    in_kind = fact.currency == payment.currency
+    if in_kind and fact.status != DisputeStatus.WON:
+        make_room(payment, fact.amount, seen.source)
+    parts = shares.in_proportion(payment, fact.amount) if in_kind else {}
+    dispute = payment.disputes.create(
+        id=seen.row_id("dsp", fact.id),
+        provider=payment.provider,
+        provider_id=fact.id,
+        status=DisputeStatus.OPEN,
+        amount=fact.amount,
+        currency=fact.currency,
+    )
+    note_status(dispute, seen.source, fact.id)
+    shares.claw_back(dispute, parts)
+    amount = format_amount(fact.amount, fact.currency, "en")
+    report_dispute(payment, dispute.id, f"{amount} is disputed at {payment.provider} ({fact.id}).")
+    return dispute
