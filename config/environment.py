@@ -184,6 +184,7 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         lambda value: re.fullmatch(r"[\d.]+", value) and 0 < float(value) < math.inf,
         "a number of seconds above zero, like 60 or 0.5",
     ),
+    (r"PAYONCE_\w+_PER_MINUTE", re.compile(r"[1-9][0-9]*").fullmatch, "a whole number above zero"),
     (
         "DEBUG|PAYONCE_SANDBOX",
         re.compile("(?i)true|false|yes|no|on|off|1|0").fullmatch,

@@ -184,7 +184,7 @@ class Stack(Supervisor):
             log=self.folder / "logs" / f"{name}.log",
             guard=self._guard,
             answers=answers,
-            options={"env": self._process_environment(extra), "cwd": self.folder},
+            options={"env": self._process_environment(extra), "cwd": "/"},
         )
 
     def _web_answers(self, part: Part) -> bool:

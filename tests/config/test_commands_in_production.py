@@ -87,18 +87,23 @@ def test_behind_the_proxy_cookies_are_secure(stack):
 
 
 def test_sigterm_lets_a_request_in_flight_finish(stack):
-    head = b"POST /webhooks/stripe HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 2"
+    body = b'{"reference": "in-flight", "amount": 5000, "currency": "EUR"}'
+    head = (
+        f"POST /api/orders HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {stack.api_key}\r\n"
+        "Idempotency-Key: in-flight\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
+    )
     with (
         socket.create_connection(("127.0.0.1", stack.port), timeout=60) as client,
         ThreadPoolExecutor() as pool,
     ):
-        client.sendall(head + b"\r\n\r\n")
+        client.sendall(head.encode())
         assert b"100 Continue" in client.recv(1000)
         stopping = pool.submit(stack.stop, "web")
         wait_until(lambda: "Handling signal: term" in stack.parts["web"].output())
         time.sleep(1)  # time enough for a server that does not wait to be gone
-        client.sendall(b"{}")
-        assert client.recv(1000).startswith(b"HTTP/1.1 400")
+        client.sendall(body)
+        assert client.recv(1000).startswith(b"HTTP/1.1 201")
         stopping.result()
     stack.start("web")
 

@@ -18,7 +18,7 @@ def test_the_wheel_holds_all_code_templates_and_static_files_and_nothing_else(tm
         if file.is_file() and "__pycache__" not in file.parts
     }
     assert packed == sources
-    assert any(name.endswith(".html") for name in packed)
+    assert any("/static/" in name for name in packed)
 
 
 def test_the_settings_name_no_folder_that_the_wheel_lacks(settings):
