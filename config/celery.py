@@ -32,7 +32,9 @@ app.conf.update(
     beat_schedule={
         "sweep payments": _sweep("payments.sweep"),
         "sweep keys": _sweep("idempotency.sweep"),
+        "sweep webhooks": _sweep("webhooks.sweep"),
         "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},
+        "purge webhooks": {"task": "webhooks.purge", "schedule": crontab(hour=3, minute=30)},
         "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},
     },
 )

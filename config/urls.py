@@ -6,6 +6,7 @@ from config import health
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("payments.api.urls")),
+    path("", include("webhooks.urls")),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
     path("admin/", admin.site.urls),

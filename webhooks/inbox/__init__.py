@@ -1,0 +1,1 @@
+"""Guard 4: webhooks from providers are stored first, and followed by a worker."""

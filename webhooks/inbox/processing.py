@@ -1,0 +1,160 @@
+"""Following stored webhooks until each is processed, or parked for a person."""
+
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from payments.logs import logging_ids
+from payments.providers.facts import Cue
+from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.registry import ADAPTERS
+from payments.services import clock
+from payments.services.cues import follow_cue, order_id_for
+from payments.services.history import note
+from payments.services.wakeups import wake
+from webhooks.models import InboundDelivery
+
+logger = logging.getLogger(__name__)
+
+Status = InboundDelivery.Status
+
+# About half an hour of back-off, by default.
+MAX_STRIKES = 12
+# A weekend's outage heals by itself; a key that nobody mends ends in front of a person.
+LONGEST_OUTAGE = timedelta(days=3)
+STUCK_AFTER_LEASES = 5
+# Per provider, so that one provider's backlog hides no other's work.
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class _Setback:
+    reason: str
+    is_outage: bool = False
+    wait_seconds: float = 0
+
+
+def sweep() -> None:
+    """Wake a worker for every due webhook. It changes no row, so two sweeps do no harm."""
+    for provider in ADAPTERS:
+        due = InboundDelivery.objects.filter(provider=provider, due_at__lte=Now())
+        for delivery_id in due.order_by("due_at").values_list("id", flat=True)[:_BATCH]:
+            wake("webhooks.process", delivery_id, queue=provider)
+
+
+def process(delivery_id: int) -> None:
+    due = InboundDelivery.objects.filter(id=delivery_id, due_at__lte=Now())
+    delivery = due.defer("body").first()
+    if delivery is None:
+        return
+    unclaimed = due.filter(turn=delivery.turn)
+    if delivery.strikes >= MAX_STRIKES:
+        _park(unclaimed, delivery, "Its last try was cut short: the worker stopped or froze.")
+        return
+    # The strike is counted beforehand, or an event that kills its worker would never be parked.
+    if not unclaimed.update(
+        turn=delivery.turn + 1,
+        due_at=Now() + clock.leases(1),
+        tries=delivery.tries + 1,
+        strikes=delivery.strikes + 1,
+    ):
+        return
+    ours = InboundDelivery.objects.filter(id=delivery_id, turn=delivery.turn + 1)
+    if setback := _follow(delivery):
+        _try_later(ours, delivery, setback)
+    else:
+        ours.update(
+            status=Status.PROCESSED,
+            due_at=None,
+            finished_at=Now(),
+            last_error="",
+            order_id=delivery.order_id,
+        )
+
+
+def _follow(delivery: InboundDelivery) -> _Setback | None:
+    try:
+        cue = Cue(**delivery.cue)
+        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, cue)
+        with logging_ids(order=delivery.order_id):
+            is_shown = follow_cue(delivery.provider, cue)
+        # The look-up may have been the first that we heard of this payment.
+        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, cue)
+    except LookUpNotAllowed as error:
+        return _Setback(str(error))
+    except Unavailable as error:
+        return _Setback(str(error), is_outage=True, wait_seconds=error.retry_after_seconds)
+    except (OperationalError, InterfaceError) as error:
+        reason = f"The database was busy or out of reach ({type(error).__name__})"
+        return _Setback(reason, is_outage=True)
+    except Exception as error:
+        logger.exception("Could not process the webhook %s", delivery)
+        # The error's name alone: its text can quote a row, secrets included.
+        return _Setback(f"Processing failed ({type(error).__name__}). See the worker's log.")
+    return None if is_shown else _Setback("The provider does not show what the webhook announced.")
+
+
+def _try_later(
+    ours: QuerySet[InboundDelivery], delivery: InboundDelivery, setback: _Setback
+) -> None:
+    strikes = delivery.strikes + (0 if setback.is_outage else 1)
+    if strikes >= MAX_STRIKES or clock.now() - delivery.armed_at > LONGEST_OUTAGE:
+        _park(ours, delivery, setback.reason)
+        return
+    wait = max(clock.back_off(delivery.tries), timedelta(seconds=setback.wait_seconds))
+    ours.update(
+        due_at=Now() + wait, strikes=strikes, last_error=setback.reason, order_id=delivery.order_id
+    )
+
+
+def _park(ours: QuerySet[InboundDelivery], delivery: InboundDelivery, reason: str) -> None:
+    if ours.update(
+        status=Status.PARKED,
+        turn=F("turn") + 1,
+        due_at=None,
+        finished_at=Now(),
+        last_error=reason,
+        order_id=delivery.order_id,
+    ):
+        with logging_ids(order=delivery.order_id):
+            logger.error("Parked the webhook %s: %s", delivery, reason)
+
+
+@transaction.atomic
+def reprocess(delivery: InboundDelivery, *, source: str, reason: str = "") -> None:
+    """Have a worker look again, with a clean slate. Safe in any status: a cue is only a cue."""
+    note(
+        "staff.reprocess_webhook",
+        subject_id=f"webhook:{delivery.pk}",
+        order_id=delivery.order_id,
+        source=source,
+        detail=reason,
+    )
+    InboundDelivery.objects.filter(id=delivery.pk).update(
+        status=Status.DUE,
+        armed_at=Now(),
+        due_at=Now(),
+        finished_at=None,
+        turn=F("turn") + 1,
+        tries=0,
+        strikes=0,
+    )
+    wake("webhooks.process", delivery.pk, queue=delivery.provider)
+
+
+def waiting_webhooks() -> QuerySet[InboundDelivery]:
+    """Oldest first, so the first one's `armed_at` gives the inbox's lag."""
+    return InboundDelivery.objects.filter(status=Status.DUE).order_by("armed_at")
+
+
+def stuck_webhooks() -> QuerySet[InboundDelivery]:
+    """Still being tried, but for longer than a healthy system needs."""
+    return waiting_webhooks().filter(armed_at__lte=Now() - clock.leases(STUCK_AFTER_LEASES))
+
+
+def parked_webhooks() -> QuerySet[InboundDelivery]:
+    return InboundDelivery.objects.filter(status=Status.PARKED).order_by("armed_at")

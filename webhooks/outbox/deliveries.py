@@ -1,0 +1,146 @@
+"""The life of a delivery: written from an event, claimed, tried, and perhaps resent."""
+
+import json
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from payments.logs import logging_ids
+from payments.models import Event
+from payments.representations import EventSerializer, show
+from payments.services import clock
+from payments.services.errors import Invalid
+from payments.services.history import note
+from payments.services.wakeups import wake
+from webhooks.models import Endpoint, OutboundDelivery
+from webhooks.outbox.endpoints import cancel_deliveries, lock_enabled, signing_secrets
+from webhooks.outbox.posting import Message
+
+logger = logging.getLogger(__name__)
+
+Status = OutboundDelivery.Status
+
+PATIENCE = timedelta(days=3)
+FAILING_AFTER_LEASES = 5
+
+
+@dataclass(frozen=True)
+class Claim:
+    delivery: OutboundDelivery
+    message: Message
+
+
+def announce(batch_size: int = 200) -> None:
+    """Write the deliveries of every new event. Any number of workers may do so at once."""
+    while _announce_batch(batch_size) == batch_size:
+        pass
+
+
+@transaction.atomic
+def _announce_batch(size: int) -> int:
+    new = Event.objects.filter(announced=False).defer("data").order_by("written")
+    events = list(new.select_for_update(skip_locked=True, no_key=True)[:size])
+    merchant_ids = {event.merchant_id for event in events}
+    endpoints = Endpoint.objects.filter(merchant_id__in=merchant_ids, disabled_at=None)
+    deliveries = [
+        OutboundDelivery(event=event, endpoint=endpoint, armed_at=Now(), due_at=Now())
+        for endpoint in endpoints
+        for event in events
+        if _may_see(endpoint, event) and endpoint.created_at <= event.created_at
+    ]
+    OutboundDelivery.objects.bulk_create(deliveries, batch_size=1000, ignore_conflicts=True)
+    Event.objects.filter(pk__in=[event.pk for event in events]).update(announced=True)
+    for endpoint_id in {delivery.endpoint_id for delivery in deliveries}:
+        _wake(endpoint_id)
+    return len(events)
+
+
+def _may_see(endpoint: Endpoint, event: Event) -> bool:
+    return endpoint.merchant_id == event.merchant_id and event.scope in endpoint.scopes
+
+
+def _wake(endpoint_id: str) -> None:
+    wake("webhooks.deliver", endpoint_id, queue="deliveries")
+
+
+def sweep() -> None:
+    wake("webhooks.announce", queue="deliveries")
+    # One probe of the index for each endpoint, however long a dead one's backlog is.
+    for endpoint_id in Endpoint.objects.values_list("id", flat=True):
+        if _due(endpoint_id).values_list("due_at").first():
+            _wake(endpoint_id)
+
+
+def _due(endpoint_id: str) -> QuerySet[OutboundDelivery]:
+    due = OutboundDelivery.objects.filter(endpoint_id=endpoint_id, due_at__lte=Now())
+    return due.order_by("due_at")
+
+
+@transaction.atomic
+def claim_next(endpoint_id: str) -> Claim | None:
+    due = _due(endpoint_id).select_related("event", "endpoint")
+    delivery = due.select_for_update(skip_locked=True, of=["self"]).first()
+    if delivery is None:
+        return None
+    if delivery.endpoint.disabled_at:
+        # It was written while its endpoint was being disabled.
+        cancel_deliveries(delivery.endpoint)
+        return None
+    delivery.turn += 1
+    delivery.tries += 1
+    OutboundDelivery.objects.filter(id=delivery.pk).update(
+        turn=delivery.turn, tries=delivery.tries, due_at=Now() + clock.leases(1)
+    )
+    event = show(EventSerializer, delivery.event)
+    message = Message(
+        url=delivery.endpoint.url,
+        event_id=delivery.event.id,
+        body=json.dumps(event, separators=(",", ":"), ensure_ascii=False),
+        secrets=signing_secrets(delivery.endpoint),
+    )
+    return Claim(delivery, message)
+
+
+def record(claim: Claim, error: str) -> None:
+    delivery = claim.delivery
+    ours = OutboundDelivery.objects.filter(id=delivery.pk, turn=delivery.turn)
+    if not error:
+        ours.update(status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="")
+        return
+    with logging_ids(order=delivery.event.order_id):
+        logger.warning("Could not deliver %s to %s: %s", delivery.event, delivery.endpoint, error)
+    pending = ours.filter(status=Status.PENDING)
+    if clock.now() - delivery.armed_at >= PATIENCE:
+        pending.update(status=Status.FAILED, due_at=None, finished_at=Now(), last_error=error)
+    else:
+        pending.update(due_at=Now() + clock.back_off(delivery.tries - 1), last_error=error)
+
+
+@transaction.atomic
+def resend(event: Event, endpoint: Endpoint, *, source: str, reason: str = "") -> OutboundDelivery:
+    """Send it now, under the same id, with three new days of retries."""
+    if not _may_see(endpoint, event):
+        raise Invalid("event", "There is no such event among those that this endpoint may see.")
+    lock_enabled(endpoint)
+    afresh = {"armed_at": Now(), "due_at": Now()}
+    new = OutboundDelivery(event=event, endpoint=endpoint, **afresh)
+    OutboundDelivery.objects.bulk_create([new], ignore_conflicts=True)
+    delivery = OutboundDelivery.objects.filter(event=event, endpoint=endpoint)
+    delivery.update(status=Status.PENDING, finished_at=None, turn=F("turn") + 1, tries=0, **afresh)
+    detail = f"To {endpoint.id}. {reason}".strip()
+    note("event.resent", subject_id=event.id, order_id=event.order_id, source=source, detail=detail)
+    _wake(endpoint.id)
+    return delivery.get()
+
+
+def failing_deliveries() -> QuerySet[OutboundDelivery]:
+    """Those that have failed or are long overdue, oldest first. Disabling an endpoint ends it."""
+    return OutboundDelivery.objects.filter(
+        status__in=[Status.PENDING, Status.FAILED],
+        armed_at__lte=Now() - clock.leases(FAILING_AFTER_LEASES),
+        endpoint__disabled_at=None,
+    ).order_by("armed_at")
