@@ -94,7 +94,7 @@ class Http:
             request = httpx.Request(
                 method, url, headers={"User-Agent": "PayOnce", **headers}, content=body
             )
-            with self._bulkhead, CALL_SECONDS.labels(self._provider).time():
+            with self._bulkhead, CALL_SECONDS.timing(self._provider):
                 response = transport.perform(request, exchange)
         except BulkheadFull:
             self._count("shed")
@@ -132,7 +132,7 @@ class Http:
         return Reply(status, response.headers, body)
 
     def _count(self, result: str) -> None:
-        CALLS.labels(self._provider, result).inc()
+        CALLS.add(self._provider, result)
 
 
 def _retry_after_seconds(header: str) -> float:

@@ -1,12 +1,14 @@
-"""What Prometheus is told about calls to providers."""
+"""What is counted of calls to providers."""
 
-from prometheus_client import Counter, Histogram
+from payments.counters import Counter, Histogram
+
+RESULTS = ("ok", "rejected", "unauthorized", "rate_limited", "error", "lost", "not_sent", "shed")
 
 CALL_SECONDS = Histogram(
     "payonce_provider_call_seconds",
     "How long an HTTP exchange with a provider took.",
     ["provider"],
-    buckets=(0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 40),
+    bounds=("0.05", "0.1", "0.25", "0.5", "1.0", "2.0", "5.0", "10.0", "20.0", "40.0", "+Inf"),
 )
 CALLS = Counter(
     "payonce_provider_calls_total",

@@ -5,8 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from prometheus_client import REGISTRY
 
+from payments import counters
 from payments.providers.http import CALLS_IN_FLIGHT
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import NotSent, Refused, Unknown
@@ -157,14 +157,9 @@ def test_a_stuck_provider_holds_four_threads_and_no_other_provider(server):
 
 
 def test_calls_are_counted_and_timed(server):
-    def readings():
-        errors = {"provider": "wave", "result": "error"}
-        return [
-            REGISTRY.get_sample_value("payonce_provider_calls_total", errors) or 0,
-            REGISTRY.get_sample_value("payonce_provider_call_seconds_count", {"provider": "wave"})
-            or 0,
-        ]
-
-    before = readings()
+    counters.take_unsaved()
     send(server.reply({}, 500).adapter("wave"), payout())
-    assert readings() == [reading + 1 for reading in before]
+    counts = counters.take_unsaved()
+    assert counts.pop(("payonce_provider_calls_total", "wave", "error")) == 1
+    assert counts.pop(("payonce_provider_call_seconds", "wave", "sum")) > 0
+    assert list(counts.values()) == [1]

@@ -1,0 +1,67 @@
+"""Whether the workers and beat are doing their jobs. Each tells PostgreSQL by itself.
+
+A living process is not enough: a worker must finish tasks, and beat must publish them. So without
+Redis both count as stopped, while either one stopping alone says nothing of the other.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from celery import current_app, signals
+from django.conf import settings
+from django.db.models.functions import Now
+
+from config.models import Heartbeat
+from config.monitoring.background import repeat
+
+PARTS = ("worker", "beat")
+
+
+def stopped_parts() -> list[str]:
+    """Those that have missed three sweeps, or have never run."""
+    limit = 3 * settings.PAYONCE_SWEEP_SECONDS + 5
+    silences = silence_seconds()
+    return [part for part in PARTS if part not in silences or silences[part] > limit]
+
+
+def silence_seconds() -> dict[str, float]:
+    rows = Heartbeat.objects.annotate(now=Now()).values_list("part", "seen_at", "now")
+    return {part: (now - seen_at).total_seconds() for part, seen_at, now in rows}
+
+
+def record_heartbeat(part: str) -> None:
+    Heartbeat.objects.bulk_create(
+        [Heartbeat(part=part, seen_at=Now())],
+        update_conflicts=True,
+        unique_fields=["part"],
+        update_fields=["seen_at"],
+    )
+
+
+def watch_worker(**_: Any) -> None:
+    _watch("worker", signals.task_postrun, when_idle=_ping)
+
+
+def watch_beat(**_: Any) -> None:
+    _watch("beat", signals.after_task_publish, when_idle=lambda: None)
+
+
+def _ping() -> None:
+    """With beat stopped no task comes, and a healthy worker would look stopped too."""
+    current_app.send_task("monitoring.ping", expires=3 * settings.PAYONCE_SWEEP_SECONDS)
+
+
+def _watch(part: str, job_done: Any, when_idle: Callable[[], None]) -> None:
+    worked = threading.Event()
+    worked.set()
+    job_done.connect(lambda **_: worked.set(), weak=False)
+
+    def heartbeat() -> None:
+        if worked.is_set():
+            worked.clear()
+            record_heartbeat(part)
+        else:
+            when_idle()
+
+    repeat(heartbeat, settings.PAYONCE_SWEEP_SECONDS / 2)

@@ -1,0 +1,15 @@
+"""Monitoring's Celery entrances."""
+
+from celery import shared_task
+
+from config.monitoring import totals
+
+
+@shared_task(name="monitoring.ping")
+def ping() -> None:
+    """Finishing it is the whole point: that is what a worker's heartbeat reports."""
+
+
+@shared_task(name="monitoring.purge")
+def purge() -> None:
+    totals.purge_old_hours()
