@@ -45,10 +45,10 @@ def test_kill_9_leaves_no_process_and_the_next_start_has_the_same_data():
             launcher.kill()
         wait_until_gone(family)
 
-        with up(folder) as launcher:
+        with up(folder, port=httpx.URL(first["url"]).port) as launcher:
             second = described(folder)
             assert [second[name] for name in CREDENTIALS] == [first[name] for name in CREDENTIALS]
-            assert [row for row in paid if row not in books(second)] == []
+            assert books(second) == paid != []
             with shop(second) as api:
                 assert api.get(f"/api/orders/{order_id}").json()["status"] == "paid"
             family = descendants(launcher.pid)

@@ -21,9 +21,9 @@ def payonce(*arguments, cwd="/", **variables):
 
 
 @contextlib.contextmanager
-def up(folder, cwd="/", **variables):
+def up(folder, port=None, cwd="/", **variables):
     """The launcher's process, once it has said that all is running."""
-    command = [*PAYONCE, "up", "--data-dir", folder, "--port", str(ports.find_free(2))]
+    command = [*PAYONCE, "up", "--data-dir", folder, "--port", str(port or ports.find_free(2))]
     env = bare(**variables)
     with subprocess.Popen(command, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True) as launcher:
         try:
