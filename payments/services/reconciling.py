@@ -1,37 +1,43 @@
-"""Comparing our records with a provider's lists, in both directions.
+"""Comparing our records with the providers' lists, in both directions.
 
-What we missed is settled like any other news. Each difference that remains has one case, so a
-second run changes nothing.
+A list only says where to look. It can lag, so the object itself is read before anything that we
+know is changed or called missing. What agrees is not written to, and each difference that
+remains has one case, so a second run changes nothing.
 """
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from payments.models import Case, Dispute, Payment, Payout, Refund
+from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Transfer
 from payments.money import format_amount
 from payments.providers.facts import DisputeFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Provider, Unavailable
-from payments.providers.registry import enabled_providers
+from payments.providers.registry import ADAPTERS, enabled_providers
 from payments.services import checking, clock
 from payments.services.cases import close_cases, open_case
 from payments.services.history import order_id_of
 from payments.services.settling import Sighting, settle
+from payments.states import TRANSITIONS
+
+logger = logging.getLogger(__name__)
 
 # A refund can fail for 30 days after it succeeded.
-RECENT_DAYS = 31
+RECENT = timedelta(days=31)
+# How long something that only a list can show may be missing from that list.
+_LIST_LAG = timedelta(hours=1)
 
 _SOURCE = "reconciliation"
 _DIFFERENCES = (Case.Kind.DIFFERENCE, Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
-# A provider's lists may lag this far behind what it has done.
-_LAG_LEASES = 10
 
 Row = Payment | Refund | Payout | Dispute
-Listed = PaymentFact | RefundFact | PayoutFact | DisputeFact
+Fact = PaymentFact | RefundFact | PayoutFact | DisputeFact
 
 # Payments first: the others refer to them, and they create the payouts that the list then finds.
 _LISTS: dict[str, tuple[type[Row], str]] = {
@@ -51,150 +57,232 @@ class Comparison:
     listed: int = 0
     settled: int = 0
     differences: list[str] = field(default_factory=list)
-    not_checked: str = ""  # why the list could not be read to its end
+    not_checked: str = ""  # the first reason why some of it could not be compared
 
 
 def reconcile(
     start: datetime,
     end: datetime,
-    providers: list[str] | None = None,
+    providers: Collection[str] = (),
     progress: Callable[[Comparison], None] = lambda comparison: None,
 ) -> Iterator[Comparison]:
-    for kind in _LISTS:
-        for name, provider in enabled_providers().items():
-            if providers and name not in providers:
+    """Compare what was made in [start, end), one list after another."""
+    for kind, (model, _) in _LISTS.items():
+        for name in dict.fromkeys(providers or ADAPTERS):
+            if kind == "disputes" and not ADAPTERS[name].rules.reports_disputes:
                 continue
-            if kind == "disputes" and not provider.rules.reports_disputes:
-                continue
-            comparison = Comparison(name, kind)
-            try:
-                _compare(provider, comparison, start, end, progress)
-            except Unavailable as error:
-                comparison.not_checked = str(error)
-            yield comparison
+            ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
+            # A provider whose key was removed is not checked, and that must be said.
+            if providers or name in enabled_providers() or ours.exists():
+                yield _compare(Comparison(name, kind), start, end, progress)
 
 
 def reconcile_recent_days() -> None:
     """The nightly run. Nobody reads its output, so a list that failed becomes a case."""
     now = clock.now()
-    for comparison in reconcile(now - timedelta(days=RECENT_DAYS), now):
+    for comparison in reconcile(now - RECENT, now):
         subject_id = f"{comparison.provider}:{comparison.kind}"
-        if comparison.not_checked:
-            detail = f"The {comparison.kind} were not checked: {comparison.not_checked}"
-            if not Case.objects.filter(subject_id=subject_id, closed_at=None).exists():
-                open_case(
-                    Case.Kind.DIFFERENCE, subject_id, detail, order_id=None, occasion=now.date()
-                )
-        else:
+        if not comparison.not_checked:
             close_cases(subject_id, Case.Kind.DIFFERENCE, resolution="A later run checked them.")
+        elif not Case.objects.filter(subject_id=subject_id, closed_at=None).exists():
+            detail = (
+                f"The {comparison.kind} at {comparison.provider} were not checked: "
+                f"{comparison.not_checked}"
+            )
+            _open_difference(subject_id, detail, None, now.date())
 
 
 def _compare(
-    provider: Provider,
-    comparison: Comparison,
-    start: datetime,
-    end: datetime,
-    progress: Callable[[Comparison], None],
-) -> None:
+    comparison: Comparison, start: datetime, end: datetime, progress: Callable[[Comparison], None]
+) -> Comparison:
     model, prefix = _LISTS[comparison.kind]
-    rows: QuerySet[Any] = model.objects.filter(provider=provider.name).exclude(provider_id="")
-    seen = checking.sighting(provider.name, _SOURCE)
-    listed: set[str] = set()
+    rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
+    compared: set[str] = set()
+    unrecorded: set[str] = set()
 
-    def collect(subject_id: str) -> None:
-        cases = Case.objects.filter(subject_id=subject_id, kind__in=_DIFFERENCES, closed_at=None)
-        comparison.differences += cases.values_list("detail", flat=True)
+    with _noting_failure(comparison):
+        seen = checking.sighting(comparison.provider, _SOURCE)
+        for fact in getattr(seen.provider, f"list_{comparison.kind}")(start, end):
+            with _noting_failure(comparison, fact.id):
+                known = rows.filter(provider_id=fact.id).exclude(provider_id="")
+                if row := _compare_listed(fact, known, seen, comparison):
+                    compared.add(row.id)
+                else:
+                    unrecorded.add(seen.row_id(prefix, fact.id))
+            comparison.listed += 1
+            progress(comparison)
 
-    for fact in getattr(provider, f"list_{comparison.kind}")(start, end):
-        if fact.id in listed:
-            continue
-        listed.add(fact.id)
-        row = _settle_listed(fact, rows, seen, comparison)
-        collect(row.id if row else seen.row_id(prefix, fact.id))
-        comparison.listed += 1
-        progress(comparison)
+        # Reached only if the list was read to its end: half a list shows nothing to be missing.
+        ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
+        for row_id in _at_provider(ours).values_list("id", flat=True):
+            if row_id not in compared:
+                with _noting_failure(comparison, row_id):
+                    _compare_unlisted(rows.get(id=row_id), start, end, comparison)
+                compared.add(row_id)
+                progress(comparison)
 
-    ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
-    for row_id, provider_id in ours.values_list("id", "provider_id").iterator():
-        if provider_id not in listed:
-            _confirm_unlisted(rows.get(id=row_id), min(end, seen.at))
-            collect(row_id)
+    cases = Case.objects.filter(closed_at=None).order_by("id")
+    comparison.differences = [
+        detail
+        for subject_id, kind, detail in cases.values_list("subject_id", "kind", "detail")
+        if subject_id in unrecorded or (subject_id in compared and kind in _DIFFERENCES)
+    ]
+    return comparison
 
 
-def _settle_listed(
-    fact: Listed, rows: QuerySet[Any], seen: Sighting, comparison: Comparison
+@contextmanager
+def _noting_failure(comparison: Comparison, name: str = "") -> Iterator[None]:
+    """One object or list that fails must not hide the others, nor pass for agreeing."""
+    try:
+        yield
+    except Exception as error:
+        reason = str(error)
+        if not isinstance(error, Unavailable):
+            logger.exception("Could not reconcile %s %s", comparison.provider, comparison.kind)
+            reason = f"{type(error).__name__}; the log has the details"
+        comparison.not_checked = comparison.not_checked or (f"{name}: {reason}" if name else reason)
+
+
+def _at_provider(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Those that the provider must know. The sender answers for what is still being sent."""
+    if rows.model is Refund:
+        rows = rows.exclude(origin=Transfer.Origin.EXTERNAL)
+    return rows.filter(~Q(provider_id="") | Q(status="succeeded"))
+
+
+def _compare_listed(
+    fact: Fact, known: QuerySet[Any], seen: Sighting, comparison: Comparison
 ) -> Row | None:
-    ours = rows.filter(provider_id=fact.id)
-    row: Row | None = ours.first()
-    if row is None or not _agrees(row, fact):
-        before = _state(row)
+    row: Row | None = known.first()
+    if row is None:
         if isinstance(fact, RefundFact | DisputeFact):
-            checking.paid_payment(seen.provider.name, fact.payment_id, _SOURCE)
+            checking.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
         settle(fact, seen)
-        row = ours.first()
-        comparison.settled += _state(row) != before
+        row = known.first()
+        comparison.settled += row is not None
+    elif isinstance(row, Payment) and _is_news(row, fact):
+        # A payment never goes back, so a stale row does no harm; and some fees are only listed.
+        _settle(row, fact, seen, comparison)
     if row is None:
         return None
-    if isinstance(row, Payment) and isinstance(fact, PaymentFact):
-        _compare_payment(row, fact, seen)
+    if _is_news(row, fact) or _disagreement(row, fact):
+        with suppress(LookUpNotAllowed):
+            _look_again(row, comparison, listed=fact)
+            return row
+    _judge(row, _disagreement(row, fact))
     return row
 
 
-def _state(row: Row | None) -> object:
-    return row and (row.status, getattr(row, "fee", 0), order_id_of(row))
-
-
-def _agrees(row: Row, fact: Listed) -> bool:
-    amount = fact.received if isinstance(fact, PaymentFact) else fact.amount
-    fee = getattr(fact, "fee", None)
-    return (
-        (row.status, row.amount, row.currency) == (fact.status, amount, fact.currency)
-        and not (fee and fee.amount and not getattr(row, "fee", 0))
-        and not getattr(fact, "attention", "")
-        and getattr(row, "withdrawn", None) == getattr(fact, "withdrawn", None)
-        and getattr(row, "role", "") != Payment.Role.UNMATCHED
-    )
-
-
-def _compare_payment(payment: Payment, fact: PaymentFact, seen: Sighting) -> None:
-    """Settling never changes a payment that succeeded, so a later change needs a person."""
-    if payment.status != "succeeded" or not seen.is_news_for(payment):
-        return
-    if (fact.status, fact.received, fact.currency) != (
-        "succeeded",
-        payment.amount,
-        payment.currency,
-    ):
-        theirs = format_amount(fact.received, fact.currency, "en")
-        _differs(payment, f"but the provider shows {theirs}, {fact.status}", "terms")
-
-
-def _confirm_unlisted(row: Row, until: datetime) -> None:
-    """Lists lag and have edges, so ask for the object itself before calling it missing."""
-    if row.status in ("failed", "canceled"):
-        return
-    found: object
+def _compare_unlisted(row: Row, start: datetime, end: datetime, comparison: Comparison) -> None:
     try:
-        if isinstance(row, Payment):
-            found = checking.check_payment(row.provider, row.provider_id, _SOURCE)
-        elif isinstance(row, Refund):
-            found = checking.check_refund(row.provider, row.provider_id, _SOURCE)
-        elif isinstance(row, Payout):
-            marker = str(UUID(row.marker))
-            found = checking.check_payouts(row.provider, marker, row.provider_id, _SOURCE)
-        else:
-            disputes = checking.check_disputes(row.payment, _SOURCE)
-            found = any(dispute.id == row.provider_id for dispute in disputes)
+        _look_again(row, comparison)
     except LookUpNotAllowed:
-        found = row.seen_at and row.seen_at > until - clock.leases(_LAG_LEASES)
-    if not found:
-        _differs(row, "but the provider does not know it", "missing")
+        if row.status == "succeeded" and _should_be_listed(row, start, end):
+            _judge(row, "does not list it")
 
 
-def _differs(row: Row, theirs: str, occasion: str) -> None:
-    ours = format_amount(row.amount, row.currency, "en")
-    detail = (
-        f"We have {row.provider} {row._meta.model_name} {row.provider_id} "
-        f"as {ours}, {row.status}, {theirs}."
-    )
-    open_case(Case.Kind.DIFFERENCE, row.id, detail, order_id=order_id_of(row), occasion=occasion)
+def _should_be_listed(row: Row, start: datetime, end: datetime) -> bool:
+    """Whether the provider moved this money well inside the period, and long enough ago."""
+    postings = Posting.objects.filter(subject_id=row.id).order_by("id")
+    told = postings.values_list("provider_time", flat=True).first()
+    moved_at = told or row.seen_at or row.created_at
+    return start <= moved_at < min(end - clock.leases(1), clock.now() - _LIST_LAG)
+
+
+def _look_again(row: Row, comparison: Comparison, listed: Fact | None = None) -> None:
+    seen = checking.sighting(row.provider, _SOURCE)
+    fact = _read(row, seen.provider)
+    if fact is None:
+        no_money = row.status in ("failed", "canceled") and listed is None
+        _judge(row, "" if no_money else "does not know it")
+        return
+    if _is_news(row, fact) or fact.id != row.provider_id:
+        _settle(row, fact, seen, comparison)
+    # A webhook may have told us more since the call, and then there is nothing to compare.
+    row.refresh_from_db()
+    if seen.is_news_for(row):
+        _judge(row, _disagreement(row, fact) or _other_fee(row, listed))
+
+
+def _read(row: Row, provider: Provider) -> Fact | None:
+    """The provider's object as it is now. Unlike `checking`, this writes nothing."""
+    if isinstance(row, Payment):
+        return provider.read_payment(row.provider_id)
+    if isinstance(row, Dispute):
+        disputes = provider.read_disputes(row.payment.provider_id)
+        return next((fact for fact in disputes if fact.id == row.provider_id), None)
+    marker = str(UUID(row.marker))
+    if isinstance(row, Payout):
+        return next(iter(provider.read_payouts(marker, row.provider_id)), None)
+    if row.provider_id:
+        return provider.read_refund(row.provider_id, row.currency)
+    refunds = provider.read_refunds(row.payment.provider_id, row.payment.alias)
+    return next((fact for fact in refunds if fact.marker == marker), None)
+
+
+def _settle(row: Row, fact: Fact, seen: Sighting, comparison: Comparison) -> None:
+    def state() -> list[object]:
+        return [getattr(row, name, None) for name in ("status", "fee", "role", "withdrawn")]
+
+    before = state()
+    settle(fact, seen)
+    row.refresh_from_db()
+    comparison.settled += state() != before
+
+
+def _is_news(row: Row, fact: Fact) -> bool:
+    """Whether settling this fact could change more than the time at which we last looked."""
+    if fact.status in TRANSITIONS[str(row._meta.model_name)].get(row.status, ()):
+        return True
+    if isinstance(row, Dispute):
+        return isinstance(fact, DisputeFact) and row.withdrawn != fact.withdrawn
+    if getattr(fact, "attention", ""):
+        told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.ATTENTION)
+        if not told.filter(occasion=fact.status).exists():
+            return True
+    fee = getattr(fact, "fee", None)
+    return bool(fee and fee.amount and row.status == "succeeded" and not getattr(row, "fee", 0))
+
+
+def _disagreement(row: Row, fact: Fact) -> str:
+    """What the provider says that our row does not, or ""."""
+    if isinstance(fact, PaymentFact):
+        amount = fact.received if fact.status == "succeeded" else row.amount
+    else:
+        amount = fact.amount
+    if (row.status, row.amount, row.currency) != (fact.status, amount, fact.currency):
+        return f"shows {format_amount(amount, fact.currency, 'en')}, {fact.status}"
+    return _other_fee(row, fact)
+
+
+def _other_fee(row: Row, fact: Fact | None) -> str:
+    if isinstance(row, Payment | Payout) and isinstance(fact, PaymentFact | PayoutFact):
+        fee = fact.fee if row.fee and row.status == "succeeded" else None
+        if fee and (fee.amount, fee.currency) != (row.fee, row.fee_currency):
+            theirs = format_amount(fee.amount, fee.currency, "en")
+            return f"shows a fee of {theirs}, not {format_amount(row.fee, row.fee_currency, 'en')}"
+    return ""
+
+
+def _judge(row: Row, disagreement: str) -> None:
+    if not disagreement:
+        close_cases(row.id, Case.Kind.DIFFERENCE, resolution="The provider now agrees.")
+    # Settling opens its own case for a refund or a payout that is reported on other terms.
+    elif not Case.objects.filter(
+        subject_id=row.id, kind=Case.Kind.WRONG_AMOUNT, closed_at=None
+    ).exists():
+        ours = format_amount(row.amount, row.currency, "en")
+        detail = (
+            f"We have {row._meta.model_name} {row.provider_id or row.id} as {ours}, {row.status}, "
+            f"but {row.provider} {disagreement}."
+        )
+        _open_difference(row.id, detail, order_id_of(row), disagreement)
+
+
+def _open_difference(subject_id: str, detail: str, order_id: str | None, occasion: object) -> None:
+    # A difference that went away and has come back is a new matter. One that a person has
+    # looked into and closed is not.
+    cases = Case.objects.filter(subject_id=subject_id, kind=Case.Kind.DIFFERENCE)
+    went_away = cases.filter(closed_by="PayOnce").count()
+    occasion = f"{went_away}:{occasion}"
+    open_case(Case.Kind.DIFFERENCE, subject_id, detail, order_id=order_id, occasion=occasion)
