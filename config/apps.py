@@ -10,3 +10,4 @@ class ServiceConfig(AppConfig):
         # Every process publishes wake-ups, so every process needs the configured Celery app.
         import_module("config.celery")
         import_module("config.checks")
+        import_module("config.monitoring.celery_hooks")

@@ -33,6 +33,8 @@ app.conf.update(
         "sweep payments": _sweep("payments.sweep"),
         "sweep keys": _sweep("idempotency.sweep"),
         "sweep webhooks": _sweep("webhooks.sweep"),
+        "email cases": _sweep("payments.email_cases"),
+        "purge figures": {"task": "monitoring.purge", "schedule": crontab(hour=3, minute=45)},
         "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},
         "purge webhooks": {"task": "webhooks.purge", "schedule": crontab(hour=3, minute=30)},
         "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},

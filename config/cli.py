@@ -1,10 +1,7 @@
 """The `payonce` command."""
 
-import atexit
 import os
-import shutil
 import sys
-import tempfile
 from importlib import import_module
 from importlib.metadata import version
 
@@ -57,8 +54,6 @@ def _dispatch(arguments: list[str]) -> None:
         case _:
             if arguments[0] == "help" or arguments[-1] in ("--help", "-h"):
                 replace_settings(SETTINGS_FOR_HELP)
-            elif arguments[0] == "web":
-                _pool_metrics()
             if not any(argument.startswith("--settings") for argument in arguments):
                 # Django would hide a bad setting behind whatever fails next.
                 settings.INSTALLED_APPS  # noqa: B018
@@ -70,23 +65,6 @@ def _load_env_file_for_sandbox() -> None:
         # With a production .env, the sandbox's payment links would lead to production.
         if name != "PAYONCE_PUBLIC_URL" and not os.environ.get(name):
             os.environ[name] = value
-
-
-def _pool_metrics() -> None:
-    """Without a shared folder, /metrics would count only the process that happens to answer."""
-    # prometheus-client reads the variable as it is imported, which is before any command runs.
-    name = "PROMETHEUS_MULTIPROC_DIR"
-    if folder := os.environ.get(name) or read_env_file().get(name):
-        os.environ[name] = folder
-        return
-    folder = os.environ[name] = tempfile.mkdtemp(prefix="payonce-metrics-")
-    owner = os.getpid()
-
-    @atexit.register
-    def remove() -> None:
-        # gunicorn's forked workers run this too as they exit.
-        if os.getpid() == owner:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _print_commands() -> None:

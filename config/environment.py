@@ -108,7 +108,7 @@ def _with_certificate_check(redis_url: str) -> str:
 
 
 def _is_setting(name: str) -> bool:
-    return name.startswith(OURS) or name in (*REQUIRED, "DEBUG")
+    return name.startswith(OURS) or name in (*REQUIRED, "DEBUG", "EMAIL_URL")
 
 
 def _tidy() -> None:
@@ -164,6 +164,11 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
     ("DATABASE_URL", _is_database_url, f"like postgresql://user:password@host:5432/name{ENCODED}"),
     ("REDIS_URL", _is_redis_url, f"like redis://:password@host:6379/0{ENCODED}"),
     (
+        "EMAIL_URL",
+        lambda value: _is_url(value, "smtp://", "smtp+tls://", "smtp+ssl://"),
+        f"like smtp+tls://user:password@host:587{ENCODED}",
+    ),
+    (
         "PAYONCE_PUBLIC_URL",
         lambda value: _is_web_url(value) and not urlsplit(value).path.strip("/"),
         "an address with no path, like https://pay.example.com",
@@ -175,7 +180,7 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         "the provider's key alone, with no quotes or spaces",
     ),
     (
-        "PAYONCE_FALLBACK_EMAIL",
+        "PAYONCE_(FALLBACK_EMAIL|EMAIL_FROM)",
         re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+").fullmatch,
         "an email address",
     ),

@@ -1,6 +1,7 @@
 """Settings, all from the environment or a `.env` file in the working folder."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from config.environment import load_environment
 
@@ -23,6 +24,18 @@ PAYONCE_CLIENT_REQUESTS_PER_MINUTE = env.int("PAYONCE_CLIENT_REQUESTS_PER_MINUTE
 
 IDEMPOTENCY_LEASE_SECONDS = PAYONCE_LEASE_SECONDS
 IDEMPOTENCY_SWEEP_SECONDS = PAYONCE_SWEEP_SECONDS
+IDEMPOTENCY_OBSERVER = "config.monitoring.figures.observe_request"
+
+PAYONCE_SENDS_EMAIL = PAYONCE_SANDBOX or "EMAIL_URL" in env
+if "EMAIL_URL" in env:
+    vars().update(env.email_url_config(env.str("EMAIL_URL")))
+elif PAYONCE_SANDBOX:
+    EMAIL_BACKEND = "config.monitoring.logs.LoggedEmails"
+DEFAULT_FROM_EMAIL = env.str(
+    "PAYONCE_EMAIL_FROM", f"payonce@{urlsplit(PAYONCE_PUBLIC_URL).hostname}"
+)
+# A silent mail server must not hold a worker's thread.
+EMAIL_TIMEOUT = min(10, PAYONCE_LEASE_SECONDS / 2)
 
 # A provider without a key is off. Webhook secrets are comma-separated, for rotation.
 PAYONCE_PROVIDERS = {
@@ -80,6 +93,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "config.monitoring.logs.request_ids",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "payments.api.headers.api_headers",
@@ -137,6 +151,22 @@ TEMPLATES = [
         },
     }
 ]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "config.monitoring.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        # Naming a logger takes its own handlers away, so that each line is written once, as JSON.
+        "gunicorn.error": {"propagate": True},
+        **{
+            name: {"level": "WARNING"}
+            for name in ("axes", "celery", "django", "httpcore", "httpx", "kombu", "stripe")
+        },
+    },
+}
 
 STATIC_URL = "/static/"
 # Served straight from the installed packages: there is no collectstatic step to forget.

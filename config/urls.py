@@ -3,6 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from config import health
+from config.monitoring.exposition import metrics
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("payments.api.urls")),
@@ -10,6 +11,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
     path("admin/", admin.site.urls),
+    path("metrics", metrics),
     path("healthz", health.alive),
     path("readyz", health.ready),
 ]

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Iterable
-from io import BytesIO
+from io import BytesIO, StringIO
 from typing import Any
 
 from django.conf import settings
@@ -10,10 +10,15 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
 # Unsafe settings stop any WSGI server, not only `payonce web`.
-call_command("check")
+call_command("check", stdout=StringIO())
+
+from config.monitoring import logs, totals  # noqa: E402 (models need Django set up)
+
+logs.log_as_a_server()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    totals.keep_saving()
     # Django reads a chunked body as empty, which would turn a part capture into a full one.
     if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("CONTENT_LENGTH"):
         body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from payments.services import cancellations, reconciling, sending, sweeping
+from payments.services import cancellations, case_emails, reconciling, sending, sweeping
 
 
 @shared_task(name="payments.sweep")
@@ -28,3 +28,8 @@ def expire(order_id: str) -> None:
 @shared_task(name="payments.reconcile")
 def reconcile() -> None:
     reconciling.reconcile_recent_days()
+
+
+@shared_task(name="payments.email_cases")
+def email_cases() -> None:
+    case_emails.email_new_cases()

@@ -6,6 +6,7 @@ Redis both count as stopped, while either one stopping alone says nothing of the
 
 import threading
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from celery import current_app, signals
@@ -20,14 +21,9 @@ PARTS = ("worker", "beat")
 
 def stopped_parts() -> list[str]:
     """Those that have missed three sweeps, or have never run."""
-    limit = 3 * settings.PAYONCE_SWEEP_SECONDS + 5
-    silences = silence_seconds()
-    return [part for part in PARTS if part not in silences or silences[part] > limit]
-
-
-def silence_seconds() -> dict[str, float]:
-    rows = Heartbeat.objects.annotate(now=Now()).values_list("part", "seen_at", "now")
-    return {part: (now - seen_at).total_seconds() for part, seen_at, now in rows}
+    limit = timedelta(seconds=3 * settings.PAYONCE_SWEEP_SECONDS + 5)
+    running = set(Heartbeat.objects.filter(seen_at__gt=Now() - limit).values_list("pk", flat=True))
+    return [part for part in PARTS if part not in running]
 
 
 def record_heartbeat(part: str) -> None:

@@ -30,7 +30,7 @@ ON CONFLICT (hour, series) DO UPDATE SET value = total.value + excluded.value
 _started = threading.Lock()
 
 
-def keep_saving() -> None:
+def keep_saving(**_: object) -> None:
     """Call it in the process that counts: a thread does not survive a fork. Repeats are free."""
     if _started.acquire(blocking=False):
         repeat(save_counts, SAVE_EVERY_SECONDS, also_at_exit=True)

@@ -5,7 +5,6 @@ import fcntl
 import json
 import os
 import re
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from sandbox.launcher.guard import Guard
 LOCK = "launcher.lock"
 # All that a stack may overwrite or empty.
 NAMES = (
-    *("credentials.json", "environment.json", "logs", "metrics"),
+    *("credentials.json", "environment.json", "logs", "demo.json"),
     *("postgres", "postgres.new", "programs", "providers", "sockets"),
 )
 
@@ -54,8 +53,7 @@ def claim(folder: Path) -> Iterator[Guard]:
         # Just after a launcher was killed, its guard is still ending its processes: wait for it.
         fcntl.flock(guards, fcntl.LOCK_EX)
         guard = cleanup.enter_context(contextlib.closing(Guard(hold=[guards.fileno()])))
-        shutil.rmtree(folder / "metrics", ignore_errors=True)
-        for name in ("logs", "metrics", "providers"):
+        for name in ("logs", "providers"):
             (folder / name).mkdir(mode=0o700, exist_ok=True)
         yield guard
 

@@ -22,7 +22,7 @@ PAYONCE = (*PYTHON, "config.cli")
 # Never inherited, since they could point a part at something real.
 NOT_INHERITED = (
     *("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_"),
-    *("DEBUG", "DJANGO_", "CELERY_", "PG", "PROMETHEUS_"),
+    *("DEBUG", "DJANGO_", "CELERY_", "PG", "EMAIL_URL"),
 )
 # Whatever is cut short after this long is finished after the next start.
 CLOSING_GRACE_SECONDS = 10
@@ -162,29 +162,26 @@ class Stack(Supervisor):
         port = self.port + 1
         command = [*PYTHON, "sandbox.providers", "--port", str(port), "--service-url", self.url]
         command += ["--data-dir", str(self.folder / "providers")]
-        self._add("providers", command, lambda _: ports.answers(port, "/_sandbox/health"), {})
+        self._add("providers", command, lambda _: ports.answers(port, "/_sandbox/health"))
 
     def _add_service(self) -> None:
-        metrics = {"PROMETHEUS_MULTIPROC_DIR": str(self.folder / "metrics")}
         for name, port in self._web_ports.items():
             command = [*PAYONCE, "web", "--bind", f"{ports.HOST}:{port}"]
             command += ["--workers", str(self._web_processes)]
-            self._add(name, command, self._web_answers, metrics)
+            self._add(name, command, self._web_answers)
         for name in self.workers:
-            self._add(name, [*PAYONCE, "worker"], _said_ready, metrics)
+            self._add(name, [*PAYONCE, "worker"], _said_ready)
         if "beat" in self._service:
-            self._add("beat", [*PAYONCE, "beat"], _said_ready, {})
+            self._add("beat", [*PAYONCE, "beat"], _said_ready)
 
-    def _add(
-        self, name: str, command: list[str], answers: Callable[[Part], bool], extra: dict[str, str]
-    ) -> None:
+    def _add(self, name: str, command: list[str], answers: Callable[[Part], bool]) -> None:
         self.parts[name] = Part(
             name=name,
             command=command,
             log=self.folder / "logs" / f"{name}.log",
             guard=self._guard,
             answers=answers,
-            options={"env": self._process_environment(extra), "cwd": "/"},
+            options={"env": self._process_environment({}), "cwd": "/"},
         )
 
     def _web_answers(self, part: Part) -> bool:

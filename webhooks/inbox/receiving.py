@@ -10,15 +10,21 @@ from django.db import connection
 
 from idempotency.redaction import redact
 from payments.api.parsing import MAX_DEPTH
+from payments.counters import Counter
 from payments.providers.interface import BadWebhook, Provider
 from payments.services.wakeups import wake
+
+RECEIVED = Counter("payonce_webhooks_total", "Webhooks stored, copies included.", ["provider"])
+DUPLICATES = Counter(
+    "payonce_duplicate_webhooks_total", "Copies of a webhook already stored.", ["provider"]
+)
 
 _INSERT = """
     INSERT INTO webhooks_inbounddelivery AS stored
         (provider, event_id, event_type, cue, body, armed_at, status, due_at, finished_at)
     VALUES (%s, %s, %s, %s, %s, statement_timestamp(), {})
     ON CONFLICT (event_id, provider) DO UPDATE SET copies = stored.copies + 1 {}
-    RETURNING id, due_at <= statement_timestamp()
+    RETURNING id, copies, due_at <= statement_timestamp()
 """
 _DUE = "'due', statement_timestamp(), NULL"
 _STORE = _INSERT.format(_DUE, "")
@@ -51,7 +57,10 @@ def receive(provider: Provider, body: bytes, headers: Mapping[str, str]) -> None
     documents = json.dumps(vars(cue)), json.dumps(redact(body))
     with connection.cursor() as cursor:
         cursor.execute(statement, [provider.name, event_id, cue.event_type, *documents])
-        delivery_id, is_due = cursor.fetchone()
+        delivery_id, copies, is_due = cursor.fetchone()
+    RECEIVED.add(provider.name)
+    if copies > 1:
+        DUPLICATES.add(provider.name)
     if is_due:
         wake("webhooks.process", delivery_id, queue=provider.name)
 

@@ -1,9 +1,12 @@
+import logging
 from typing import Any
 
 from celery import signals
 from django.core.management.base import BaseCommand
 
 from config.celery import app
+
+logger = logging.getLogger(__name__)
 
 
 class Command(BaseCommand):
@@ -15,5 +18,4 @@ class Command(BaseCommand):
         app.Beat(scheduler="celery.beat:Scheduler", quiet=True).run()
 
     def _announce(self, **_: Any) -> None:
-        self.stdout.write("Beat is ready.")
-        self.stdout.flush()
+        logger.info("Beat is ready.")

@@ -53,5 +53,4 @@ class Command(BaseCommand):
         sys.exit(worker.exitcode)
 
     def _announce(self, **_: Any) -> None:
-        self.stdout.write("The worker is ready.")
-        self.stdout.flush()
+        logger.info("The worker is ready.")

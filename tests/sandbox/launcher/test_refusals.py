@@ -55,10 +55,10 @@ def test_a_file_is_no_data_folder(tmp_path):
 
 
 def test_someone_s_own_files_are_never_overwritten(tmp_path):
-    (tmp_path / "metrics").mkdir()
-    (tmp_path / "metrics/mine.csv").touch()
-    assert "would overwrite (metrics)" in refusal(tmp_path)
-    assert (tmp_path / "metrics/mine.csv").exists()
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/mine.csv").touch()
+    assert "would overwrite (logs)" in refusal(tmp_path)
+    assert (tmp_path / "logs/mine.csv").exists()
 
 
 def test_a_closed_parent_is_reported_and_never_opened():
