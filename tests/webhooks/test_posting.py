@@ -93,7 +93,7 @@ def test_the_address_that_was_checked_is_the_one_connected_to(secure, resolve, l
 def test_a_certificate_for_another_name_is_refused(secure, resolve, loopback_is_public):
     resolve("127.0.0.1")
 
-    assert "certificate" in send(secure.url.replace("127.0.0.1", "other.example.com"))
+    assert "certificate was refused" in send(secure.url.replace("127.0.0.1", "other.example.com"))
     assert secure.requests == []
 
 

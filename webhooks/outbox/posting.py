@@ -86,6 +86,8 @@ def _post_at(address: str, url: httpx.URL, message: Message, deadline: float) ->
 
 
 def _certificate_fault(error: BaseException | None) -> str:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return error.verify_message
         error = error.__cause__ or error.__context__
-    return error.verify_message if error else ""
+    return ""
