@@ -1,0 +1,88 @@
+"""The open cases are exactly those for which the design and the faults give a reason."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from sandbox.drill.checks.rules import Violation
+from sandbox.drill.evidence import Evidence
+from sandbox.drill.history import Row
+
+NEVER_RESENT = ("paystack", "flutterwave")
+NO_VERDICT = ("error", "unavailable", "drop", "garbage")
+NIGHTLY_RECONCILIATION_HOUR = 2
+
+# (kind, subject), where a surplus goes by its order: the API does not show payments.
+Matter = tuple[str, str]
+
+
+def check(evidence: Evidence, cases: list[Row]) -> Iterator[Violation]:
+    transfers = {row["id"]: row for row in (*evidence.refunds, *evidence.payouts)}
+    due = Counter(matter for row in transfers.values() for matter in _matters(evidence, row))
+    for case in cases:
+        kind = case["kind"]
+        matter = (kind, case["order"] if kind == "surplus" else case["subject"])
+        due[matter] -= 1
+        has_reason = due[matter] >= 0 or _is_a_list_that_failed_at_night(case)
+        if has_reason and kind == "unknown_outcome":
+            has_reason = _cannot_be_known(evidence, transfers[case["subject"]], case)
+        if not has_reason:
+            detail = f"Nothing calls for the {kind} case on {case['subject']}: {case['detail']}"
+            yield Violation(
+                "needless_case", detail, evidence.story_of(case["subject"], case["order"])
+            )
+    for kind, subject in +due:
+        detail = f"{subject} needs a person, and has no {kind} case."
+        yield Violation("unsettled", detail, evidence.story_of(subject))
+
+
+def _matters(evidence: Evidence, transfer: Row) -> Iterator[Matter]:
+    status, is_refund = transfer["status"], "surplus" in transfer
+    if status == "pending":
+        yield "unknown_outcome", transfer["id"]
+    if transfer.get("surplus") and status != "succeeded":
+        yield "surplus", transfer["order"]
+    if status != "failed":
+        return
+    if not is_refund and transfer["origin"] == "automatic":
+        yield "failed_payout", transfer["id"]
+    # Flutterwave may try a failed refund again by itself.
+    if (
+        is_refund
+        and transfer["provider"] == "flutterwave"
+        and evidence.movements_of[transfer["id"]]
+    ):
+        yield "late_failure", transfer["id"]
+
+
+def _cannot_be_known(evidence: Evidence, transfer: Row, case: Row) -> bool:
+    """Whether a send may have been lost where no resend is safe."""
+    calls = evidence.calls_of(transfer)
+    if transfer["provider"] == "stripe":
+        stored_500 = any((call["fault"], call["status"]) == ("error", 500) for call in calls)
+        return stored_500 or transfer["id"] in evidence.aged
+    if "surplus" not in transfer or transfer["provider"] not in NEVER_RESENT:
+        return False
+    if any(call["fault"] in NO_VERDICT for call in calls):
+        return True
+    # On an overloaded machine, even a refusal or a 429 can come after the call's deadline.
+    if calls and "No whole reply" in case["detail"]:
+        return True
+    # Its sender was stopped between claiming it and writing down what happened.
+    asked, opened = _moment(transfer).timestamp(), _moment(case).timestamp()
+    return "never reported back" in case["detail"] and any(
+        outage.part.startswith(("worker", "database"))
+        and asked <= outage.ended
+        and outage.began <= opened
+        for outage in evidence.outages
+    )
+
+
+def _is_a_list_that_failed_at_night(case: Row) -> bool:
+    """The nightly reconciliation can fall within a run, and then meets its faults."""
+    at_night = _moment(case).hour == NIGHTLY_RECONCILIATION_HOUR
+    return at_night and case["kind"] == "difference" and "were not checked" in case["detail"]
+
+
+def _moment(row: Row) -> datetime:
+    return datetime.fromisoformat(row["created_at"]).astimezone(UTC)

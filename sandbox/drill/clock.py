@@ -1,0 +1,33 @@
+"""Waiting, in a way that Ctrl-C can cut short on every thread."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+
+class Interrupted(Exception):
+    """The run is over."""
+
+
+class Stalled(Exception):
+    """What was waited for never came."""
+
+
+class Clock:
+    def __init__(self, patience_seconds: float) -> None:
+        self.patience_seconds = patience_seconds
+        self.over = threading.Event()
+
+    def sleep(self, seconds: float) -> None:
+        if self.over.wait(seconds):
+            raise Interrupted
+
+    def tries(self, what: str, pause_seconds: float = 0.2) -> Iterator[int]:
+        """Count tries, with growing pauses between them, until patience runs out."""
+        deadline, number = time.monotonic() + self.patience_seconds, 0
+        self.sleep(0)
+        while time.monotonic() < deadline:
+            yield number
+            self.sleep(min(pause_seconds * 1.4 ** min(number, 20), 2))
+            number += 1
+        raise Stalled(f"Waited {self.patience_seconds:g} s for {what}.")

@@ -1,0 +1,79 @@
+"""What a plan is made of. It is plain data, so two plans can be compared."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+PROVIDERS = ("paystack", "stripe", "flutterwave", "wave")
+
+# Short, so that a run sees work being taken over. Every duration below is counted in leases.
+LEASE_SECONDS = 3
+SWEEP_SECONDS = 0.5
+LONGEST_LAG_LEASES = 4
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """What a provider does to one call. The kinds are those of docs/sandbox.md."""
+
+    kind: str
+    when: str = "before"
+    leases: float = 0.3
+    status: int = 500
+
+
+@dataclass(frozen=True)
+class OrderPlan:
+    number: int
+    scenario: str
+    provider: str
+    other: str  # the provider that the customer switches to, or that pays the seller
+    amount: int
+    currency: str = "XOF"
+    loses_keys: bool = False
+    delay_seconds: float = 0
+    seed: int = 0  # of the choices made inside its scenario
+    troubles: Mapping[str, tuple[Trouble, ...]] = field(default_factory=dict)  # by operation
+
+    @property
+    def reference(self) -> str:
+        return f"order-{self.number}"
+
+
+@dataclass(frozen=True)
+class Weather:
+    """How webhooks and lists behave during one round."""
+
+    copies: int = 1
+    loss: float = 0
+    delay_leases: float = 0
+    shuffle_leases: float = 0
+    lag_leases: float = 0
+
+
+@dataclass(frozen=True)
+class Blow:
+    kind: str
+    after_seconds: float
+    which: int  # of the two web servers, or of the two workers
+    leases: float
+
+
+@dataclass(frozen=True)
+class Round:
+    """Some orders, and one fault that strikes while they are in flight."""
+
+    orders: tuple[OrderPlan, ...] = ()
+    weather: Weather = Weather()
+    blow: Blow | None = None
+    aimed: OrderPlan | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    rounds: tuple[Round, ...]
+    background_faults: bool
+
+    @property
+    def orders(self) -> list[OrderPlan]:
+        return [order for each in self.rounds for order in (each.aimed, *each.orders) if order]
