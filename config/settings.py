@@ -1,5 +1,6 @@
 """Settings, all from the environment or a `.env` file in the working folder."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -76,7 +77,8 @@ APPEND_SLASH = False
 WSGI_APPLICATION = "config.wsgi.application"
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "config.backoffice.apps.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -89,7 +91,12 @@ INSTALLED_APPS = [
     "config",
     "idempotency",
     "payments",
+    "payments.page",
     "webhooks",
+    "config.backoffice.apps.BackOfficeConfig",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
+    "axes",
 ]
 
 MIDDLEWARE = [
@@ -103,6 +110,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "config.backoffice.middleware.back_office",
     "idempotency.middleware.IdempotencyMiddleware",
 ]
 
@@ -174,5 +182,50 @@ WHITENOISE_USE_FINDERS = True
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
+LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_TZ = True
+
+UNFOLD = {
+    "SITE_TITLE": "PayOnce",
+    "SITE_HEADER": "PayOnce",
+    "SITE_SYMBOL": "payments",
+    "SITE_URL": None,
+    "SHOW_LANGUAGES": True,
+    "STYLES": [f"{STATIC_URL}backoffice/pages.css"],
+    "SCRIPTS": [f"{STATIC_URL}backoffice/pages.js"],
+    "DASHBOARD_CALLBACK": "config.backoffice.home.dashboard",
+    "ENVIRONMENT": "config.backoffice.navigation.environment",
+    "SIDEBAR": {"navigation": "config.backoffice.navigation.sidebar"},
+}
+
+# Only a clear no turns it off, so that a slip of the keyboard does not.
+PAYONCE_SECOND_FACTOR = env.str(
+    "PAYONCE_SECOND_FACTOR", "off" if PAYONCE_SANDBOX else "on"
+).lower() not in ("off", "false", "no", "0")
+OTP_TOTP_ISSUER = "PayOnce"
+# The lock-out below counts wrong codes. django-otp's own delay would also refuse right ones.
+OTP_TOTP_THROTTLE_FACTOR = 0
+LOGIN_URL, LOGIN_REDIRECT_URL = "admin:login", "admin:index"
+SESSION_COOKIE_AGE = 12 * 3600
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 12},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By account, not by address: behind a proxy, everyone has the same address.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "code"]
+# W002: its middleware runs inside `back_office`. W006: the choice of account over address.
+SILENCED_SYSTEM_CHECKS = ["axes.W002", "axes.W006"]

@@ -1,4 +1,3 @@
-from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
@@ -10,7 +9,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("webhooks.urls")),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
-    path("admin/", admin.site.urls),
+    path("", include("config.backoffice.urls")),
+    path("pay/", include("payments.page.urls")),
     path("metrics", metrics),
     path("healthz", health.alive),
     path("readyz", health.ready),
