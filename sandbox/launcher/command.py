@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+from sandbox.launcher.demo import demo_page
 from sandbox.launcher.errors import LaunchError
 from sandbox.launcher.folder import default_folder, write_private
 from sandbox.launcher.stack import Stack
@@ -29,9 +30,10 @@ def main(argv: list[str]) -> int:
     try:
         print(f"Starting PayOnce in {stack.folder} ...", flush=True)
         with stack:
+            demo = demo_page(stack)
             stack.on_restart = lambda name: _report_restart(stack, name)
             _publish(stack)
-            print(_welcome(stack), flush=True)
+            print(_welcome(stack, demo), flush=True)
             while True:
                 signal.pause()
     except KeyboardInterrupt:
@@ -90,10 +92,11 @@ def _report_restart(stack: Stack, name: str) -> None:
     print(f"The {name} died and was started again. Its log is {stack.log(name)}", flush=True)
 
 
-def _welcome(stack: Stack) -> str:
+def _welcome(stack: Stack, demo: str) -> str:
     return f"""
 PayOnce is running. Ctrl-C stops it, and the data stays.
 
+  Demo payment    {demo}
   API reference   {stack.url}/api/docs
   Back-office     {stack.url}/admin/  ({stack.admin_username} / {stack.admin_password})
   Fake providers  {stack.providers_url}

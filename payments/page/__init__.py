@@ -1,0 +1,1 @@
+"""The payment page that a customer sees."""

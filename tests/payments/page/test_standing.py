@@ -1,0 +1,102 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from payments.page import views
+from tests.payments.page.reading import path_of, shown
+from tests.support.shop import PROVIDERS, expect
+
+SHOP = "https://shop.example.com/thanks?cart=1"
+
+
+@pytest.mark.parametrize(
+    ("terms", "offered"),
+    [
+        ({}, PROVIDERS),
+        ({"capture": "manual"}, ["stripe"]),
+        ({"currency": "JPY"}, ["stripe"]),
+    ],
+)
+def test_only_providers_that_can_serve_the_order_are_offered(shop, client, terms, offered):
+    assert shown(client.get(path_of(shop.order(**terms)))) == ("payable", offered)
+
+
+def test_an_order_that_no_provider_can_serve_says_so(shop, client, settings):
+    order = shop.order(currency="EUR")
+    settings.PAYONCE_PROVIDERS = {"wave": settings.PAYONCE_PROVIDERS["wave"]}
+    assert shown(client.get(path_of(order))) == ("no_way", [])
+
+
+def test_an_email_is_asked_for_only_where_none_is_known(shop, client, settings):
+    unknown, known = shop.order(), shop.order(customer={"email": "a@example.com"})
+    assert 'type="email"' not in client.get(path_of(unknown)).text
+    settings.PAYONCE_FALLBACK_EMAIL = ""
+    assert 'type="email"' in client.get(path_of(unknown)).text
+    assert 'type="email"' not in client.get(path_of(known)).text
+
+
+def test_an_order_that_cannot_be_paid_any_more_shows_why_and_has_no_button(shop, client):
+    soon = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    orders = {
+        "paid": shop.paid_order(),
+        "partially_refunded": shop.paid_order(),
+        "refunded": shop.paid_order(),
+        "authorized": shop.paid_order(capture="manual"),
+        "canceled": shop.order(),
+        "expired": shop.order(expires_at=soon),
+        "review": shop.order(),
+    }
+    expect(shop.refund(orders["partially_refunded"], amount=5000), 202)
+    expect(shop.refund(orders["refunded"]), 202)
+    expect(shop.post(f"orders/{orders['canceled']['id']}/cancel"), 202)
+    shop.pay(shop.link(orders["review"], "wave"), amount=100)
+    shop.pass_time(hours=2)
+    assert shown(client.get(path_of(orders["expired"]))) == ("expired", [])
+    shop.settle(1)
+    for state, order in orders.items():
+        assert shown(client.get(path_of(order))) == (state, [])
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_the_return_asks_the_provider_and_never_believes_the_url(shop, client, provider):
+    order = shop.order(return_url=SHOP)
+    link, back = shop.link(order, provider), f"{path_of(order)}/return?status=successful"
+    assert client.get(back).url == path_of(order)
+    assert shown(client.get(path_of(order))) == ("confirming", [])
+    shop.sandbox.pay(link)
+    assert client.get(back).url == SHOP
+    assert shown(client.get(path_of(order))) == ("paid", [])
+
+
+def test_a_return_while_the_provider_is_down_invites_no_second_payment(shop, client):
+    order = shop.order()
+    shop.sandbox.pay(shop.link(order, "wave"))
+    shop.sandbox.fault("unavailable", times=None)
+    response = client.get(f"{path_of(order)}/return", follow=True)
+    assert shown(response) == ("confirming", [])
+    assert client.cookies.pop(views.RETURNED_COOKIE)["max-age"] == 15
+    later = client.get(f"{path_of(order)}/status")
+    assert shown(later)[0] == "started"
+    assert shown(later)[1][0] == "wave"
+    assert later.text.index("do not pay again") < later.text.index("<button")
+    shop.sandbox.heal()
+    assert shown(client.get(f"{path_of(order)}/status")) == ("paid", [])
+
+
+def test_a_payment_in_progress_hides_the_buttons_and_a_decline_brings_them_back(shop, client):
+    order = shop.order()
+    link = shop.link(order, "paystack")
+    shop.sandbox.pay(link, "processing")
+    assert shown(client.get(f"{path_of(order)}/status")) == ("processing", [])
+    shop.sandbox.pay(link, "declined")
+    response = client.get(f"{path_of(order)}/return", follow=True)
+    assert (shown(response)[0], "was declined" in response.text) == ("started", True)
+
+
+def test_reloading_cannot_hammer_the_provider(shop, client):
+    order = shop.order(reference="hammered")
+    shop.link(order, "wave")
+    for _ in range(40):
+        assert client.get(f"{path_of(order)}/return").status_code == 302
+    # The 40 may fall in two minutes of the clock.
+    assert 0 < len(shop.sandbox.calls("wave", "read")) <= 2 * views.LOOK_UPS_PER_MINUTE
