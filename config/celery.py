@@ -23,7 +23,7 @@ app.conf.update(
     broker_connection_timeout=1,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    broker_transport_options={"socket_connect_timeout": 1},
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0},
     task_publish_retry=False,
     task_ignore_result=True,
     # Workers take from the queues in turn, so one provider's backlog delays no other's work.

@@ -22,10 +22,11 @@ def keys_share_one_mode(**kwargs: Any) -> list[CheckMessage]:
 
 
 @register(Tags.database)
-def keys_match_the_database(
-    databases: list[str] | None = None, **kwargs: Any
-) -> list[CheckMessage]:
-    if not databases or Installation._meta.db_table not in connection.introspection.table_names():
+def keys_match_the_database(**kwargs: Any) -> list[CheckMessage]:
+    if (
+        not kwargs.get("databases")
+        or Installation._meta.db_table not in connection.introspection.table_names()
+    ):
         return []
     live = Installation.objects.values_list("live", flat=True).first()
     hint = "Go live on a new, empty database, and keep this one for its own mode."

@@ -3,11 +3,10 @@
 import os
 
 from tests.support import servers
+from tests.support.nowhere import NOWHERE
 
 OURS = ("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_", "PG", "CELERY_", "EMAIL_URL")
 FOR_THE_TESTS = ("PAYONCE_SAMPLES_DIR", "PAYONCE_CHROMIUM")
-# Nothing listens on the discard port: a test that wants a provider points at a fake.
-NOWHERE = "http://127.0.0.1:9"
 
 for name in list(os.environ):
     if name.startswith(OURS) and name not in FOR_THE_TESTS:

@@ -39,7 +39,7 @@ class ApiViewSet(ViewSet):
     throttle_classes = [RateLimit]
     parser_classes = [StrictJsonParser]
     renderer_classes: Sequence[type[BaseRenderer]] = [JSONRenderer]
-    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = AlwaysJson
     metadata_class = None
     lookup_url_kwarg = "id"
     lookup_value_regex = "[0-9a-z_]+"

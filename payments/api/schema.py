@@ -1,8 +1,8 @@
 """How the API describes itself in OpenAPI."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
@@ -10,6 +10,8 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from rest_framework import serializers
 
 from payments.api.fields import Input
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 _ERRORS = {
     400: "Malformed. Mend it; the same key serves.",
@@ -70,7 +72,7 @@ class ApiSchema(AutoSchema):
         return False
 
     def get_operation_id(self) -> str:
-        return f"{self._tokenize_path()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[no-untyped-call,attr-defined]
+        return f"{self._tokenize_path()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[attr-defined]
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
@@ -86,13 +88,15 @@ def _problems(errors: dict[int, str]) -> dict[Any, Any]:
     }
 
 
-def reads(summary: str, answer: Any, query: type[Input] | None = None) -> Any:
+def reads(summary: str, answer: Any, query: type[Input] | None = None) -> Callable[[View], View]:
     parameters = [query] if query else []
     responses = {200: answer, **_problems(_ERRORS)}
     return extend_schema(summary=summary, parameters=parameters, responses=responses)
 
 
-def writes(summary: str, body: type[Input] | None, answer: Any, statuses: Iterable[int]) -> Any:
+def writes(
+    summary: str, body: type[Input] | None, answer: Any, statuses: Iterable[int]
+) -> Callable[[View], View]:
     responses = {**dict.fromkeys(statuses, answer), **_problems(_ERRORS | _POST_ERRORS)}
     return extend_schema(summary=summary, request=body, responses=responses)
 

@@ -63,7 +63,20 @@ def book_fee(row: Payment | Payout, fee: Fee | None, provider_time: datetime | N
         Entry(ledger.FEES, Kind.PROVIDER_FEE, fee.amount),
         Entry(provider_account(row.provider), Kind.PROVIDER_FEE, -fee.amount),
     ]
-    ledger.post(f"{row.id}:fee", row, entries, provider_time=provider_time, currency=fee.currency)
+    ledger.post(_fee_fact(row), row, entries, provider_time=provider_time, currency=fee.currency)
+
+
+def undo(row: Refund | Payout | Dispute, provider_time: datetime | None = None) -> None:
+    """Reverse what was booked when this money moved. A payout's fee comes back with it."""
+    ledger.reverse(fact_of(row), row, provider_time=provider_time)
+    if isinstance(row, Payout) and row.fee:
+        ledger.reverse(_fee_fact(row), row, provider_time=provider_time)
+        row.fee, row.fee_currency = 0, ""
+    row.reversals += 1
+
+
+def _fee_fact(row: Payment | Payout) -> str:
+    return f"{fact_of(row) if isinstance(row, Payout) else row.id}:fee"
 
 
 def _owners(

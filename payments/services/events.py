@@ -1,6 +1,9 @@
 """Events for the shop, written in the same transaction as the change that they tell of."""
 
+from typing import Any
+
 from django.db import connection, transaction
+from rest_framework.serializers import Serializer
 
 from payments.models import Event, Merchant, Order, Payout, Refund, Seller
 from payments.representations import (
@@ -13,7 +16,7 @@ from payments.representations import (
 from payments.services.locks import lock_name
 from payments.services.wakeups import wake
 
-_SERIALIZERS = {
+_SERIALIZERS: dict[type, type[Serializer[Any]]] = {
     Order: OrderSerializer,
     Refund: RefundSerializer,
     Payout: PayoutSerializer,

@@ -58,6 +58,8 @@ def post(
 
 
 def reverse(fact: str, subject: Subject, *, provider_time: datetime | None = None) -> None:
-    lines = Line.objects.filter(posting__fact=fact).order_by("id")
-    entries = [Entry(line.account, line.kind, -line.amount) for line in lines]
-    post(f"{fact}:reversed", subject, entries, provider_time=provider_time)
+    posting = Posting.objects.filter(fact=fact).first()
+    if posting:
+        entries = [Entry(ln.account, ln.kind, -ln.amount) for ln in posting.lines.order_by("id")]
+        reversal = f"{fact}:reversed"
+        post(reversal, subject, entries, provider_time=provider_time, currency=posting.currency)

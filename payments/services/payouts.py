@@ -3,7 +3,8 @@
 from django.db import transaction
 
 from payments.models import Case, Payout, Seller, Transfer
-from payments.services import bookings, ledger, limits, outgoing, references
+from payments.providers.facts import Fee
+from payments.services import bookings, limits, outgoing, references
 from payments.services.cases import close_cases
 from payments.services.errors import Refusal
 from payments.services.locks import lock_name, lock_payout, lock_seller
@@ -77,13 +78,14 @@ def _pay(
 def _reclaim(payout: Payout, seller: Seller, fields: dict[str, object]) -> None:
     """The shop asks again for a payout that was sent before a database restore, and found."""
     rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
+    fee = Fee(payout.fee, payout.fee_currency)
     if rebook:
-        ledger.reverse(bookings.fact_of(payout), payout)
-        payout.reversals += 1
+        bookings.undo(payout)
     payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
     for name, value in fields.items():
         setattr(payout, name, value)
     payout.save()
     if rebook:
         bookings.book_payout(payout, None)
+        bookings.book_fee(payout, fee, None)
     close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from payments.models import Case, Order, Payment, Refund, Transfer
-from payments.services import bookings, ledger, limits, outgoing, references, shares
+from payments.services import bookings, limits, outgoing, references, shares
 from payments.services.cases import close_cases
 from payments.services.errors import Invalid, Refusal
 from payments.services.locks import lock_name, lock_order, lock_payment
@@ -152,8 +152,7 @@ def _reclaim(
     if named is not None and refund.reserved and payment.order:
         booked = refund.status == TransferStatus.SUCCEEDED
         if booked:
-            ledger.reverse(bookings.fact_of(refund), refund)
-            refund.reversals += 1
+            bookings.undo(refund)
         refund.clawbacks.all().delete()
         left = shares.refundable(payment) + refund.amount
         shares.claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))

@@ -9,6 +9,7 @@ from payments.providers.registry import ADAPTERS
 from sandbox.providers.client import Sandbox
 from tests.contracts.counter import ENVIRONMENT, Counter
 from tests.payments.providers.scripted import ScriptedServer
+from tests.support.nowhere import NOWHERE
 
 
 @pytest.fixture(scope="package")
@@ -16,7 +17,7 @@ def fakes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fakes")
     command = [sys.executable, "-m", "sandbox.providers", "--port", "0", "--data-dir", folder]
     with subprocess.Popen(
-        [*command, "--service-url", "http://127.0.0.1:9"],  # `read_cues` gives a real one
+        [*command, "--service-url", NOWHERE],  # `read_cues` gives a real one
         cwd=Path(__file__).parents[2],
         env=os.environ | ENVIRONMENT,
         stdout=subprocess.PIPE,

@@ -22,6 +22,7 @@ from django.db import connection, models
 from django.test import Client
 
 from sandbox.providers.client import Sandbox
+from tests.support.nowhere import NOWHERE
 
 PROVIDERS = ["stripe", "paystack", "flutterwave", "wave"]
 DESTINATIONS = {
@@ -42,7 +43,7 @@ def fake_providers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fakes")
     command = [sys.executable, "-m", "sandbox.providers", "--port", "0", "--data-dir", folder]
     with subprocess.Popen(
-        [*command, "--service-url", "http://127.0.0.1:9"],
+        [*command, "--service-url", NOWHERE],
         cwd=Path(__file__).parents[2],
         env=os.environ,
         stdout=subprocess.PIPE,
@@ -64,7 +65,7 @@ def sandbox(fake_providers, settings):
     settings.PAYONCE_PROVIDERS = {
         name: {
             **account,
-            "api_url": account["api_url"].replace("http://127.0.0.1:9", fake_providers.url),
+            "api_url": account["api_url"].replace(NOWHERE, fake_providers.url),
         }
         for name, account in settings.PAYONCE_PROVIDERS.items()
     }
@@ -238,18 +239,16 @@ class Shop:
 
     def deliver(self, rows=None):
         """Follow these webhooks, or the new ones. Returns whether each was done with."""
-        from requests.structures import CaseInsensitiveDict
-
         from payments.providers.interface import Unavailable
         from payments.providers.registry import get_provider
         from payments.services.cues import follow_cue
+        from tests.payments.providers.signing import signed_headers
 
         done = []
         for row in self.webhooks() if rows is None else rows:
-            headers = CaseInsensitiveDict(
-                row["headers"] or self.sandbox.resend(row["id"])["headers"]
-            )
-            cue = get_provider(row["provider"]).read_webhook(row["body"].encode(), headers)
+            provider, body = get_provider(row["provider"]), row["body"].encode()
+            headers = signed_headers(provider.name, body, provider.account.webhook_secret)
+            cue = provider.read_webhook(body, headers)
             try:
                 done.append(follow_cue(row["provider"], cue))
             except Unavailable:

@@ -3,7 +3,7 @@
 from payments.models import Case, Dispute, Payment
 from payments.money import format_amount
 from payments.providers.facts import DisputeFact
-from payments.services import bookings, clock, ledger, shares
+from payments.services import bookings, clock, shares
 from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
@@ -28,14 +28,13 @@ def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
     if fact.withdrawn and not dispute.withdrawn:
         bookings.book_repayment(dispute, fact.occurred_at)
     elif dispute.withdrawn and not fact.withdrawn:
-        ledger.reverse(bookings.fact_of(dispute), dispute)
-        dispute.reversals += 1
+        bookings.undo(dispute)
     dispute.withdrawn, dispute.seen_at = fact.withdrawn, seen.at
-    still_open = fact.status == DisputeStatus.OPEN
+    still_open = fact.status == "open"
     dispute.due_at = (dispute.due_at or seen.at + clock.back_off(0)) if still_open else None
     if not move(dispute, fact.status, seen.source):
         dispute.save()
-    if fact.status == DisputeStatus.WON:
+    if fact.status == "won":
         close_cases(dispute.id, Case.Kind.DISPUTE, resolution="The dispute is won.")
     if payment.order and payment.role == Payment.Role.KEPT:
         shares.restate_shares(payment.order)
@@ -53,7 +52,7 @@ def report_dispute(payment: Payment, subject_id: str, detail: str, occasion: str
 
 def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:
     in_kind = fact.currency == payment.currency
-    if in_kind and fact.status != DisputeStatus.WON:
+    if in_kind and fact.status != "won":
         make_room(payment, fact.amount, seen.source)
     parts = shares.in_proportion(payment, fact.amount) if in_kind else {}
     dispute = payment.disputes.create(

@@ -62,7 +62,11 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Sighting) -> None:
         # The outcome is near, so the back-off starts again.
         attempt.processing_since, attempt.polls = seen.at, 0
         attempt.due_at = seen.at + clock.back_off(0)
+    elif attempt.status == AttemptStatus.CLOSED:
+        # A customer can be in mid-payment on a link that we left, which an operator must see.
+        paying = fact.status == "processing"
+        attempt.processing_since = (attempt.processing_since or seen.at) if paying else None
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
     if not move(attempt, fact.status, seen.source):
-        attempt.save(update_fields=["seen_at", "failure_code"])
+        attempt.save(update_fields=["seen_at", "failure_code", "processing_since"])

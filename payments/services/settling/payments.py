@@ -22,7 +22,8 @@ def settle_payment(fact: PaymentFact, seen: Sighting) -> None:
     attempt = find_attempt(seen.provider.name, fact.marker)
     if fact.live not in (None, seen.provider.live):
         detail = f"{fact.id} is from the provider's other mode (test or live). Nothing is booked."
-        open_case(Case.Kind.UNMATCHED, payment_id, detail, order_id=attempt and attempt.order_id)
+        order_id = attempt.order_id if attempt else None
+        open_case(Case.Kind.UNMATCHED, payment_id, detail, order_id=order_id)
         return
 
     known = Payment.objects.filter(id=payment_id)

@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from payments.models import Case, Payout, Refund
 from payments.money import format_amount
 from payments.providers.facts import PayoutFact, RefundFact
-from payments.services import bookings, clock, ledger, operations
+from payments.services import bookings, clock, operations
 from payments.services.cases import close_cases, open_case
 from payments.services.history import move
 from payments.services.settling.sighting import Sighting
@@ -82,8 +82,7 @@ def change_status(
         return False
     failed = status == TransferStatus.FAILED
     if before == TransferStatus.SUCCEEDED:
-        ledger.reverse(bookings.fact_of(transfer), transfer, provider_time=provider_time)
-        transfer.reversals += 1
+        bookings.undo(transfer, provider_time)
     was_released = not transfer.reserved
     transfer.reserved = may_revive or not failed
     transfer.failure_code = (failure_code or "failed") if failed else ""

@@ -10,13 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from payments.providers import requests
 from payments.providers.interface import Account
 from payments.providers.registry import ADAPTERS
+from tests.support.nowhere import NOWHERE
 
 KEY = "3f2b8c1e-9a4d-5e6f-8a7b-0c1d2e3f4a5b"
 SECRET_KEY = "sk_test_not_for_any_message"
 WEBHOOK_SECRET = "whsec_current"
 
 
-def make_adapter(name, api_url="http://127.0.0.1:9", **account):
+def make_adapter(name, api_url=NOWHERE, **account):
     defaults = {"secret_key": SECRET_KEY, "webhook_secret": WEBHOOK_SECRET, "timeout_seconds": 60}
     return ADAPTERS[name](Account(api_url=api_url, **defaults | account))
 

@@ -4,10 +4,11 @@ from payments.money import DIGITS, MAX_AMOUNT
 from payments.providers.interface import Unavailable
 from payments.providers.registry import ADAPTERS, enabled_providers, get_provider
 from tests.payments.providers.scripted import make_adapter
+from tests.support.nowhere import NOWHERE
 
 
 def test_a_provider_without_a_key_is_off(settings):
-    wave = {"api_url": "http://127.0.0.1:9/", "secret_key": "key\n", "webhook_secret": ""}
+    wave = {"api_url": f"{NOWHERE}/", "secret_key": "key\n", "webhook_secret": ""}
     settings.PAYONCE_PROVIDERS = {"wave": wave, "stripe": wave | {"secret_key": " "}}
     assert list(enabled_providers()) == ["wave"]
     assert get_provider("wave").account.secret_key == "key"
