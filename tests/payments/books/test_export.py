@@ -160,7 +160,7 @@ def test_the_french_file_has_french_separators_and_names(db):
     assert set(Line.Kind.values) <= set(export.LANGUAGES["fr"].names)
 
 
-FORMULAS = ["=1+1", "+221770000000", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1", "'quoted"]
+FORMULAS = ["=1+1", "+221770000000", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "'quoted"]
 VALUES = ["007", "1E5", "3/4", "12345678901234567890", "1,5", "(5)", "5%", "$5", "12:30", "#N/A"]
 WORDS = ["MAR-24", "SEPT1", "août 2024", "déc-1", "TRUE", "vrai", "EUR 5"]
 PLAIN = ["order-7", "pi_3Nx", "Marché 12", 'say "hi", twice; ok', "A1"]
@@ -177,7 +177,7 @@ def test_text_stays_text(db, language, column):
     assert cells == [f"'{text}" for text in risky] + PLAIN
 
 
-@pytest.mark.parametrize(("language", "separator"), [("en", ";"), ("fr", ",")])
+@pytest.mark.parametrize(("language", "separator"), [("en", ";"), ("fr", ","), ("en", "\r")])
 def test_no_formula_appears_in_a_spreadsheet_of_the_other_language(db, language, separator):
     book(1, JUNE, reference=f"a{separator}=1+1{separator}b")
     text = b"".join(ledger_csv(JUNE, JULY, language)).decode()

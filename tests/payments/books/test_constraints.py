@@ -1,0 +1,199 @@
+"""PostgreSQL itself refuses bad data, whoever writes it."""
+
+from contextlib import ExitStack
+
+import pytest
+from django.apps import apps
+from django.db import DatabaseError, IntegrityError, transaction
+
+from tests.payments.books.direct import copy_of, sql, trade
+from tests.support.shop import expect, in_background
+from tests.support.waiting import wait_until
+
+NEW_ID = "gen_random_uuid()"
+MODELS = list(apps.get_app_config("payments").get_models())
+
+
+def refusal(*statements):
+    with pytest.raises(DatabaseError) as error, transaction.atomic():  # noqa: PT012
+        for statement in statements:
+            assert sql(statement), f"No row was written by: {statement}"
+        sql("SET CONSTRAINTS ALL IMMEDIATE")
+    return str(error.value)
+
+
+def transfer(kind, **changes):
+    """A new refund or payout, on the terms of an existing one."""
+    fresh = {"id": NEW_ID, "reference": NEW_ID, "provider_id": "''", "status": "'pending'"}
+    return copy_of(kind, **fresh | changes)
+
+
+def lines(fact, *amounts):
+    return f"""
+        INSERT INTO payments_line (posting_id, account, kind, amount)
+        SELECT id, 'sales', 'gross', unnest(ARRAY{list(amounts)})
+        FROM payments_posting WHERE fact LIKE '{fact}'
+    """
+
+
+def breaches():
+    """For each constraint, a write that breaks it and no other."""
+    live = {"id": NEW_ID, "marker": NEW_ID, "provider_id": "''", "status": "'open'"}
+    capture = {
+        "id": NEW_ID,
+        "status": "'queued'",
+        "due_at": "now()",
+        "attempt_id": "NULL",
+        "payment_id": "(SELECT id FROM payments_payment)",
+    }
+    starts = "attempt_id IS NOT NULL"
+    by_name = {
+        "one_posting_per_fact": copy_of("posting"),
+        "lines_move_money": copy_of("line", amount=0),
+        "one_order_per_reference": copy_of("order", id=NEW_ID),
+        "order_amount_positive": "UPDATE payments_order SET amount = 0, amount_paid = 0",
+        "paid_within_order_amount": "UPDATE payments_order SET amount_paid = amount + 1",
+        "attempts_numbered_once": copy_of("attempt", **live),
+        "one_live_attempt_per_order": ";".join(
+            copy_of("attempt", number=n, **live) for n in (2, 3)
+        ),
+        "one_attempt_per_link": copy_of("attempt", id=NEW_ID, marker=NEW_ID, number=2),
+        "one_payment_per_transaction": copy_of("payment", id=NEW_ID, role="'surplus'"),
+        "one_kept_payment_per_order": copy_of("payment", id=NEW_ID, provider_id="'other'"),
+        "one_dispute_per_provider_id": copy_of("dispute", id=NEW_ID),
+        "one_seller_per_reference": copy_of("seller", id=NEW_ID),
+        "one_balance_per_currency": copy_of("balance"),
+        "one_split_per_seller": copy_of("split"),
+        "commission_within_split": "UPDATE payments_split SET commission = amount + 1",
+        "clawback_has_one_cause": copy_of("clawback", refund_id="NULL", dispute_id="NULL"),
+        "commission_within_clawback": "UPDATE payments_clawback SET commission = -1",
+        "capture_and_cancel_exclude_each_other": ";".join(
+            copy_of("operation", starts, kind=kind, **capture) for kind in ("'capture'", "'cancel'")
+        ),
+        "unresolved_operations_stay_due": "UPDATE payments_operation SET status = 'unknown'",
+        "events_numbered_once": "UPDATE payments_event SET position = 1",
+        "one_case_per_matter": copy_of("case"),
+        "one_installation": copy_of("installation", id=2),
+    }
+    for kind in ("refund", "payout"):
+        by_name |= {
+            f"one_{kind}_per_reference": transfer(kind, reference="reference"),
+            f"one_{kind}_per_object": transfer(kind, provider_id="provider_id"),
+            f"{kind}_amount_positive": transfer(kind, amount=0),
+            f"{kind}_reserved_until_failed": f"UPDATE payments_{kind} SET reserved = false",
+            f"one_operation_per_{kind}": copy_of("operation", f"{kind}_id IS NOT NULL", id=NEW_ID),
+        }
+    return by_name
+
+
+def test_every_named_constraint_refuses_a_direct_write(shop):
+    trade(shop)
+    by_name = breaches()
+    assert set(by_name) == {rule.name for model in MODELS for rule in model._meta.constraints}
+    for name, statement in by_name.items():
+        assert f'"{name}"' in refusal(statement)
+
+
+def test_every_trigger_is_tested_here():
+    assert {rule.name for model in MODELS for rule in getattr(model._meta, "triggers", ())} == {
+        *("postings_balance", "append_only", "never_emptied", "never_deleted"),
+        *("terms_never_change", "request_never_changes"),
+        *("refunds_within_amount_paid", "payouts_within_balance"),
+    }
+
+
+def test_a_posting_balances_and_is_whole_from_the_start(shop):
+    shop.paid_order()
+    posting = copy_of("posting", fact="'new'", line_count=2)
+    for statements in (
+        [posting, lines("new", 5, -4)],
+        [posting],
+        [copy_of("posting", fact="'new'", line_count=0)],
+        [posting, lines("new", 5, -5, 1, -1)],
+        [lines("pay%", 5, -5)],
+    ):
+        assert "postings_balance" in refusal(*statements)
+    with transaction.atomic():
+        sql(posting)
+        assert sql(lines("new", 5, -5)) == 2
+
+
+def test_the_ledger_and_the_history_are_append_only(shop):
+    shop.paid_order()
+    for name, column in (("posting", "currency"), ("line", "account"), ("history", "detail")):
+        table = f"payments_{name}"
+        assert "Cannot update or delete" in refusal(f"UPDATE {table} SET {column} = 'other'")
+        assert "Cannot update or delete" in refusal(f"DELETE FROM {table}")
+        # The tests' own database has these off, so that it can be emptied between tests.
+        [(trigger,)] = sql(
+            "SELECT tgname FROM pg_trigger WHERE tgrelid = %s::regclass AND tgname ~ %s",
+            table,
+            "never_emptied",
+        )
+        enable = f'ALTER TABLE {table} ENABLE TRIGGER "{trigger}"'
+        assert "append-only" in refusal(f"{enable}; TRUNCATE {table} CASCADE")
+
+
+def test_the_terms_of_outgoing_money_never_change(shop):
+    trade(shop)
+    for table, changes in {
+        "refund": ["amount = 1", "currency = 'EUR'", "payment_id = 'other'"],
+        "payout": ["amount = 1", "currency = 'EUR'", "provider = 'wave'"],
+        "operation": ["kind = 'other'", "provider = 'wave'", "parameters = '{}'"],
+    }.items():
+        for change in changes:
+            assert "Cannot update" in refusal(f"UPDATE payments_{table} SET {change}")
+    for table in ("refund", "payout"):
+        assert "Cannot delete" in refusal(f"DELETE FROM payments_{table}")
+
+
+LIMITS = [("refund", "refunds_within_amount_paid"), ("payout", "payouts_within_balance")]
+
+
+def left_to_move(shop, kind):
+    _, seller = trade(shop)
+    return 20_000 if kind == "refund" else shop.read(seller)["balances"]["XOF"]
+
+
+@pytest.mark.parametrize(("kind", "rule"), LIMITS)
+def test_no_more_leaves_than_is_there(shop, kind, rule):
+    left = left_to_move(shop, kind)
+    assert rule in refusal(transfer(kind, amount=left + 1))
+    assert rule in refusal(transfer(kind, amount=1, currency="'EUR'"))
+    sql(transfer(kind, amount=left))
+    assert rule in refusal(transfer(kind, amount=1))
+    failed = transfer(kind, amount=1, status="'failed'", reserved="false")
+    assert rule in refusal(failed, f"UPDATE payments_{kind} SET reserved = true")
+    # What a provider has already done is booked all the same.
+    assert sql(transfer(kind, amount=1, provider_id="'evidence'")) == 1
+
+
+@pytest.mark.parametrize(("kind", "rule"), LIMITS)
+def test_two_writers_cannot_both_take_what_is_left(shop, kind, rule):
+    statement = transfer(kind, amount=left_to_move(shop, kind))
+    waiting = "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    with ExitStack() as second_writer, transaction.atomic():
+        sql(statement)
+        second = second_writer.enter_context(in_background(lambda: sql(statement)))
+        wait_until(lambda: second.done() or sql(waiting) != [(0,)])
+    with pytest.raises(IntegrityError, match=rule):
+        second.result()
+
+
+def test_payments_of_different_orders_lock_no_common_row(shop, sandbox):
+    sandbox.configure(fee_bps=100)
+    orders, webhooks = [], []
+    for _ in range(2):
+        seller = shop.seller("stripe", payouts="automatic")
+        splits = [{"seller": seller["id"], "amount": 20_000}]
+        orders.append(shop.order(splits=splits, commission_bps=500))
+        sandbox.pay(expect(shop.checkout(orders[-1]), 200)["attempt"]["url"])
+        webhooks.append(shop.webhooks())
+
+    with transaction.atomic():
+        shop.deliver(webhooks[0])
+        sql("SET CONSTRAINTS ALL IMMEDIATE")
+        # Had they a lock in common, the second would run into its lock timeout.
+        with in_background(lambda: shop.deliver(webhooks[1])) as second:
+            assert all(second.result())
+    assert [shop.read(order)["status"] for order in orders] == ["paid", "paid"]

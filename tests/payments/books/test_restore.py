@@ -1,0 +1,216 @@
+"""The steps of docs/restore.md, with a real dump restored into a new database."""
+
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+from django.db import connection
+
+from payments.models import Operation, Payout
+from sandbox.launcher.binaries import find_postgres
+from sandbox.launcher.servers import database_url
+from tests.payments.books.reading import assert_true_books, reconciled, succeeds
+from tests.payments.books.test_reconciling import earning_seller, on_each_provider
+from tests.support import servers
+from tests.support.shop import expect
+
+
+class Backup:
+    def __init__(self, shop, file):
+        self.shop, self.file = shop, file
+
+    def take(self):
+        url = database_url(servers.FOLDER, connection.settings_dict["NAME"])
+        self._run("pg_dump", "--format=custom", f"--file={self.file}", url)
+
+    def restore(self):
+        """Lose all since the backup: rows, webhooks already answered, and Stripe's keys."""
+        self.shop.webhooks()
+        self.shop.sandbox.forget_keys()
+        url = servers.create_database()
+        self._run("pg_restore", "--single-transaction", "--no-owner", f"--dbname={url}", self.file)
+        use_database(urlsplit(url).path.lstrip("/"))
+
+    def recover(self, *, unmatched=False, then_the_shop=lambda: None):
+        self.restore()
+        succeeds("pause")
+        self.shop.settle(rounds=1)
+        assert "not checked: 0" in reconciled(status=1) if unmatched else reconciled()
+        result = then_the_shop()
+        succeeds("verify_books")
+        succeeds("resume")
+        self.shop.settle()
+        reconciled()
+        assert_true_books(self.shop.sandbox)
+        assert self.shop.cases() == []
+        return result
+
+    def _run(self, program, *arguments):
+        subprocess.run([find_postgres() / program, *arguments], check=True)
+
+
+def use_database(name):
+    connection.close()
+    connection.settings_dict["NAME"] = name
+
+
+@pytest.fixture
+def backup(shop, tmp_path):
+    name = connection.settings_dict["NAME"]
+    yield Backup(shop, tmp_path / "payonce.dump")
+    use_database(name)
+
+
+def shared(seller, amount=25_000):
+    return [{"seller": seller["id"], "amount": amount}]
+
+
+@on_each_provider
+def test_a_forgotten_payout_is_not_paid_again_nor_taken_for_a_new_one(shop, backup, provider):
+    seller = earning_seller(shop, provider)
+    backup.take()
+    old = expect(shop.payout(seller, 10_000, reference="june"), 202)
+    shop.settle()
+
+    def ask():
+        assert shop.read(seller)["balances"] == {"XOF": 15_000}
+        expect(shop.payout(seller, 25_000), 409, "insufficient_balance")
+        # The same seller and amount, and the first to be asked for: still not the old one.
+        new = expect(shop.payout(seller, 10_000, reference="july"), 202)
+        return new, expect(shop.payout(seller, 10_000, reference="june"), 200)
+
+    new, repeat = backup.recover(unmatched=True, then_the_shop=ask)
+    assert (repeat["id"], repeat["status"]) == (old["id"], "succeeded")
+    assert new["id"] != old["id"]
+    assert shop.read(new)["status"] == "succeeded"
+    assert shop.moved("payout") == [10_000, 10_000]
+    assert shop.read(seller)["balances"] == {"XOF": 5_000}
+
+
+@on_each_provider
+def test_a_forgotten_automatic_payout_is_not_paid_again(shop, backup, provider):
+    seller = shop.seller(provider, payouts="automatic")
+    order = shop.order(splits=shared(seller))
+    url = shop.link(order, provider)
+    backup.take()
+    shop.pay(url)
+    shop.settle()
+
+    backup.recover()
+    assert shop.moved("payout") == [25_000]
+    assert shop.events(order) == ["order.paid", "payout.succeeded"]
+    shop.paid_order(provider, splits=shared(seller))
+    shop.settle()
+    assert shop.moved("payout") == [25_000, 25_000]
+
+
+def test_a_forgotten_release_pays_once(shop, backup):
+    seller = shop.seller("paystack", payouts="automatic")
+    order = shop.paid_order(splits=shared(seller), hold=True)
+    backup.take()
+
+    def release():
+        expect(shop.post(f"orders/{order['id']}/release"), 200)
+
+    release()
+    shop.settle()
+    backup.recover(unmatched=True, then_the_shop=release)
+    assert shop.moved("payout") == [25_000]
+
+
+@pytest.mark.parametrize("provider", ["paystack", "stripe"])
+def test_money_that_was_still_queued_is_not_sent_again(shop, backup, provider):
+    seller = earning_seller(shop, provider)
+    order = shop.paid_order(provider)
+    asked = [expect(shop.refund(order, amount=5_000), 202), expect(shop.payout(seller, 900), 202)]
+    assert Operation.objects.filter(status="queued").count() == 2
+    backup.take()
+    shop.settle()
+
+    backup.recover()
+    assert [shop.read(thing)["status"] for thing in asked] == ["succeeded", "succeeded"]
+    assert (shop.moved("refund"), shop.moved("payout")) == ([5_000], [900])
+    assert len(shop.sandbox.calls(operation="refund")) == 1
+
+
+def test_the_pause_holds_a_queued_refund_until_the_list_has_caught_up(shop, sandbox, backup):
+    sandbox.configure(list_lag_seconds=600)
+    expect(shop.refund(shop.paid_order("paystack"), amount=5_000), 202)
+    backup.take()
+    shop.settle()
+
+    def wait_and_reconcile():
+        sandbox.advance(3_600)
+        assert "paystack refunds: 1 listed, 1 settled" in reconciled()
+
+    backup.recover(then_the_shop=wait_and_reconcile)
+    assert shop.moved("refund") == [5_000]
+
+
+@on_each_provider
+def test_the_repeat_of_a_forgotten_refund_gets_the_old_money(shop, backup, provider):
+    seller = shop.seller(provider)
+    order = shop.paid_order(provider, splits=shared(seller, 20_000), commission_bps=1_000)
+    part = {} if provider == "wave" else {"amount": 5_000, "splits": shared(seller, 5_000)}
+    backup.take()
+    old = expect(shop.refund(order, reference="return-1", **part), 202)
+    shop.settle()
+    ledger, moved = shop.ledger(), shop.moved("refund")
+
+    def repeat():
+        return expect(shop.refund(order, reference="return-1", **part), 200)
+
+    again = backup.recover(unmatched=provider != "wave", then_the_shop=repeat)
+    assert (again["reference"], again["status"]) == ("return-1", "succeeded")
+    assert shop.read(old)["status"] == "succeeded"
+    assert (shop.ledger(), shop.moved("refund")) == (ledger, moved)
+
+
+@on_each_provider
+def test_a_forgotten_order_that_was_paid_is_not_paid_or_paid_out_again(shop, backup, provider):
+    seller = shop.seller(provider, payouts="automatic")
+    terms = {"reference": "cart-1", "splits": shared(seller), "commission_bps": 1_000}
+    backup.take()
+    old = shop.paid_order(provider, **terms)
+    shop.settle()
+    ledger = shop.ledger()
+
+    def repeat():
+        expect(shop.checkout(shop.order(**terms), provider), 409, "order_already_paid")
+
+    backup.recover(unmatched=True, then_the_shop=repeat)
+    assert shop.read(old)["status"] == "paid"
+    assert (shop.moved("charge"), shop.moved("payout")) == ([25_000], [22_500])
+    assert len(shop.sandbox.links()) == 1
+    assert shop.ledger() == ledger
+    assert Payout.objects.get().order_id == old["id"]
+
+
+def test_a_forgotten_checkout_that_was_paid_and_partly_refunded_is_not_paid_again(shop, backup):
+    order = shop.order()
+    backup.take()
+    shop.pay(shop.link(order, "paystack"))
+    expect(shop.refund(order, amount=5_000, reference="return-1"), 202)
+    shop.settle()
+    ledger = shop.ledger()
+
+    def repeat():
+        expect(shop.checkout(order, "paystack"), 409, "order_already_paid")
+        expect(shop.refund(order, amount=5_000, reference="return-1"), 200)
+
+    backup.recover(unmatched=True, then_the_shop=repeat)
+    assert shop.read(order)["status"] == "partially_refunded"
+    assert (shop.ledger(), shop.moved("refund")) == (ledger, [5_000])
+
+
+def test_a_forgotten_surplus_refund_is_not_sent_again(shop, backup):
+    order = shop.order()
+    urls = [shop.link(order, "paystack"), shop.link(order, "stripe")]
+    shop.pay(urls[1])
+    backup.take()
+    shop.pay(urls[0])
+    shop.settle()
+
+    backup.recover()
+    assert (shop.moved("charge"), shop.moved("refund")) == ([25_000, 25_000], [25_000])
+    assert shop.read(order)["status"] == "paid"
