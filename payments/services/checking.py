@@ -16,7 +16,7 @@ from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.services import clock
 from payments.services.accounts import connect
 from payments.services.settling import Sighting, settle
-from payments.services.settling.refunds import payment_of
+from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
 from payments.states import AttemptStatus, PaymentStatus, TransferStatus
 
@@ -56,7 +56,7 @@ def paid_payment(provider: str, name: str, source: str) -> Payment | None:
 def check_refunds(payment: Payment, source: str) -> list[RefundFact]:
     seen = sighting(payment.provider, source)
     facts = seen.provider.read_refunds(payment.provider_id, payment.alias)
-    for fact in facts:
+    for fact in news_among(facts, payment, seen):
         settle(fact, seen)
     return facts
 

@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from payments.models import Refund
 from payments.services import pausing
@@ -25,6 +27,17 @@ def test_equal_partial_refunds_each_move_and_stop_at_what_was_paid(shop, provide
     )
     expect(shop.refund(order), 409, "amount_exceeds_refundable")
     assert shop.ledger() == {}
+
+
+def test_a_refund_costs_no_more_for_coming_after_many(shop):
+    order, queries = shop.paid_order("paystack"), []
+    for _ in range(8):
+        expect(shop.refund(order, amount=1000), 202)
+        with CaptureQueriesContext(connection) as captured:
+            shop.work()
+        queries.append(len(captured))
+        shop.settle(1)
+    assert queries[1] == queries[-1]
 
 
 def test_a_reference_names_one_refund(shop):

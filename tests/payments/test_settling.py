@@ -67,10 +67,10 @@ def test_polling_finds_a_payment_whose_webhook_is_lost(shop, provider):
 
 def test_polling_backs_off_and_ends(shop):
     shop.link(shop.order(), "paystack")
-    shop.settle(80, hours=1)
-    polls = len(shop.sandbox.calls(operation="read"))
-    shop.settle(3, hours=1)
-    assert 70 < polls == len(shop.sandbox.calls(operation="read")) < 80
+    shop.settle(10, seconds=10)
+    assert len(shop.sandbox.calls(operation="read")) == 4
+    shop.settle(5, days=1)
+    assert len(shop.sandbox.calls(operation="read")) == 4 + 3
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

@@ -3,7 +3,9 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Sum
+from django.db import transaction
+from django.db.models import Sum, Value
+from django.db.models.functions import Greatest
 
 from idempotency.subjects import invalidate
 from payments.models import Case, Payment, Refund, Transfer
@@ -40,6 +42,24 @@ def settle_refund(fact: RefundFact, seen: Sighting) -> None:
             may_revive=fact.may_revive and fact.status == "failed",
             provider_time=fact.occurred_at,
         )
+
+
+def news_among(facts: list[RefundFact], payment: Payment, seen: Sighting) -> list[RefundFact]:
+    """The listed refunds that differ from our rows. The rest are marked as seen, all at once.
+
+    Each refund lists all the earlier ones, so settling each would queue n² turns on one order.
+    """
+    if not facts:
+        return []
+    with transaction.atomic():
+        refunds = lock_payment(payment).refunds
+        ours = set(refunds.values_list("provider_id", "status", "amount", "currency"))
+        news = [
+            f for f in facts if f.attention or (f.id, f.status, f.amount, f.currency) not in ours
+        ]
+        same = refunds.filter(provider_id__in=[fact.id for fact in facts if fact not in news])
+        same.update(seen_at=Greatest("seen_at", Value(seen.at)))
+    return news
 
 
 def payment_of(fact: RefundFact, provider: str) -> Payment | None:
