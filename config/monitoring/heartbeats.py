@@ -55,8 +55,8 @@ def _watch(part: str, job_done: Any, when_idle: Callable[[], None]) -> None:
 
     def heartbeat() -> None:
         if worked.is_set():
-            worked.clear()
             record_heartbeat(part)
+            worked.clear()
         else:
             when_idle()
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from payments.models import Attempt, Case, Order
@@ -60,7 +61,7 @@ def standing_of(order: Order, *, just_returned: bool) -> Standing:
     if order.status != OrderStatus.OPEN:
         return Standing(OrderStatus(order.status))
     live = attempts.live_attempt(order)
-    if live and attempts.holds_order(live):
+    if (live and attempts.holds_order(live)) or _paying_a_link_that_we_left(order):
         return Standing("processing")
     # The order is unpaid, but the customer's money has left.
     if order.cases.filter(kind=Case.Kind.WRONG_AMOUNT, closed_at=None).exists():
@@ -71,6 +72,13 @@ def standing_of(order: Order, *, just_returned: bool) -> Standing:
     if live and live.status != AttemptStatus.STARTING:
         return _with_a_link_out(live, offers, just_returned)
     return Standing("payable" if offers else "no_way", offers=offers)
+
+
+def _paying_a_link_that_we_left(order: Order) -> bool:
+    """Some links cannot be closed, and another tab may still show one."""
+    since = Now() - clock.leases(attempts.HOLD_LEASES)
+    watched = order.attempts.filter(status=AttemptStatus.CLOSED, due_at__isnull=False)
+    return watched.filter(ending=Attempt.Ending.REPLACED, processing_since__gt=since).exists()
 
 
 def _with_a_link_out(attempt: Attempt, offers: list[Offer], just_returned: bool) -> Standing:

@@ -49,6 +49,11 @@ def test_the_demo_trades_once_at_the_fakes_alone_and_leaves_true_books(stack, de
     assert stack.run("verify_books").stderr == ""
 
 
+def test_a_shop_may_import_the_browser_client_from_the_service(stack):
+    response = httpx.get(f"{stack.url}/static/idempotency/client.js", timeout=60)
+    assert (response.status_code, response.headers["Access-Control-Allow-Origin"]) == (200, "*")
+
+
 def test_the_totals_cover_every_web_process_and_the_worker(stack, demo):
     headers = {"Authorization": f"Bearer {stack.api_key}", "Idempotency-Key": "k"}
     body = {"reference": "A-1", "amount": 5000, "currency": "XOF"}

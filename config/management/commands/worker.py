@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from celery import signals
+from celery.apps.worker import install_worker_term_handler  # type: ignore[attr-defined]
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.core.management.base import BaseCommand, CommandParser
@@ -52,5 +53,7 @@ class Command(BaseCommand):
         worker.start()
         sys.exit(worker.exitcode)
 
-    def _announce(self, **_: Any) -> None:
+    def _announce(self, sender: Any, **_: Any) -> None:
+        # Celery's own handler prints a line that is not JSON.
+        install_worker_term_handler(sender.controller, verbose=False)
         logger.info("The worker is ready.")

@@ -93,6 +93,15 @@ def test_a_payment_in_progress_hides_the_buttons_and_a_decline_brings_them_back(
     assert (shown(response)[0], "was declined" in response.text) == ("started", True)
 
 
+def test_a_payment_in_progress_on_a_replaced_link_hides_the_buttons_for_a_time(shop, client):
+    order = shop.order()
+    replaced, _ = shop.link(order, "paystack"), shop.link(order, "wave")
+    shop.sandbox.pay(replaced, "processing")
+    assert shown(client.get(f"{path_of(order)}/status")) == ("processing", [])
+    shop.pass_time(minutes=6)
+    assert shown(client.get(f"{path_of(order)}/status"))[0] == "started"
+
+
 def test_reloading_cannot_hammer_the_provider(shop, client):
     order = shop.order(reference="hammered")
     shop.link(order, "wave")
