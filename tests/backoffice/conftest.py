@@ -1,0 +1,28 @@
+import pytest
+
+from tests.backoffice.staff import Staff
+
+
+@pytest.fixture(autouse=True)
+def password_alone(settings):
+    settings.PAYONCE_SECOND_FACTOR = False
+
+
+@pytest.fixture
+def viewer(shop):
+    return Staff("viewer")
+
+
+@pytest.fixture
+def operator(shop):
+    return Staff("operator", "awa")
+
+
+@pytest.fixture
+def finance(shop):
+    return Staff("finance", "kofi")
+
+
+@pytest.fixture
+def administrator(shop):
+    return Staff("administrator")

@@ -1,0 +1,63 @@
+"""A member of staff at the back-office, in this process."""
+
+import html
+import re
+
+from django.contrib.auth.models import Group, User
+from django.test import Client
+
+PASSWORD = "a long enough password"
+
+
+def account(role, name=""):
+    user = User.objects.create_user(
+        name or role, password=PASSWORD, is_staff=True, is_superuser=role == "administrator"
+    )
+    user.groups.set(Group.objects.filter(name=role))
+    return user
+
+
+def text_of(response):
+    """What the page says, with every kind of space made plain."""
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
+
+
+def page_of(model, pk, page="change"):
+    app = {"requestkey": "idempotency", "user": "auth"}.get(model, "payments")
+    app = "webhooks" if model in ("inbounddelivery", "outbounddelivery", "endpoint") else app
+    return f"/admin/{app}/{model}/{pk}/{page}/"
+
+
+class Staff:
+    def __init__(self, role, name="", language="en"):
+        self.user = account(role, name)
+        self.client = Client(headers={"Accept-Language": language})
+        self.client.force_login(self.user)
+
+    def get(self, address, **query):
+        return self.client.get(address, query or None, follow=True)
+
+    def read(self, address, **query):
+        response = self.get(address, **query)
+        assert response.status_code == 200
+        return text_of(response)
+
+    def open(self, address):
+        """The address that an action's confirmation page posts to."""
+        return html.unescape(re.search(r'id="confirm" action="(.*?)"', self.get(address).text)[1])
+
+    def submit(self, form, reason="The customer called", **fields):
+        return text_of(self.client.post(form, {"reason": reason, **fields}, follow=True))
+
+    def submit_in_another_tab(self, form, **fields):
+        other = Staff.__new__(Staff)
+        other.client = Client()
+        other.client.cookies["sessionid"] = self.client.cookies["sessionid"].value
+        return other.submit(form, **fields)
+
+    def act(self, address, **fields):
+        return self.submit(self.open(address), **fields)
+
+    def verdict(self, order):
+        page = self.get(page_of("order", order["id"])).text
+        return html.unescape(re.search(r'id="verdict">\s*<h2>(.*?)</h2>', page)[1])
