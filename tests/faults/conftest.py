@@ -9,8 +9,8 @@ from tests.support.stack import running_stack
 
 
 @pytest.fixture(scope="package")
-def stack_with_default_lease():
-    with running_stack({"PAYONCE_LEASE_SECONDS": "60"}, webs=2) as stack:
+def stack_with_long_lease():
+    with running_stack({"PAYONCE_LEASE_SECONDS": "300"}, webs=2) as stack:
         yield stack
 
 
@@ -21,9 +21,9 @@ def stack_with_short_lease():
 
 
 @pytest.fixture
-def service(stack_with_default_lease):
-    """A held call stays in flight for as long as a test needs."""
-    with contextlib.closing(Service(stack_with_default_lease)) as service:
+def service(stack_with_long_lease):
+    """No deadline passes during a test: a held call stays in flight, and nothing is taken over."""
+    with contextlib.closing(Service(stack_with_long_lease)) as service:
         yield service
 
 

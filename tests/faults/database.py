@@ -59,17 +59,24 @@ class Database:
 
     @contextlib.contextmanager
     def locking(self, order):
-        """Hold an order's lock. Yields a function that counts who has come to wait so far."""
+        """Hold an order's lock. Yields a function that waits until more have queued for it."""
         seen = set()
 
-        def arrivals():
+        def count_arrivals():
             seen.update(self.query(BLOCKED))
             return len(seen)
+
+        def wait_for_another(count=1):
+            wanted = len(seen) + count
+            wait_until(lambda: count_arrivals() >= wanted)
 
         with psycopg.connect(self._url) as holder:
             lock = "SELECT FROM payments_order WHERE id = %s FOR NO KEY UPDATE"
             holder.execute(lock, [order["id"]])
-            yield arrivals
+            yield wait_for_another
+
+    def poll_now(self, order):
+        self.query("UPDATE payments_attempt SET due_at = now() WHERE order_id = %s", order["id"])
 
     def stop_polling(self, order):
         """So that only a webhook can bring the news of a payment."""

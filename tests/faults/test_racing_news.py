@@ -1,5 +1,6 @@
 """News of one payment, from every side and in any order, has one effect."""
 
+import httpx
 import pytest
 
 from tests.faults.service import together
@@ -22,6 +23,48 @@ def test_a_webhook_twenty_times_at_once_and_again_under_a_new_id_pays_once(servi
 
     assert {copy["status"] for copy in copies} == {200}
     service.assert_paid_once(order)
+
+
+@pytest.fixture
+def operator(service):
+    """A browser that is signed in to the back-office."""
+    stack = service.stack
+    with httpx.Client(base_url=stack.urls["web2"], timeout=90, trust_env=False) as browser:
+        browser.get("/admin/login/")
+        form = {"username": stack.admin_username, "password": stack.admin_password}
+        assert submit(browser, "/admin/login/", form).is_redirect
+        yield browser
+
+
+def submit(browser, path, form):
+    return browser.post(path, data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+
+
+def test_a_poll_a_webhook_the_return_and_an_operator_together_pay_once(service, operator):
+    for provider in PROVIDERS:
+        order = service.order()
+        check = operator.get(f"/admin/payments/order/{order['id']}/check/").headers["Location"]
+        url = service.link(order, provider)
+        service.database.stop_polling(order)
+        service.sandbox.webhooks(hold=True)
+        service.pay(url)
+
+        # Each hears "paid" from the provider, and then queues for the order's lock.
+        with service.database.locking(order) as wait_for_another:
+            service.database.poll_now(order)
+            wait_for_another()
+            service.sandbox.release_webhooks()
+            wait_for_another(len(service.webhooks(provider=provider)))
+            returned = service.in_background(service.http.get, f"{order['pay_url']}/return")
+            wait_for_another()
+            checked = service.in_background(submit, operator, check, {})
+            wait_for_another()
+
+        assert returned.result().is_redirect
+        assert checked.result().is_redirect
+        service.assert_paid_once(order)
+        moves = "SELECT count(*) FROM payments_history WHERE order_id = %s AND what = 'order.paid'"
+        assert service.database.value(moves, order["id"]) == 1
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -61,14 +104,15 @@ def test_sellers_are_paid_once_when_every_webhook_comes_three_times(service):
         order = service.order(seller, amount=25_000, commission_bps=1000)
         service.pay(service.link(order, "flutterwave"))
         wait_until(lambda: "payout.succeeded" in service.events(order), interval=0.5)
-        return order
+        return order, seller["destination"]["account_number"]
 
-    orders = together(sell, range(14))
+    orders, accounts = zip(*together(sell, range(14)), strict=True)
     service.wait_until_idle()
 
-    transfers = [row for row in service.sandbox.movements(kind="payout") if row["amount"] <= 25_000]
-    assert [transfer["amount"] for transfer in transfers] == [22_500] * 14
-    assert len({transfer["destination"]["account_number"] for transfer in transfers}) == 14
+    transfers = service.sandbox.movements("flutterwave", "payout")
+    for account in accounts:
+        theirs = [row for row in transfers if row["destination"]["account_number"] == account]
+        assert [transfer["amount"] for transfer in theirs] == [22_500]
     assert service.sandbox.fired()["webhook_duplicated"] >= 2 * (14 + 14)
     for order in orders:
         assert service.events(order) == ["order.paid", "payout.succeeded"]

@@ -12,13 +12,11 @@ PENDING_CALLS = 40
 
 def test_a_hanging_provider_starves_no_other(service):
     slow, others = "paystack", ["stripe", "flutterwave", "wave"]
-    refunded = service.paid_order(slow)
+    paid = together(service.paid_order, [slow] * (PENDING_CALLS // 4))
     orders = [service.order() for _ in range(PENDING_CALLS)]
     service.sandbox.fault("hold", slow, times=None)
-    refunds = [service.refund(refunded, amount=1000) for _ in range(PENDING_CALLS)]
-    checkouts = [
-        service.in_background(service.checkout, order, slow, key=order["id"]) for order in orders
-    ]
+    refunds = together(lambda order: service.refund(order, amount=1000), paid * 4)
+    checkouts = [service.in_background(service.checkout, order, slow) for order in orders]
     service.sandbox.wait_held(8)
 
     def buy_and_return(provider):
@@ -34,17 +32,18 @@ def test_a_hanging_provider_starves_no_other(service):
 
     # The others did not merely outwait the first calls' deadline.
     assert not all(checkout.done() for checkout in checkouts)
-    assert not service.refunds(refunded)
+    assert not any(map(service.refunds, paid))
     service.sandbox.heal()
     for answer in (checkout.result() for checkout in checkouts):
         if answer.status_code != 200:
             expect(answer, 503, "provider_unavailable")
             assert "Retry-After" in answer.headers
-    urls = [service.link(order, slow, key=order["id"]) for order in orders]
-    assert len(set(urls)) == PENDING_CALLS
     service.wait_for("succeeded", *refunds)
-    assert [refund["amount"] for refund in service.refunds(refunded)] == [1000] * PENDING_CALLS
+    service.wait_until_idle()
+    for order in paid:
+        assert [refund["amount"] for refund in service.refunds(order)] == [1000] * 4
     for order in orders:
+        assert len(service.links(order)) == 1
         service.database.stop_polling(order)
 
 
