@@ -40,7 +40,7 @@ class OrderAdmin(orders.OrderAdmin):
         )
         kept = payment_admin.get_queryset(request).filter(order=row, role=Payment.Role.KEPT).first()
         timeline = [
-            Entry(row.created_at, _("Change"), _("Order created")),
+            Entry(row.created_at, _("Status"), _("Order created")),
             *map(_request, sorted_apart(requests, "-created_at")[:MOST_LINES]),
             *history_entries(row.history.all()),
             *map(_webhook, webhooks[-MOST_LINES:]),

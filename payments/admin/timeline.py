@@ -136,7 +136,7 @@ def _entry(line: History) -> Entry:
         return Entry(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
     return Entry(
         line.created_at,
-        _("Change"),
+        _("Status"),
         words,
         _ENDINGS.get(detail, detail) if family == "attempt" else detail,
         _SOURCES.get(line.source, line.source),
