@@ -2,10 +2,11 @@
 
 import os
 
-from celery import Celery
 from celery.schedules import crontab
 from django.conf import settings
 from kombu import Queue
+
+from config.backlog import SweepingApp
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -16,7 +17,7 @@ def _sweep(task: str) -> dict[str, object]:
     return {"task": task, "schedule": seconds, "options": {"expires": seconds * 3}}
 
 
-app = Celery("payonce")
+app = SweepingApp("payonce")
 app.conf.update(
     broker_url=settings.REDIS_URL,
     # A request must not wait for a broker that is down: the sweeps find the row anyway.

@@ -5,19 +5,17 @@ import logging
 import re
 import time
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import redis
 from django.conf import settings
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 from rest_framework.authentication import BaseAuthentication, get_authorization_header
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from payments.broker import redis_client
 from payments.models import ApiKey, Merchant, Order
 from payments.services.merchants import key_digest
 
@@ -104,7 +102,7 @@ class RateLimit(BaseThrottle):
 
 def within_limit(name: str, per_minute: int) -> bool:
     counter = f"payonce:rate:{name}:{int(time.time() // _WINDOW_SECONDS)}"
-    client = _redis(settings.REDIS_URL)
+    client = redis_client()
     try:
         count: Any = client.incr(counter)
         if count == 1:
@@ -113,13 +111,3 @@ def within_limit(name: str, per_minute: int) -> bool:
         logger.warning("Requests are not being rate-limited: %s", error)
         return True
     return bool(count <= per_minute)
-
-
-@cache
-def _redis(url: str) -> redis.Redis:
-    return redis.Redis.from_url(
-        url.replace("redis+socket://", "unix://"),
-        socket_timeout=0.25,
-        socket_connect_timeout=0.25,
-        retry=Retry(NoBackoff(), 0),
-    )

@@ -76,7 +76,8 @@ class PayoutFact:
     amount: int
     currency: str
     # Where it went, as far as this reply tells: keys and spelling of `SendPayout.destination`,
-    # and "recipient" for the provider's recipient code.
+    # "recipient" for the provider's recipient code, and "wallet_ending" for the last digits of a
+    # number that the provider may have respelt.
     destination: dict[str, str]
     fee: Fee | None = None
     failure_code: str = ""

@@ -14,6 +14,7 @@ from payments.models import (
     Split,
     Transfer,
 )
+from payments.providers.facts import Fee
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import (
     CancelAuthorization,
@@ -21,12 +22,14 @@ from payments.providers.requests import (
     SendPayout,
     SendRefund,
 )
-from payments.services import limits, operations
-from payments.services.cases import open_case
+from payments.services import bookings, limits, operations
+from payments.services.cases import close_cases, open_case
 from payments.services.errors import Refusal
+from payments.services.events import record_event
 from payments.services.history import note_status
 from payments.services.references import RESERVED_PREFIX
 from payments.services.shares import available_to
+from payments.states import TransferStatus
 
 
 def refund_id(merchant: Merchant, reference: str) -> str:
@@ -116,9 +119,13 @@ def pay_share(order: Order, split: Split, source: str) -> None:
     if not split.released or seller.payouts != Seller.Payouts.AUTOMATIC:
         return
     reference = f"{RESERVED_PREFIX}share:{order.id}:{seller.id}"
+    origin = Transfer.Origin.AUTOMATIC
+    payouts = Payout.objects.select_for_update(no_key=True)
+    if existing := payouts.filter(id=payout_id(order.merchant, reference)).first():
+        reclaim_payout(existing, seller, reference=reference, order=order, origin=origin)
+        return
     amount = min(split.owed, available_to(seller.id, order.currency))
-    # The row exists already if reconciliation found the money after a database restore.
-    if amount <= 0 or Payout.objects.filter(id=payout_id(order.merchant, reference)).exists():
+    if amount <= 0:
         return
     try:
         limits.check_payout(seller.provider, amount, order.currency)
@@ -126,8 +133,27 @@ def pay_share(order: Order, split: Split, source: str) -> None:
         detail = f"The share of {seller.reference} stays in its balance. {refusal.detail}"
         open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order.id, occasion=order.id)
         return
-    origin = Transfer.Origin.AUTOMATIC
     add_payout(seller, reference, amount, order.currency, source, order=order, origin=origin)
+
+
+def reclaim_payout(payout: Payout, seller: Seller, **fields: object) -> None:
+    """Give back its request to a locked payout that a restore made us forget, and then find."""
+    if payout.origin != Transfer.Origin.FOUND or payout.seller_id not in (None, seller.id):
+        return
+    rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
+    fee, occasion = Fee(payout.fee, payout.fee_currency), payout.reversals
+    if rebook:
+        bookings.undo(payout)
+    payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
+    for name, value in fields.items():
+        setattr(payout, name, value)
+    payout.save()
+    if rebook:
+        bookings.book_payout(payout, None)
+        bookings.book_fee(payout, fee, None)
+    close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")
+    if payout.status != TransferStatus.PENDING:
+        record_event(payout.status, payout, occasion)
 
 
 def authorization_key(payment: Payment, order: Order, kind: str) -> str:

@@ -3,8 +3,7 @@
 from django.db import transaction
 
 from payments.models import Case, Payout, Seller, Transfer
-from payments.providers.facts import Fee
-from payments.services import bookings, limits, outgoing, references
+from payments.services import limits, outgoing, references
 from payments.services.cases import close_cases
 from payments.services.errors import Refusal
 from payments.services.locks import lock_name, lock_payout, lock_seller
@@ -59,10 +58,8 @@ def _pay(
     fields = {"origin": origin, "request_digest": digest, **links}
     payouts = Payout.objects.select_for_update(no_key=True)
     if existing := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
-        same = (existing.amount, existing.currency) == (amount, currency)
-        found = existing.origin == Transfer.Origin.FOUND
-        if found and same and existing.seller_id in (None, seller.id):
-            _reclaim(existing, seller, {"reference": reference, **fields})
+        if (existing.amount, existing.currency) == (amount, currency):
+            outgoing.reclaim_payout(existing, seller, reference=reference, **fields)
         references.require_same_request(existing, digest)
         return existing, False
 
@@ -73,19 +70,3 @@ def _pay(
         raise Refusal("insufficient_balance", f"The seller has {available} {currency} available.")
     limits.check_payout(seller.provider, amount, currency)
     return outgoing.add_payout(seller, reference, amount, currency, source, **fields), True
-
-
-def _reclaim(payout: Payout, seller: Seller, fields: dict[str, object]) -> None:
-    """The shop asks again for a payout that was sent before a database restore, and found."""
-    rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
-    fee = Fee(payout.fee, payout.fee_currency)
-    if rebook:
-        bookings.undo(payout)
-    payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
-    for name, value in fields.items():
-        setattr(payout, name, value)
-    payout.save()
-    if rebook:
-        bookings.book_payout(payout, None)
-        bookings.book_fee(payout, fee, None)
-    close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")

@@ -130,7 +130,7 @@ def _whose(
             raise Invalid(
                 "splits", "Say whose share a partial refund comes from; [] is the merchant's own."
             )
-        return shares.in_proportion(payment, amount)
+        return shares.in_proportion(payment, amount, left)
     if sum(named.values()) > amount:
         raise Invalid("splits", "They add up to more than the refund's amount.")
     for index, (seller_id, part) in enumerate(named.items()):

@@ -56,14 +56,17 @@ def refundable(payment: Payment) -> int:
     return int(payment.amount - gone)
 
 
-def in_proportion(payment: Payment, amount: int) -> dict[str, int]:
-    """By seller id, the parts of an amount that goes back without naming whose it is."""
+def in_proportion(payment: Payment, amount: int, out_of: int) -> dict[str, int]:
+    """By seller id, the parts of an amount that goes back without naming whose it is.
+
+    `out_of` is what was left of the payment before it.
+    """
     if payment.order is None or payment.role != Payment.Role.KEPT:
         return {}
     left = {r.split.seller_id: max(r.amount, 0) for r in remainders(payment.order)}
     if not left:
         return {}
-    own = max(refundable(payment) - sum(left.values()), 0)
+    own = max(out_of - sum(left.values()), 0)
     return dict(zip(left, apportion(amount, [*left.values(), own]), strict=False))
 
 

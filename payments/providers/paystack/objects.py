@@ -108,8 +108,11 @@ def _destination(recipient: Document) -> dict[str, str]:
     """Empty in the reply to a send, which names the recipient only by an internal number."""
     known = {"recipient": recipient.label("recipient_code")}
     # A wallet's number may come back in another spelling, and an account's masked.
-    if recipient.label("type") != "mobile_money":
-        details = recipient.child("details")
+    details = recipient.child("details")
+    if recipient.label("type") == "mobile_money":
+        number = details.label("account_number").lstrip("+")
+        known["wallet_ending"] = number[-9:] if number.isdigit() and len(number) >= 9 else ""
+    else:
         for name in ("bank_code", "account_number"):
             known[name] = details.label(name) if details.label(name).isdigit() else ""
     return {name: value for name, value in known.items() if value}

@@ -54,7 +54,9 @@ def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:
     in_kind = fact.currency == payment.currency
     if in_kind and fact.status != "won":
         make_room(payment, fact.amount, seen.source)
-    parts = shares.in_proportion(payment, fact.amount) if in_kind else {}
+    parts = (
+        shares.in_proportion(payment, fact.amount, shares.refundable(payment)) if in_kind else {}
+    )
     dispute = payment.disputes.create(
         id=seen.row_id("dsp", fact.id),
         provider=payment.provider,

@@ -1,17 +1,17 @@
 """Settling a customer's money: the order is paid once, and anything more is a surplus."""
 
 from idempotency.subjects import invalidate
-from payments.models import Attempt, Case, Order, Payment, Refund, Transfer
+from payments.models import Attempt, Case, Dispute, Order, Payment, Refund, Transfer
 from payments.money import format_amount
 from payments.providers.facts import PaymentFact
 from payments.providers.requests import CancelAuthorization, Capture, StartPayment
-from payments.services import attempts, bookings, clock, ledger, operations, outgoing
+from payments.services import attempts, bookings, clock, ledger, operations, outgoing, shares
 from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_name, lock_order
+from payments.services.settling.refunds import restate_order
 from payments.services.settling.sighting import Sighting, find_attempt
-from payments.services.shares import restate_shares
 from payments.states import AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
 
 Role = Payment.Role
@@ -36,10 +36,11 @@ def settle_payment(fact: PaymentFact, seen: Sighting) -> None:
         if fact.status == "canceled":
             return
         payment = _record(payment_id, fact, order, seen)
-    elif payment.order_id is None and order and is_untouched(payment):
-        _match_late(payment, order, seen.source)
-    elif payment.order_id in (None, order_id):
-        payment.order = order if payment.order_id else None
+    else:
+        if payment.order_id is None and order and payment.status != PaymentStatus.CANCELED:
+            _match_late(payment, order, seen.source)
+        if order and payment.order_id == order.id:
+            payment.order = order
         _follow_authorization(payment, fact, seen)
 
     if payment.status == PaymentStatus.SUCCEEDED:
@@ -48,11 +49,6 @@ def settle_payment(fact: PaymentFact, seen: Sighting) -> None:
         _mark_paid(order.attempts.get(id=attempt.id), seen.source)
     if order and payment.order_id:
         _act_on(payment, order, seen.source)
-
-
-def is_untouched(payment: Payment) -> bool:
-    canceled = payment.status == PaymentStatus.CANCELED
-    return not (canceled or payment.refunds.exists() or payment.disputes.exists())
 
 
 def _record(payment_id: str, fact: PaymentFact, order: Order | None, seen: Sighting) -> Payment:
@@ -78,13 +74,29 @@ def _record(payment_id: str, fact: PaymentFact, order: Order | None, seen: Sight
 
 
 def _match_late(payment: Payment, order: Order, source: str) -> None:
-    """Money found after a database restore has met its attempt again."""
+    """Money found after a database restore has met its attempt again, and is booked anew."""
     ledger.reverse(bookings.fact_of(payment), payment)
     payment.order = order
     payment.role = _role(payment, order)
     payment.save()
     close_cases(payment.id, Case.Kind.UNMATCHED, resolution=f"Matched to {order.reference}.")
     _enter(payment, source)
+
+    payment.refunds.update(order=order, merchant=order.merchant)
+    left = payment.amount
+    repayments: list[Refund | Dispute] = [*payment.refunds.all(), *payment.disputes.all()]
+    for row in repayments:
+        if row.currency == payment.currency:
+            shares.claw_back(row, shares.in_proportion(payment, row.amount, left))
+            counts = row.reserved if isinstance(row, Refund) else row.status != "won"
+            left -= row.amount if counts else 0
+        if row.status == "succeeded" if isinstance(row, Refund) else row.withdrawn:
+            bookings.undo(row)
+            row.save(update_fields=["reversals"])
+            bookings.book_repayment(row, None)
+    _act_on(payment, order, source)
+    if repayments:
+        restate_order(payment, source)
 
 
 def _role(payment: Payment, order: Order | None) -> Role:
@@ -132,20 +144,20 @@ def _book(payment: Payment, source: str) -> None:
     if payment.role == Role.KEPT:
         return
     _open_case(payment)
-    if payment.order and payment.role == Role.SURPLUS:
-        reference = outgoing.surplus_reference(payment)
-        if not Refund.objects.filter(
-            id=outgoing.refund_id(payment.order.merchant, reference)
-        ).exists():
-            outgoing.add_refund(
-                payment,
-                payment.order,
-                reference,
-                payment.amount,
-                source,
-                origin=Transfer.Origin.AUTOMATIC,
-                reason="Surplus payment",
-            )
+    if payment.order and payment.role == Role.SURPLUS and not _has_gone_back(payment):
+        outgoing.add_refund(
+            payment,
+            payment.order,
+            outgoing.surplus_reference(payment),
+            payment.amount,
+            source,
+            origin=Transfer.Origin.AUTOMATIC,
+            reason="Surplus payment",
+        )
+
+
+def _has_gone_back(payment: Payment) -> bool:
+    return payment.refunds.exists() or payment.disputes.exists()
 
 
 def _open_case(payment: Payment) -> None:
@@ -179,7 +191,7 @@ def _act_on(payment: Payment, order: Order, source: str) -> None:
         return
     if other := attempts.live_attempt(order):
         attempts.leave(other, Attempt.Ending.REPLACED, source)
-    splits = restate_shares(order) if status == "paid" else []
+    splits = shares.restate_shares(order) if status == "paid" else []
     record_event(status, order)
     for split in splits:
         outgoing.pay_share(order, split, source)

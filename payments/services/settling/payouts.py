@@ -106,7 +106,7 @@ def _found(fact: PayoutFact, seen: Sighting) -> Payout:
         provider_id=fact.id,
         amount=fact.amount,
         currency=fact.currency,
-        destination={k: v for k, v in fact.destination.items() if k != "recipient"},
+        destination=_account(fact.destination),
         recipient=fact.destination.get("recipient", ""),
     )
     note_status(payout, seen.source, fact.id)
@@ -119,10 +119,17 @@ def _found(fact: PayoutFact, seen: Sighting) -> Payout:
     return payout
 
 
+def _account(reported: Mapping[str, str]) -> dict[str, str]:
+    return {k: v for k, v in reported.items() if k not in ("recipient", "wallet_ending")}
+
+
 def _seller_at(provider: str, reported: Mapping[str, str]) -> Seller | None:
-    account = {key: value for key, value in reported.items() if key != "recipient"}
-    if not account:
+    sellers = Seller.objects.filter(provider=provider)
+    if account := _account(reported):
+        sellers = sellers.filter(destination__contains=account)
+    elif ending := reported.get("wallet_ending"):
+        sellers = sellers.filter(destination__account_number__endswith=ending)
+    else:
         return None
-    sellers = Seller.objects.filter(provider=provider, destination__contains=account)
     ids = list(sellers.values_list("id", flat=True)[:2])
     return lock_seller(ids[0]) if len(ids) == 1 else None

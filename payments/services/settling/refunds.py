@@ -164,7 +164,7 @@ def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
     if in_kind and fact.status != "failed":
         make_room(payment, fact.amount, seen.source)
     left = shares.refundable(payment)
-    parts = shares.in_proportion(payment, fact.amount) if in_kind else {}
+    parts = shares.in_proportion(payment, fact.amount, left) if in_kind else {}
     refund_id = _id_from(fact.marker) if forgotten else seen.row_id("ref", fact.id)
     refund = payment.refunds.create(
         id=refund_id,
