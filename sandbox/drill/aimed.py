@@ -69,10 +69,13 @@ def lost_refund_reply(play: Play, havoc: Havoc, sky: Sky) -> None:
 
 def day_long_outage(play: Play, havoc: Havoc, sky: Sky) -> None:
     """Stripe refunds as the workers die. A day later it has forgotten the key, and cannot list."""
+    aim = play.aim(play.part(30))
+    _hold(play, "refund", aim)
     # A worker that tires of waiting must not learn the truth before it is killed.
+    barrier = play.sandbox.fault("unavailable", "stripe", "refund", times=None, contains=aim)
     with _under(sky, SILENCE):
-        call = _held_refund(play)
-    barrier = play.sandbox.fault("unavailable", "stripe", times=None, contains=_payment_in(call))
+        play.refund("a", play.part(30))
+        call = _held(play, "refund", aim)
     with contextlib.ExitStack() as after_restart, havoc.dead("kill_worker", *havoc.stack.workers):
         play.sandbox.release(call["id"], then="drop")
         havoc.age_stripe_sends()
@@ -96,7 +99,8 @@ def _hold(play: Play, operation: str, aim: str, when: str = "after") -> None:
 def _held(play: Play, operation: str, aim: str) -> Row:
     calls = (
         call
-        for _ in play.clock.tries(f"the {operation} to reach its provider", pause_seconds=0.02)
+        # Often, since the caller gives up after 0.6 of a lease.
+        for _ in play.clock.tries(f"the {operation} to reach its provider", longest_seconds=0.05)
         for call in play.sandbox.held()
         if aim in json.dumps(call)
     )

@@ -22,12 +22,12 @@ class Clock:
         if self.over.wait(seconds):
             raise Interrupted
 
-    def tries(self, what: str, pause_seconds: float = 0.2) -> Iterator[int]:
+    def tries(self, what: str, longest_seconds: float = 2) -> Iterator[int]:
         """Count tries, with growing pauses between them, until patience runs out."""
         deadline, number = time.monotonic() + self.patience_seconds, 0
         self.sleep(0)
         while time.monotonic() < deadline:
             yield number
-            self.sleep(min(pause_seconds * 1.4 ** min(number, 20), 2))
+            self.sleep(min(0.2 * 1.4 ** min(number, 20), longest_seconds))
             number += 1
         raise Stalled(f"Waited {self.patience_seconds:g} s for {what}.")

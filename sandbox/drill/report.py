@@ -17,6 +17,7 @@ def as_json(result: Result) -> Row:
     moved = (row["kind"] for row in evidence.movements if row["status"] == "succeeded")
     return {
         "seed": result.plan.seed,
+        "plan": result.plan.digest,
         "orders": len(result.plan.orders),
         "scenarios": _sorted(Counter(order.scenario for order in result.plan.orders)),
         "movements": _sorted(Counter(moved)),
@@ -42,7 +43,7 @@ def as_text(report: Row) -> str:
     faults = report["faults"].items()
     blows = sum(count for kind, count in faults if kind.startswith(("kill", "freeze")))
     rows = {
-        "Orders": f"{report['orders']}, from seed {report['seed']}",
+        "Orders": f"{report['orders']}, from seed {report['seed']} (plan {report['plan']})",
         "Money moved": _listed(report["movements"]),
         "Kills and freezes": str(blows),
         "Faults": _listed(report["faults"]),

@@ -13,7 +13,7 @@ from pathlib import Path
 from sandbox.drill import checks
 from sandbox.drill.api import Api, Unexpected
 from sandbox.drill.checks import cases, ledger
-from sandbox.drill.checks.rules import PASSING, Violation
+from sandbox.drill.checks.rules import Violation
 from sandbox.drill.clock import Clock, Stalled
 from sandbox.drill.evidence import Evidence
 from sandbox.drill.havoc import Havoc
@@ -161,22 +161,24 @@ class _Run:
         """Look until nothing is left that time could mend, or until that has stopped shrinking."""
         calm = progress = time.monotonic()
         fewest = float("inf")
+        earlier: set[Violation] = set()
         while True:
             self.havoc.revive()
             began = time.monotonic()
             is_last = began - progress > self.clock.patience_seconds
             evidence = self._gather()
             violations, open_cases = checks.check(evidence), []
-            if is_last or not _passing(violations):
+            if is_last or not _worth_waiting_for(violations, earlier):
                 open_cases = json.loads(self.stack.run("cases", "--json").stdout)
                 violations += [*cases.check(evidence, open_cases), *self._stuck_keys()]
-            waiting = _passing(violations)
+            waiting, earlier = _worth_waiting_for(violations, earlier), set(violations)
             if is_last or not waiting:
-                seconds = None if waiting else began - calm
+                settled = all(violation.is_lasting for violation in violations)
+                seconds = began - calm if settled else None
                 return Result(self.plan, evidence, self._faults(), open_cases, violations, seconds)
             if waiting < fewest:
                 fewest, progress = waiting, time.monotonic()
-                self.say(f"Not settled yet: {waiting}")
+                self.say(f"Still to settle: {waiting}")
             # Looking must leave the workers most of the machine.
             self.clock.sleep(max(1, time.monotonic() - began))
 
@@ -233,5 +235,11 @@ def _attempt(play: Play, steps: Callable[[], object]) -> bool:
     return False
 
 
-def _passing(violations: list[Violation]) -> int:
-    return sum(violation.rule in PASSING for violation in violations)
+def _worth_waiting_for(violations: list[Violation], earlier: set[Violation]) -> int:
+    """How many time could mend, leaving out orders that are broken for good.
+
+    A look is not a snapshot, so an order is given up only once a second look agrees.
+    """
+    broken = {v.story.plan.number for v in violations if v.story and v in earlier and v.is_lasting}
+    passing = (violation for violation in violations if not violation.is_lasting)
+    return sum(not (v.story and v.story.plan.number in broken) for v in passing)

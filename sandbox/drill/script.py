@@ -1,5 +1,6 @@
 """What a plan is made of. It is plain data, so two plans can be compared."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -73,6 +74,10 @@ class Plan:
     seed: int
     rounds: tuple[Round, ...]
     background_faults: bool
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:12]
 
     @property
     def orders(self) -> list[OrderPlan]:

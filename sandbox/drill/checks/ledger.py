@@ -56,7 +56,7 @@ def _books(evidence: Evidence) -> Sums:
         if row["status"] != "succeeded":
             continue
         if row["kind"] == "payout":
-            subject = payout_ids.get(marker_in(row["marker"]), row["id"])
+            subject = str(payout_ids.get(marker_in(row["marker"]), row["id"]))
         else:
             subject = evidence.order_id_of(row)
         account, (kind, sign) = f"provider:{row['provider']}", KINDS[row["kind"]]

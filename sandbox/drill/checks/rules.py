@@ -13,3 +13,7 @@ class Violation:
     rule: str
     detail: str
     story: Story | None = field(default=None, compare=False)
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.rule not in PASSING
