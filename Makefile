@@ -5,7 +5,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: up test lint requirements servers
+.PHONY: up test lint bench requirements servers
 
 # make up PORT=9000 DATA_DIR=/srv/sandbox
 up: servers
@@ -23,6 +23,10 @@ lint: .venv/dev-installed
 	@# Comparing models with migrations needs no database: silence the warning that there is none.
 	$(BIN)/python -W ignore:Got:RuntimeWarning manage.py makemigrations --check --dry-run \
 		--settings tests.settings
+
+# make bench ARGS=middleware
+bench: .venv/dev-installed servers
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 # After a change to the dependencies in pyproject.toml. Needs uv. ARGS=--upgrade moves the pins.
 EXPORT := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

@@ -1,0 +1,1 @@
+"""The yardstick: a Django project with one DRF view, which inserts one row."""

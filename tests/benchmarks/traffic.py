@@ -1,0 +1,143 @@
+"""Requests to a stack's own loopback servers, from clients that take little of its two cores."""
+
+import hmac
+import http.client
+import json
+import re
+import selectors
+import socket
+import time
+import uuid
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from sandbox.launcher.ports import HOST
+
+PATIENCE_SECONDS = 60
+# gunicorn closes a connection that has been idle for two.
+IDLE_SECONDS = 1
+CONTENT_LENGTH = re.compile(rb"\r\nContent-Length: (\d+)")
+
+
+class Request(NamedTuple):
+    path: str
+    headers: dict
+    body: bytes | None = None
+
+
+class Failed(Exception):
+    """An answer that would make the figure meaningless."""
+
+
+def api_request(api_key, path, body):
+    headers = {
+        "Authorization": f"Bearer {api_key}",
+        "Content-Type": "application/json",
+        "Idempotency-Key": str(uuid.uuid4()),
+    }
+    return Request(path, headers, json.dumps(body).encode())
+
+
+def new_order(api_key):
+    name = uuid.uuid4().hex
+    body = {"reference": name, "amount": 25_000, "currency": "XOF", "description": "Wax print"}
+    return api_request(
+        api_key, "/api/orders", body | {"customer": {"email": f"{name}@example.com"}}
+    )
+
+
+def new_webhook(stack):
+    """A Stripe event that is stored as due and wakes a worker."""
+    name, now = uuid.uuid4().hex, int(time.time())
+    session = {
+        **{"id": f"cs_test_{name}", "object": "checkout.session", "mode": "payment"},
+        **{"amount_total": 25_000, "currency": "xof", "created": now, "livemode": False},
+        **{"status": "complete", "payment_status": "paid", "payment_intent": f"pi_{name}"},
+        "customer_details": {"email": f"{name}@example.com", "name": None, "phone": None},
+        "metadata": {},
+        "success_url": f"https://pay.example.com/pay/ord_{name}/return",
+    }
+    event = {"id": f"evt_{name}", "object": "event", "type": "checkout.session.completed"}
+    event |= {"created": now, "livemode": False, "data": {"object": session}}
+    body = json.dumps(event).encode()
+    secret = stack.environment["STRIPE_WEBHOOK_SECRET"].encode()
+    signature = hmac.new(secret, b"%d.%b" % (now, body), "sha256").hexdigest()
+    headers = {"Content-Type": "application/json", "Stripe-Signature": f"t={now},v1={signature}"}
+    return Request("/webhooks/stripe", headers, body)
+
+
+class Client:
+    """One kept-alive connection."""
+
+    def __init__(self, url):
+        self._connection = http.client.HTTPConnection(HOST, urlsplit(url).port, PATIENCE_SECONDS)
+        self._used_at = 0
+
+    def close(self):
+        self._connection.close()
+
+    def send(self, request):
+        if time.monotonic() - self._used_at > IDLE_SECONDS:
+            self._connection.close()
+        method = "GET" if request.body is None else "POST"
+        self._connection.request(method, request.path, request.body, request.headers)
+        response = self._connection.getresponse()
+        body = response.read()
+        self._used_at = time.monotonic()
+        # A redirect to the sign-in page would pass for a very quick page.
+        if response.status >= 400 or "/login/" in response.getheader("Location", ""):
+            raise Failed(f"{request.path} answered {response.status}: {body[:300]}")
+        return body
+
+    def json(self, request):
+        return json.loads(self.send(request))
+
+    def seconds(self, request):
+        started = time.perf_counter()
+        self.send(request)
+        return time.perf_counter() - started
+
+
+def flood(url, requests, connections):
+    """Send them all, one at a time on each connection. Returns the answers a second."""
+    waiting = [_on_the_wire(request) for request in requests]
+    unanswered = len(waiting)
+    with ExitStack() as cleanup, closing(selectors.DefaultSelector()) as selector:
+        started = time.perf_counter()
+        for _ in range(min(connections, len(waiting))):
+            line = cleanup.enter_context(socket.create_connection((HOST, urlsplit(url).port)))
+            selector.register(line, selectors.EVENT_READ, bytearray())
+            line.sendall(waiting.pop())
+        while unanswered:
+            if not (ready := selector.select(PATIENCE_SECONDS)):
+                raise Failed(f"{url} stopped answering.")
+            for key, _ in ready:
+                if not _read_answer(key.fileobj, key.data):
+                    continue
+                unanswered -= 1
+                if waiting:
+                    key.fileobj.sendall(waiting.pop())
+                else:
+                    selector.unregister(key.fileobj)
+        return len(requests) / (time.perf_counter() - started)
+
+
+def _on_the_wire(request):
+    headers = {"Host": HOST, "Content-Length": len(request.body), **request.headers}
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    return f"POST {request.path} HTTP/1.1\r\n{lines}\r\n".encode() + request.body
+
+
+def _read_answer(line, received):
+    """Whether the answer is now whole."""
+    if not (more := line.recv(65536)):
+        raise Failed("The server closed a connection.")
+    received += more
+    head, found, body = received.partition(b"\r\n\r\n")
+    if not found or len(body) < int(CONTENT_LENGTH.search(head)[1]):
+        return False
+    if not head.startswith(b"HTTP/1.1 20"):
+        raise Failed(bytes(received))
+    received.clear()
+    return True
