@@ -29,7 +29,7 @@ class Transfer(Watched):
     # Whether the amount counts as gone: true unless the transfer has failed for good.
     reserved = models.BooleanField(default=True, db_default=True)
     failure_code = models.TextField(_("failure"), default="")
-    # How often a success was undone. It tells a repeated success from a new one.
+    # How often a success or a failure was undone. It tells a repeated outcome from a new one.
     reversals = models.IntegerField(default=0)
 
     class Meta:

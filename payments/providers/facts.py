@@ -33,6 +33,8 @@ class PaymentFact:
     received: int  # the amount taken: 0 until it succeeds, less than asked after a part capture
     currency: str
     live: bool | None = None
+    # The payment itself shows a refund or a dispute, which the provider's lists may not yet.
+    touched: bool = False
     fee: Fee | None = None
     occurred_at: datetime | None = None
 
@@ -117,4 +119,5 @@ class Cue:
     link_id: str = ""
     payment_id: str = ""  # id or alias of the payment that is, or that owns, the subject
     object_id: str = ""  # the refund, payout or dispute
+    amount: int = 0  # tells a payment's refunds apart, where the event gives no id
     live: bool | None = None

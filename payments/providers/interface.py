@@ -106,7 +106,7 @@ class Provider(ABC):
         """A link's present state. Without `link_id`, None if the marker cannot find it."""
 
     @abstractmethod
-    def read_payment(self, payment_id: str) -> PaymentFact | None:
+    def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
         """A payment by its id or, where the provider allows, its alias. None if no money is in."""
 
     @abstractmethod

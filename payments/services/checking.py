@@ -7,6 +7,7 @@ A look-up changes nothing at the provider, so anyone may make one at any time. E
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from payments.services.accounts import connect
 from payments.services.settling import Sighting, settle
 from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
+from payments.services.settling.transfers import NEVER_HAPPENED
 from payments.states import AttemptStatus, PaymentStatus, TransferStatus
 
 
@@ -36,8 +38,9 @@ def check_attempt(attempt: Attempt, source: str, link_id: str = "") -> LinkFact 
 
 
 def check_payment(provider: str, name: str, source: str) -> PaymentFact | None:
+    known = find_payment(provider, name)
     seen = sighting(provider, source)
-    fact = seen.provider.read_payment(name)
+    fact = seen.provider.read_payment(name, known.alias if known else "")
     if fact:
         settle(fact, seen)
     return fact
@@ -59,6 +62,18 @@ def check_refunds(payment: Payment, source: str) -> list[RefundFact]:
     for fact in news_among(facts, payment, seen):
         settle(fact, seen)
     return facts
+
+
+def search_refunds(payment: Payment, source: str) -> None:
+    """As `check_refunds`; at a provider with no such look-up, by its lists since the payment."""
+    try:
+        check_refunds(payment, source)
+    except LookUpNotAllowed:
+        seen, margin = sighting(payment.provider, source), timedelta(minutes=5)
+        since = payment.occurred_at or payment.created_at
+        for fact in seen.provider.list_refunds(since - margin, seen.at + margin):
+            if fact.payment_id in (payment.provider_id, payment.alias):
+                settle(fact, seen)
 
 
 def check_refund(provider: str, refund_id: str, source: str) -> RefundFact | None:
@@ -108,6 +123,10 @@ def check_operation(operation: Operation, source: str) -> None:
         check_payment(operation.provider, operation.payment.provider_id, source)
     elif transfer := operation.refund or operation.payout:
         check_transfer(transfer, source)
+        # A payout that a person gave up on may have gone out after all, and its retry must not.
+        original = operation.payout.retry_of if operation.payout else None
+        if original and original.failure_code == NEVER_HAPPENED:
+            check_transfer(original, source)
 
 
 def check_latest_attempts(order: Order, source: str) -> None:

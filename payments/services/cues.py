@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models.functions import Now
 
 from payments.models import Case, History, Payment, Payout, Refund
 from payments.providers.facts import Cue, PayoutFact, RefundFact
-from payments.services import checking
+from payments.services import checking, clock
 from payments.services.accounts import connect
 from payments.services.cases import open_case
 from payments.services.locks import lock_payment
 from payments.services.settling.disputes import report_dispute
 from payments.services.settling.sighting import find_attempt, find_payment
+from payments.states import PaymentStatus
 
 _SOURCE = "webhook"
 
@@ -65,7 +67,14 @@ def _look_at_refunds(provider: str, cue: Cue) -> list[RefundFact]:
         fact = checking.check_refund(provider, cue.object_id, _SOURCE)
         return [fact] if fact else []
     payment = checking.paid_payment(provider, cue.payment_id, _SOURCE)
-    return checking.check_refunds(payment, _SOURCE) if payment else []
+    if payment is None:
+        return []
+    # An earlier, equal refund can pass for this one while the list lags, so look once more later.
+    settled = Payment.objects.filter(id=payment.id, status=PaymentStatus.SUCCEEDED)
+    settled.update(due_at=Now() + clock.leases(2))
+    return [
+        fact for fact in checking.check_refunds(payment, _SOURCE) if cue.amount in (0, fact.amount)
+    ]
 
 
 def _shows(cue: Cue, facts: Sequence[RefundFact | PayoutFact]) -> bool:

@@ -36,7 +36,10 @@ def declare_never_happened(operation: Operation, *, by: str, reason: str) -> Non
     """Fail an unknown refund or payout, and release its money. If it turns up, it is booked."""
     _require_unknown(operation, reason)
     looked_at = clock.now()
-    checking.check_operation(operation, by)
+    if operation.refund:
+        checking.search_refunds(operation.refund.payment, by)
+    else:
+        checking.check_operation(operation, by)
     with transaction.atomic():
         operation = lock_operation(operation)
         _require_unknown(operation, reason)

@@ -25,7 +25,7 @@ from payments.services.cases import open_case
 from payments.services.events import number_events
 from payments.services.history import order_id_of
 from payments.services.wakeups import wake
-from payments.states import OrderStatus
+from payments.states import OrderStatus, PaymentStatus
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +95,9 @@ def _check(row: Polled) -> None:
         link = checking.check_attempt(row, "poll")
         if link and link.status == "closed":
             Attempt.objects.filter(id=row.id).update(due_at=None)
+    elif isinstance(row, Payment) and row.status == PaymentStatus.SUCCEEDED:
+        checking.check_refunds(row, "poll")
+        Payment.objects.filter(id=row.id).update(due_at=None)
     elif isinstance(row, Payment):
         checking.check_payment(row.provider, row.provider_id, "poll")
     elif isinstance(row, Dispute):

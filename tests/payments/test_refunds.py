@@ -138,6 +138,32 @@ def test_a_failure_that_flutterwave_may_retry_stays_reserved(shop, revived):
     assert (shop.ledger(), shop.cases()) == ({}, [])
 
 
+def test_each_failure_of_a_refund_that_flutterwave_retries_is_told(shop):
+    order = shop.paid_order("flutterwave")
+    shop.sandbox.configure(refunds="pending")
+    expect(shop.refund(order), 202)
+    shop.work()
+    for status in ("failed", "pending", "failed"):
+        shop.sandbox.settle(shop.sandbox.movements(kind="refund")[0]["id"], status)
+        shop.settle(1, hours=1)
+    assert (shop.events(order).count("refund.failed"), shop.cases()) == (2, ["late_failure"])
+
+
+@pytest.mark.parametrize(("second", "cues_done"), [(7000, False), (5000, True)])
+def test_an_earlier_refund_does_not_pass_for_one_that_paystack_lists_late(shop, second, cues_done):
+    order = shop.paid_order("paystack")
+    charge = shop.sandbox.movements()[0]["id"]
+    shop.sandbox.dashboard_refund(charge, 5000)
+    shop.settle()
+    shop.sandbox.configure(list_lag_seconds=60)
+    shop.sandbox.dashboard_refund(charge, second)
+    assert set(shop.deliver()) == {cues_done}
+
+    shop.sandbox.advance(61)
+    shop.settle()
+    assert shop.read(order)["amount_refunded"] == 5000 + second
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_refused_refund_fails_for_good_and_frees_its_amount(shop, provider):
     order = shop.paid_order(provider)

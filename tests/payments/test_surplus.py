@@ -85,6 +85,20 @@ def test_a_surplus_stays_if_the_kept_payment_was_refunded_at_the_provider(shop, 
     assert (shop.moved("refund", "paystack"), shop.cases()) == ([25_000], [])
 
 
+@pytest.mark.parametrize("kept_at", ["stripe", "paystack"])
+def test_a_surplus_stays_if_the_kept_payment_shows_a_refund_that_is_not_listed_yet(shop, kept_at):
+    _, *urls = two_links(shop)
+    kept, second = urls if kept_at == "paystack" else urls[::-1]
+    shop.sandbox.fault("unavailable", operation="close", times=None)
+    shop.pay(kept)
+    shop.pay(second)
+    shop.sandbox.configure(list_lag_seconds=3600)
+    shop.sandbox.dashboard_refund(kept)
+    shop.webhooks()
+    shop.work()
+    assert (shop.moved("refund"), shop.cases()) == ([25_000], ["surplus"])
+
+
 def test_a_surplus_stays_if_the_shop_refunds_the_order_on_hearing_of_it(shop):
     order, left, kept = two_links(shop)
     shop.pay(kept)

@@ -191,6 +191,37 @@ def test_money_that_did_move_is_booked_whatever_a_person_declares(shop, lag_is_o
     assert shop.cases() == ([] if lag_is_over else ["turned_up"])
 
 
+def test_a_wave_refund_is_given_up_on_the_strength_of_its_statement(shop):
+    refund = ask_for(shop, "refund", "wave")
+    shop.sandbox.fault("drop", operation="refund")
+    shop.sandbox.fault("refuse", operation="refund", times=None)
+    shop.settle()
+    shop.pass_time(minutes=31)
+    decisions.declare_never_happened(operation("refund"), **BY)
+    assert shop.read(refund)["status"] == "failed"
+    expect(shop.refund({"id": refund["order"]}, external=True), 202)
+
+
+@pytest.mark.parametrize("as_a_retry", [True, False])
+def test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry):
+    payout = ask_for(shop, "payout", "flutterwave")
+    shop.sandbox.configure(list_lag_seconds=7200)
+    shop.sandbox.fault("drop", operation="payout", when="after")
+    shop.work()
+    shop.pass_time(minutes=31)
+    decisions.declare_never_happened(operation("payout"), **BY)
+    shop.sandbox.advance(7201)
+    if as_a_retry:
+        second = expect(shop.post(f"payouts/{payout['id']}/retry"), 202)
+    else:
+        second = expect(shop.payout({"id": payout["seller"]}, 25_000), 202)
+        shop.deliver()
+    shop.work()
+
+    assert (shop.moved("payout"), shop.cases()) == ([25_000], ["turned_up"])
+    assert shop.read(second)["failure_code"] == "paid_meanwhile"
+
+
 def test_asking_the_provider_sends_nothing(shop):
     lost_refund(shop)
     for _ in range(3):

@@ -163,7 +163,7 @@ class Flutterwave(Adapter):
         tries = [verified, *(row for row in others if row.required("tx_ref") == reference)]
         return sorted(tries, key=lambda row: row.label("created_at"))
 
-    def read_payment(self, payment_id: str) -> PaymentFact | None:
+    def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
         if not _is_id(payment_id):
             raise LookUpNotAllowed("Flutterwave finds a payment only by its numeric id")
         transaction = self._verify(f"/transactions/{payment_id}/verify")

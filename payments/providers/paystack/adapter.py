@@ -111,8 +111,8 @@ class Paystack(Adapter):
         # Somebody holds this link and it cannot be closed, whatever a lagging look-up says.
         return LinkFact(marker=marker, status="open", id=link_id) if link_id else None
 
-    def read_payment(self, payment_id: str) -> PaymentFact | None:
-        transaction = self._transaction(payment_id)
+    def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
+        transaction = self._transaction(alias or payment_id)
         return objects.payment(transaction) if transaction else None
 
     def _transaction(self, name: str) -> Document | None:
@@ -134,8 +134,9 @@ class Paystack(Adapter):
         return [refund for refund in refunds if refund.payment_id in (payment_id, alias)]
 
     def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
-        path = segment(payout_id) if payout_id else f"verify/{segment(marker)}"
-        transfer = self._find(f"/transfer/{path}")
+        transfer = self._find(f"/transfer/verify/{segment(marker)}") if marker else None
+        if payout_id and (transfer is None or transfer.label("transfer_code") != payout_id):
+            transfer = self._find(f"/transfer/{segment(payout_id)}")
         return [objects.payout(transfer)] if transfer else []
 
     def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:

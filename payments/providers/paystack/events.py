@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from payments.providers.documents import Document
+from payments.providers.documents import Document, Unreadable, minor_units
 from payments.providers.facts import Cue
 from payments.providers.paystack.objects import PAYOUT_STATUSES, REFUND_STATUSES, is_live
 
@@ -40,6 +40,7 @@ def cue(event: Document) -> Cue:
             marker=data.marker("merchant_note"),
             payment_id=data.label("transaction_reference"),
             object_id=data_id,
+            amount=_amount(data),
         )
     if kind.startswith("charge.dispute."):
         payment_id = data.id_of("transaction") or data.child("transaction").label("reference")
@@ -50,3 +51,10 @@ def cue(event: Document) -> Cue:
             object_id=data_id,
         )
     return ignored
+
+
+def _amount(data: Document) -> int:
+    try:
+        return minor_units(data.number("amount") / 100, data.currency())
+    except Unreadable:
+        return 0

@@ -54,6 +54,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         received=amount,
         currency=currency,
         live=is_live(transaction),
+        touched=transaction.required("status") != "success",
         fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
         occurred_at=transaction.time("paid_at") or transaction.time("paidAt"),
     )

@@ -168,7 +168,7 @@ class Stripe(Adapter):
         intent = self._read(_retrieve_intent(intent_id)) if intent_id else None
         return objects.session_link(session, intent)
 
-    def read_payment(self, payment_id: str) -> PaymentFact | None:
+    def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
         intent = self._find(_retrieve_intent(payment_id))
         return objects.payment(intent) if intent else None
 

@@ -66,6 +66,7 @@ def payment(intent: Document) -> PaymentFact | None:
         received=int(intent.number(taken)) if status == "succeeded" else 0,
         currency=intent.currency(),
         live=intent.flag("livemode"),
+        touched=bool(charge.flag("disputed") or charge.optional_number("amount_refunded")),
         fee=Fee(int(booking.number("fee")), booking.currency()) if booking.fields else None,
         occurred_at=charge.time("created") or intent.time("created"),
     )

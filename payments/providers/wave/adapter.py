@@ -132,7 +132,7 @@ class Wave(Adapter):
     def _link(self, session_id: str) -> LinkFact:
         return objects.link(_document(self._get(f"{_SESSIONS}/{segment(session_id)}")))
 
-    def read_payment(self, payment_id: str) -> PaymentFact | None:
+    def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
         session = self._find(f"{_SESSIONS}/{segment(payment_id)}", "checkout-session-not-found")
         return objects.payment(session) if session else None
 

@@ -6,13 +6,13 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models.functions import Greatest, Now
 
-from payments.models import Operation
+from payments.models import Case, Operation, Payout
 from payments.providers.interface import Unavailable
 from payments.services import clock, operations
 from payments.services.history import note
 from payments.services.locks import lock_operation
 from payments.services.sending import rules
-from payments.services.shares import refundable
+from payments.services.shares import available_to, refundable
 from payments.states import UNRESOLVED, OperationStatus
 
 
@@ -64,7 +64,28 @@ def never_to_be_sent(operation: Operation) -> str:
         return "reference_already_used"
     if operation.refund and refundable(operation.refund.payment) < 0:
         return "amount_exceeds_refundable"
+    if operation.payout and _paid_meanwhile(operation.payout):
+        return "paid_meanwhile"
     return ""
+
+
+def _paid_meanwhile(payout: Payout) -> bool:
+    """Whether this money has since been found to have reached the seller already.
+
+    A refund that overdraws the seller stops nothing: later earnings repay that.
+    """
+    if payout.retry_of and payout.retry_of.reserved:
+        return True
+    if payout.seller_id is None or available_to(payout.seller_id, payout.currency) >= 0:
+        return False
+    surprises = Case.objects.filter(
+        kind__in=[Case.Kind.TURNED_UP, Case.Kind.UNMATCHED],
+        subject_id__in=Payout.objects.filter(seller_id=payout.seller_id, reserved=True).values(
+            "id"
+        ),
+        created_at__gte=payout.created_at,
+    )
+    return surprises.exists()
 
 
 def postpone(operation: Operation, error: Unavailable) -> None:

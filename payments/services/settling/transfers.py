@@ -83,6 +83,8 @@ def change_status(
     failed = status == TransferStatus.FAILED
     if before == TransferStatus.SUCCEEDED:
         bookings.undo(transfer, provider_time)
+    elif before == TransferStatus.FAILED:
+        transfer.reversals += 1
     was_released = not transfer.reserved
     transfer.reserved = may_revive or not failed
     transfer.failure_code = (failure_code or "failed") if failed else ""

@@ -107,6 +107,8 @@ odd_objects = st.dictionaries(st.sampled_from(FIELDS), odd_values)
 @given(kind=st.sampled_from(KINDS) | odd_values, top=odd_objects, data=odd_objects)
 def test_any_authentic_event_gives_a_cue_that_can_be_stored(name, kind, top, data):
     cue = cue_for(name, {**top, "event": kind, "type": kind, "data": {**data, "object": data}})
-    for text in dataclasses.astuple(cue)[:-1]:
+    *texts, amount, _live = dataclasses.astuple(cue)
+    assert isinstance(amount, int)
+    for text in texts:
         assert len(text) <= 200
         assert text.isprintable()
