@@ -4,10 +4,14 @@ A frozen process must not hold a lock for ever. The limits are local to each tra
 session state, so they hold through PgBouncer in transaction mode.
 """
 
+import select
+import time
+
 from django.conf import settings
 from django.db.backends.postgresql import base, schema
 
 LOCK_TIMEOUT_SECONDS = 5
+TRUSTED_SECONDS = 1
 
 
 class SchemaEditor(schema.DatabaseSchemaEditor):
@@ -17,15 +21,31 @@ class SchemaEditor(schema.DatabaseSchemaEditor):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
+    _checked_at = 0.0
 
-    def set_autocommit(
-        self, autocommit: bool, force_begin_transaction_with_broken_autocommit: bool = False
-    ) -> None:
-        super().set_autocommit(autocommit, force_begin_transaction_with_broken_autocommit)
-        if not autocommit:
-            idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
-            with self.wrap_database_errors:
-                self.connection.execute(
-                    f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
-                    f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
-                )
+    def _start_transaction_under_autocommit(self) -> None:
+        """Django's hook for `atomic`. Left to psycopg, BEGIN would take a round trip of its own."""
+        idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
+        with self.wrap_database_errors:
+            self.connection.execute(
+                f"BEGIN; SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
+                f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
+            )
+
+    def close_if_health_check_failed(self) -> None:
+        """Django's check is a query before every request. A busy connection gets one a second."""
+        if self.connection is None or self.health_check_done:
+            return
+        if time.monotonic() - self._checked_at < TRUSTED_SECONDS and not self._has_hung_up():
+            self.health_check_done = True
+        else:
+            super().close_if_health_check_failed()
+            self._checked_at = time.monotonic()
+
+    def _has_hung_up(self) -> bool:
+        """Between queries, a server says nothing unless it is ending the connection."""
+        if self.connection.closed:
+            return True
+        line = select.poll()
+        line.register(self.connection, select.POLLIN)
+        return bool(line.poll(0))

@@ -1,6 +1,7 @@
 """Who is calling, what they may do, and how often."""
 
 import hmac
+import json
 import logging
 import re
 import time
@@ -9,6 +10,7 @@ from typing import Any
 
 import redis
 from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, connection
 from rest_framework.authentication import BaseAuthentication, get_authorization_header
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import BasePermission
@@ -16,13 +18,19 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from payments.broker import redis_client
-from payments.models import ApiKey, Merchant, Order
+from payments.models import Merchant, Order
 from payments.services.merchants import key_digest
 
 logger = logging.getLogger(__name__)
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
 _WINDOW_SECONDS = 60
+# Raw, because every request runs it, and the ORM takes longer to write it than it takes to run.
+_FIND_KEY = """
+    SELECT key.id, last_four, scopes::text, merchant.id, name, namespace
+    FROM payments_apikey key JOIN payments_merchant merchant ON merchant.id = merchant_id
+    WHERE digest = %s AND revoked_at IS NULL
+"""
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,14 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _shop(secret: str) -> Caller | None:
-    keys = ApiKey.objects.select_related("merchant")
-    try:
-        key = keys.get(digest=key_digest(secret), revoked_at=None)
-    except ApiKey.DoesNotExist:
+    with connection.cursor() as cursor:
+        cursor.execute(_FIND_KEY, [key_digest(secret)])
+        row = cursor.fetchone()
+    if row is None:
         return None
-    return Caller(key.merchant, tuple(key.scopes), f"api key {key}", f"key:{key.pk}")
+    key_id, last_four, scopes, *values = row
+    merchant = Merchant.from_db(DEFAULT_DB_ALIAS, ["id", "name", "namespace"], values)
+    return Caller(merchant, tuple(json.loads(scopes)), f"api key …{last_four}", f"key:{key_id}")
 
 
 def _client(token: str) -> Caller | None:

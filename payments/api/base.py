@@ -62,7 +62,8 @@ class ApiViewSet(ViewSet):
 
     def body(self, shape: type[Input]) -> dict[str, Any]:
         # An `amount` put in the query by mistake must not be ignored.
-        self.query(Input)
+        if self.request.META.get("QUERY_STRING"):
+            self.query(Input)
         try:
             data = self.request.data
         except UnsupportedMediaType as error:

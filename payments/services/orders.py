@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict
 
-from django.db import IntegrityError, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.services import clock, limits, outgoing, references, shares
@@ -13,12 +13,20 @@ from payments.services.history import note
 from payments.services.locks import lock_order
 from payments.states import PAID, OrderStatus
 
+_FIELDS = [field for field in Order._meta.concrete_fields if field.name != "created_at"]
+_INSERT = f"""
+    INSERT INTO payments_order ({", ".join(f'"{field.column}"' for field in _FIELDS)})
+    VALUES ({", ".join(["%s"] * len(_FIELDS))})
+    ON CONFLICT DO NOTHING RETURNING created_at
+"""
+
 
 class Part(TypedDict):
     seller: str  # id or reference
     amount: int
 
 
+@transaction.atomic(savepoint=False)
 def create_order(
     merchant: Merchant,
     *,
@@ -58,15 +66,24 @@ def create_order(
         request_digest=references.digest(terms, {s.id: n for s, n in parts.items()}),
         **terms,
     )
-    try:
-        with transaction.atomic():
-            order.save(force_insert=True)
-            _check_and_split(order, parts)
-    except IntegrityError:
-        existing = Order.objects.get(merchant=merchant, reference=reference)
-        references.require_same_request(existing, order.request_digest)
-        return existing, False
-    return order, True
+    if _insert(order):
+        _check_and_split(order, parts)
+        return order, True
+    existing = Order.objects.get(merchant=merchant, reference=reference)
+    references.require_same_request(existing, order.request_digest)
+    return existing, False
+
+
+def _insert(order: Order) -> bool:
+    """False if the reference is taken. Unlike `save`, it needs no savepoint to find that out."""
+    database = connections[DEFAULT_DB_ALIAS]
+    values = [f.get_db_prep_save(getattr(order, f.attname), database) for f in _FIELDS]
+    with database.cursor() as cursor:
+        cursor.execute(_INSERT, values)
+        row = cursor.fetchone()
+    if row:
+        order.created_at, order._state.adding, order._state.db = row[0], False, DEFAULT_DB_ALIAS
+    return row is not None
 
 
 def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
