@@ -9,7 +9,9 @@ import statistics
 import sys
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from typing import NamedTuple
+from unittest import mock
 
 import django
 from django.conf import settings
@@ -85,28 +87,43 @@ def post(handler, address, request):
     return seconds, json.loads(body)
 
 
-def next_transaction():
-    """Only a transaction that writes takes a number, and only its commit waits for the disk."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT txid_current()")
-        return cursor.fetchone()[0]
+def commits_of_one(contestant):
+    """As Django sends them: a statement outside a transaction is its own commit."""
+    commits = []
+
+    def count(execute, sql, *rest):
+        if not connection.in_atomic_block:
+            commits.append(sql)
+        return execute(sql, *rest)
+
+    with (
+        serving(contestant) as handler,
+        connection.execute_wrapper(count),
+        mock.patch.object(connection, "commit", wraps=connection.commit) as commit,
+    ):
+        post(handler, contestant.path, new_order(""))
+    return len(commits) + commit.call_count
 
 
-def take_turn(name, contestant):
-    """The seconds of each first request and of each replay, and the commits of a first request."""
+@contextmanager
+def serving(contestant):
     middleware = [*settings.MIDDLEWARE, *contestant.middleware]
     with override_settings(MIDDLEWARE=middleware, **contestant.settings):
         handler = WSGIHandler()
         post(handler, contestant.path, new_order(""))
-        requests = [new_order("") for _ in range(REQUESTS_A_TURN)]
-        before = next_transaction()
+        yield handler
+
+
+def take_turn(name, contestant):
+    """The seconds of each first request, and of each replay."""
+    requests = [new_order("") for _ in range(REQUESTS_A_TURN)]
+    with serving(contestant) as handler:
         firsts = [post(handler, contestant.path, request) for request in requests]
-        commits = (next_transaction() - before - 1) / len(requests)
         replays = [post(handler, contestant.path, request) for request in requests]
     for (_, first), (_, replay) in zip(firsts, replays, strict=True):
         # An answer holds its row's number, so a view that ran again would give another.
         assert (first == replay) == (name != BARE), f"{name} answered {first}, then {replay}"
-    return [seconds for seconds, _ in firsts], [seconds for seconds, _ in replays], commits
+    return [seconds for seconds, _ in firsts], [seconds for seconds, _ in replays]
 
 
 def main(rounds):
@@ -117,29 +134,27 @@ def main(rounds):
 
     CALLER.save()
     field = contestants()
-    firsts, replays, commits = defaultdict(list), defaultdict(list), defaultdict(list)
+    firsts, replays = defaultdict(list), defaultdict(list)
     for number in range(rounds + 1):
         for name in random.Random(number).sample(list(field), len(field)):
-            first, replay, committed = take_turn(name, field[name])
+            first, replay = take_turn(name, field[name])
             if number:  # The first round only warms up.
                 firsts[name] += first
                 replays[name] += replay
-                commits[name].append(committed)
-    show(firsts, replays, {name: statistics.median(counts) for name, counts in commits.items()})
+    show(firsts, replays, commits_of_one(field[OURS]) - commits_of_one(field[BARE]))
 
 
-def show(firsts, replays, commits):
+def show(firsts, replays, extra):
     bare = statistics.median(firsts.pop(BARE))
     added = {name: statistics.median(times) - bare for name, times in firsts.items()}
     replay = {name: statistics.median(times) for name, times in replays.items()}
     report.figure("The bare view", report.ms(bare))
     for name in sorted(added, key=added.get):
         figures = f"adds {report.ms(added[name])}, replay {report.ms(replay[name])}"
-        report.figure(name, f"{figures}, commits {commits[name]:g}")
+        report.figure(name, figures)
     report.at_most(f"Added, against {DATABASE}", added[OURS] / added[DATABASE], 0.4)
     report.at_most(f"Added, against {REDIS}", added[OURS] / added[REDIS], 1)
     report.at_most(f"Replay, against {DATABASE}", replay[OURS] / replay[DATABASE], 1)
-    extra = commits[OURS] - commits[BARE]
     report.figure("Commits beyond the view's own", f"{extra:g}", "none", extra == 0)
     slow = report.p95(firsts[OURS]) - bare
     report.figure("p95, less the bare view's median", report.ms(slow), "under 5 ms", slow < 0.005)
