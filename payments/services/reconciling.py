@@ -160,7 +160,7 @@ def _compare_listed(
         settle(fact, seen)
         row = known.first()
         comparison.settled += row is not None
-    elif isinstance(row, Payment) and _is_news(row, fact):
+    elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):
         # A payment never goes back, so a stale row does no harm; and some fees are only listed.
         _settle(row, fact, seen, comparison)
     if row is None:
@@ -169,6 +169,8 @@ def _compare_listed(
         with suppress(LookUpNotAllowed):
             _look_again(row, comparison, listed=fact)
             return row
+    if _is_news(row, fact):
+        _settle(row, fact, seen, comparison)  # the list is all that this provider will show
     _judge(row, _disagreement(row, fact))
     return row
 
@@ -267,10 +269,10 @@ def _other_fee(row: Row, fact: Fact | None) -> str:
 def _judge(row: Row, disagreement: str) -> None:
     if not disagreement:
         close_cases(row.id, Case.Kind.DIFFERENCE, resolution="The provider now agrees.")
+        return
     # Settling opens its own case for a refund or a payout that is reported on other terms.
-    elif not Case.objects.filter(
-        subject_id=row.id, kind=Case.Kind.WRONG_AMOUNT, closed_at=None
-    ).exists():
+    told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.WRONG_AMOUNT, closed_at=None)
+    if not (isinstance(row, Transfer) and told.exists()):
         ours = format_amount(row.amount, row.currency, "en")
         detail = (
             f"We have {row._meta.model_name} {row.provider_id or row.id} as {ours}, {row.status}, "

@@ -183,3 +183,12 @@ def test_a_difference_that_a_person_has_closed_stays_closed(shop, sandbox):
     Case.objects.update(closed_at=Case.objects.get().created_at, closed_by="operator")
     reconciled()
     assert shop.cases() == []
+
+
+@on_each_provider
+def test_a_payment_of_the_wrong_amount_has_one_case(shop, sandbox, provider):
+    order = shop.order()
+    sandbox.pay(shop.link(order, provider), amount=900)
+    assert "Differences: 1" in reconciled(status=1)
+    assert (shop.read(order)["status"], shop.cases()) == ("open", ["wrong_amount"])
+    assert_true_books(sandbox)

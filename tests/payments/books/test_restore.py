@@ -147,11 +147,11 @@ def test_the_pause_holds_a_queued_refund_until_the_list_has_caught_up(shop, sand
     assert shop.moved("refund") == [5_000]
 
 
-@on_each_provider
+@pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave"])
 def test_the_repeat_of_a_forgotten_refund_gets_the_old_money(shop, backup, provider):
     seller = shop.seller(provider)
     order = shop.paid_order(provider, splits=shared(seller, 20_000), commission_bps=1_000)
-    part = {} if provider == "wave" else {"amount": 5_000, "splits": shared(seller, 5_000)}
+    part = {"amount": 5_000, "splits": shared(seller, 5_000)}
     backup.take()
     old = expect(shop.refund(order, reference="return-1", **part), 202)
     shop.settle()
@@ -160,10 +160,26 @@ def test_the_repeat_of_a_forgotten_refund_gets_the_old_money(shop, backup, provi
     def repeat():
         return expect(shop.refund(order, reference="return-1", **part), 200)
 
-    again = backup.recover(unmatched=provider != "wave", then_the_shop=repeat)
+    again = backup.recover(unmatched=True, then_the_shop=repeat)
     assert (again["reference"], again["status"]) == ("return-1", "succeeded")
     assert shop.read(old)["status"] == "succeeded"
     assert (shop.ledger(), shop.moved("refund")) == (ledger, moved)
+
+
+def test_the_repeat_of_a_forgotten_wave_refund_is_refused_and_moves_nothing(shop, backup):
+    """Wave keeps no marker on a refund, so ours cannot be told from one made in its portal."""
+    order = shop.paid_order("wave")
+    backup.take()
+    expect(shop.refund(order, reference="return-1"), 202)
+    shop.settle()
+
+    def repeat():
+        assert shop.read(order)["status"] == "refunded"
+        expect(shop.refund(order, reference="return-1"), 409, "amount_exceeds_refundable")
+
+    backup.recover(then_the_shop=repeat)
+    assert shop.moved("refund") == [25_000]
+    assert len(shop.sandbox.calls(operation="refund")) == 1
 
 
 @on_each_provider
