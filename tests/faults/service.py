@@ -4,6 +4,7 @@ Every order has an amount of its own, by which its money is found in the provide
 """
 
 import itertools
+import subprocess
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +81,18 @@ class Service:
 
     def in_background(self, call, *arguments, **options):
         return self._background.submit(call, *arguments, **options)
+
+    def freeze(self, name):
+        """SIGSTOP a part, and wait: on a busy machine its threads run on for a moment."""
+        self.stack.freeze(name)
+        group = str(self.stack.pid(name))
+
+        def has_stopped():
+            table = subprocess.check_output(["ps", "-A", "-o", "pgid=", "-o", "stat="], text=True)
+            rows = map(str.split, table.splitlines())
+            return all(state[0] in "TZ" for pgid, state in rows if pgid == group)
+
+        wait_until(has_stopped)
 
     # The shop
 

@@ -201,7 +201,7 @@ def test_a_worker_frozen_past_its_lease_moves_no_money_twice(brisk, moment):
     ids = [transfer["id"] for transfer in transfers.asked]
     wait_for_arrivals(count)
 
-    stack.freeze("worker")
+    brisk.freeze("worker")
     brisk.database.open_gates()
     stack.start("worker2")
     wait_until(lambda: not brisk.database.value(FIRST_SENDS, ids), interval=0.2)
@@ -222,10 +222,13 @@ def test_a_worker_frozen_past_its_lease_moves_no_money_twice(brisk, moment):
 
 def test_a_process_frozen_inside_a_transaction_does_not_hold_the_order_for_ever(brisk):
     order, key = brisk.order(), new_key()
-    wait_for_arrival = at_gate(NEW_KEY, commits=False)(brisk, [order])
+    # By then it holds the key and the order, and has more to write.
+    wait_for_arrival = brisk.database.gate(
+        "INSERT ON payments_attempt", among("order_id", [order]), commits=False
+    )
     frozen = brisk.in_background(brisk.checkout, order, key=key, web="web2")
     wait_for_arrival()
-    brisk.stack.freeze("web2")
+    brisk.freeze("web2")
     brisk.database.open_gates()
 
     urls = together(lambda each: brisk.link(order, key=each), [key, new_key()])

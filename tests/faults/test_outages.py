@@ -1,11 +1,9 @@
 """Redis and PostgreSQL may fail: what was accepted is finished once, with no help."""
 
 import dataclasses
-import uuid
 
 import pytest
 import redis
-from celery import Celery
 
 from tests.faults.service import Transfers, new_key, together
 from tests.support.shop import PROVIDERS, expect
@@ -50,7 +48,7 @@ class Business:
 def test_accepted_work_finishes_once_if_redis(brisk, broker, mishap):
     business = Business(brisk)
     for worker in brisk.stack.workers:
-        brisk.stack.freeze(worker)
+        brisk.freeze(worker)
     # Until its wait runs out, even a frozen worker would be handed a message.
     wait_until(lambda: not broker.info()["blocked_clients"])
     business.begin()
@@ -77,29 +75,6 @@ def test_requests_are_answered_without_redis_and_finished_once_it_is_back(brisk,
     brisk.stack.thaw("broker")
     brisk.stack.start("broker")
     business.assert_finished_once()
-
-
-def test_sweeps_do_not_swell_a_queue_that_is_behind(brisk, broker):
-    """Or repeats would crowd out the work itself, and a backlog would never drain."""
-    stack, paid, unpaid = brisk.stack, brisk.paid_order("paystack"), brisk.order()
-    brisk.wait_until_idle()
-    polls = "SELECT polls FROM payments_attempt WHERE order_id = %s"
-    from_all = {"reply": True, "limit": len(stack.workers), "timeout": 60}
-    with Celery(broker=stack.environment["REDIS_URL"], set_as_current=False, fixups=[]) as celery:
-        celery.control.cancel_consumer("paystack", **from_all)
-        try:
-            refund = brisk.refund(paid)
-            # Each poll of this link takes a sweep.
-            brisk.link(unpaid, "wave")
-            wait_until(lambda: brisk.database.value(polls, unpaid["id"]) >= 3, interval=0.2)
-            queued = broker.lrange("paystack", 0, -1)
-        finally:
-            celery.control.add_consumer("paystack", **from_all)
-
-    key = str(uuid.UUID(refund["id"].removeprefix("ref_"))).encode()
-    assert 1 <= sum(key in message for message in queued) <= 2
-    brisk.wait_for("succeeded", refund)
-    assert len(brisk.refunds(paid)) == 1
 
 
 def test_without_postgresql_all_is_told_to_retry_and_then_recovers_unaided(brisk):

@@ -1,6 +1,10 @@
 """The web servers and workers themselves: under a hanging provider, on SIGTERM, on the wire."""
 
 import json
+import uuid
+
+import redis
+from celery import Celery
 
 from tests.faults.service import Transfers, new_key, together
 from tests.support.shop import PROVIDERS, expect
@@ -47,6 +51,30 @@ def test_a_hanging_provider_starves_no_other(service):
         service.database.stop_polling(order)
 
 
+def test_sweeps_do_not_swell_a_queue_that_is_behind(service):
+    """Or repeats would crowd out the work itself, and a backlog would never drain."""
+    stack, paid, unpaid = service.stack, service.paid_order("paystack"), service.order()
+    service.wait_until_idle()
+    polls = "SELECT polls FROM payments_attempt WHERE order_id = %s"
+    from_all = {"reply": True, "limit": len(stack.workers), "timeout": 60}
+    with Celery(broker=stack.environment["REDIS_URL"], set_as_current=False, fixups=[]) as celery:
+        celery.control.cancel_consumer("paystack", **from_all)
+        try:
+            refund = service.refund(paid)
+            # Each poll of this link takes a sweep.
+            service.link(unpaid, "wave")
+            wait_until(lambda: service.database.value(polls, unpaid["id"]) >= 3, interval=0.2)
+            with redis.Redis.from_url(stack.redis_url) as broker:
+                queued = broker.lrange("paystack", 0, -1)
+        finally:
+            celery.control.add_consumer("paystack", **from_all)
+
+    key = str(uuid.UUID(refund["id"].removeprefix("ref_"))).encode()
+    assert 1 <= sum(key in message for message in queued) <= 2
+    service.wait_for("succeeded", refund)
+    assert len(service.refunds(paid)) == 1
+
+
 def test_sigterm_lets_a_web_server_finish_its_calls_in_flight(service):
     stack, orders = service.stack, {provider: service.order() for provider in PROVIDERS}
     for order in orders.values():
@@ -75,10 +103,14 @@ def test_sigterm_lets_a_worker_finish_its_calls_in_flight(service):
     transfers.ask()
     service.sandbox.wait_held(len(transfers.asked))
 
-    stopping = service.in_background(stack.stop, "worker")
-    wait_until(lambda: "Warm shutdown" in stack.parts["worker"].output())
+    worker = stack.parts["worker"]
+    worker.ask_to_stop()
+    with redis.Redis.from_url(stack.redis_url) as broker:
+        # It has stopped waiting for new tasks.
+        wait_until(lambda: not broker.info()["blocked_clients"])
+    assert worker.running
     service.sandbox.release()
-    stopping.result()
+    wait_until(lambda: not worker.running)
 
     statuses = (
         "SELECT status FROM payments_operation WHERE coalesce(refund_id, payout_id) = ANY(%s)"
