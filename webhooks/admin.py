@@ -130,7 +130,7 @@ class EventAdmin(RecordAdmin):
     list_select_related = ("order", "merchant")
     order_by = "-written"
     details = ("id", "data")
-    titles = {"id": _("id"), "order": _("order"), "merchant": _("merchant"), "data": _("body")}
+    titles = {"data": _("body")}
     offers = (ResendEvent,)
 
     def name_of(self, row: Event) -> str:
@@ -169,6 +169,9 @@ class OutboundDeliveryAdmin(RecordAdmin):
     def subject_id(self, row: OutboundDelivery) -> str:
         return row.event.id
 
+    def matches(self, terms: Terms) -> Q:
+        return Q(event__id__in=terms.ids)
+
 
 class DisableEndpoint(Action[Endpoint]):
     name = "disable"
@@ -199,7 +202,6 @@ class EndpointAdmin(RecordAdmin):
     list_display = ("url", "merchant", "receives", "created_at", "disabled_at")
     list_select_related = ("merchant",)
     details = ("id",)
-    titles = {"id": _("id")}
     offers = (DisableEndpoint,)
 
     @admin.display(description=_("scopes"))

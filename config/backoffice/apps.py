@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.contrib.admin.apps import SimpleAdminConfig
 from django.db.models.signals import post_migrate
 
@@ -16,4 +16,4 @@ class BackOfficeConfig(AppConfig):
         from config.backoffice.roles import create_roles
 
         # Django has made the other apps' permissions by the time that it gets to this one.
-        post_migrate.connect(create_roles, sender=self.apps.get_app_config("axes"))
+        post_migrate.connect(create_roles, sender=apps.get_app_config("axes"))

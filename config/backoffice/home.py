@@ -13,7 +13,7 @@ from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
 from idempotency.models import RequestKey
 from payments.admin.display import list_address, moment
-from payments.admin.pages import Table, sorted_apart
+from payments.admin.pages import Table
 from payments.admin.secrecy import safe_text
 from payments.models import Case, History, Operation
 from payments.services import pausing
@@ -61,10 +61,10 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
 
 def _queue(request: HttpRequest, model: Any, name: str) -> Table:
     pages = record_admin(model)
-    title, choose = pages.filters[name]
+    title = pages.filters[name][0]
     if not pages.has_view_permission(request):
         return Table("", [], [])
-    oldest = sorted_apart(choose(pages.get_queryset(request)), pages.order_by.lstrip("-"))
+    oldest, _column = pages.oldest_first(request, name)
     rows = list(oldest[: ROWS_PER_QUEUE + 1])
     more = f"{list_address(model)}?show={name}" if len(rows) > ROWS_PER_QUEUE else ""
     without = ["status", "standing"]
@@ -77,12 +77,13 @@ def _alarms() -> list[tuple[str, str]]:
         case []:
             return []
         case ["worker"]:
-            return [(_("The workers have stopped"), f"{waiting} {_('Start `payonce worker`.')}")]
+            advice = _("Start “payonce worker”.")
+            return [(_("The workers have stopped"), f"{waiting} {advice}")]
         case ["beat"]:
-            cost = _("Nothing is retried, polled or reconciled. Start `payonce beat`.")
+            cost = _("Nothing is retried, polled or reconciled. Start “payonce beat”.")
             return [(_("Beat has stopped"), cost)]
         case _:
-            advice = _("Check Redis, then `payonce worker` and `payonce beat`.")
+            advice = _("Check Redis, then “payonce worker” and “payonce beat”.")
             return [(_("The workers and beat have stopped"), f"{waiting} {advice}")]
 
 

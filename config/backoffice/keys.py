@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from idempotency import conf
 from idempotency.models import RequestKey, State
-from idempotency.upkeep import retry_key
+from idempotency.upkeep import retry_key, stuck_keys
 from payments.admin import display
 from payments.admin.actions import Action
 from payments.admin.pages import PAGE_SIZE, RecordAdmin, Rows
@@ -76,7 +76,7 @@ class RequestKeyAdmin(RecordAdmin):
         "expires_at": _("expires"),
         "status": _("HTTP status"),
     }
-    filters = {"stuck": (_("Stuck keys"), lambda keys: keys & RequestKey.objects.stuck())}
+    filters = {"stuck": (_("Stuck keys"), lambda keys: keys & stuck_keys())}
     offers = (RetryKey,)
 
     @property

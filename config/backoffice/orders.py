@@ -38,7 +38,7 @@ class OrderAdmin(orders.OrderAdmin):
                 w.status != InboundDelivery.Status.PROCESSED for w in webhooks
             ),
         )
-        kept = payment_admin.get_queryset(request).filter(order=row, role=Payment.Role.KEPT).first()
+        payments = list(payment_admin.get_queryset(request).filter(order=row))
         timeline = [
             Entry(row.created_at, _("Status"), _("Order created")),
             *map(_request, sorted_apart(requests, "-created_at")[:MOST_LINES]),
@@ -54,7 +54,8 @@ class OrderAdmin(orders.OrderAdmin):
             "verdict": verdict,
             "buttons": [
                 *self.buttons(request, row),
-                *(payment_admin.buttons(request, kept) if kept else []),
+                # With two payments, a lone "Refund" would be taken for the surplus's.
+                *(payment_admin.buttons(request, payments[0]) if len(payments) == 1 else []),
             ],
             "tables": [
                 key_admin.table(request, unfinished, _("Unfinished requests"), without=["about"]),

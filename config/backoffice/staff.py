@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group, User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
@@ -75,7 +75,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     actions = None
     add_fieldsets = ((None, {"fields": ("username", "email", "password1", "password2", "groups")}),)
     fieldsets = (
-        (None, {"fields": ("username", "password", "second_factor", "last_login")}),
+        (None, {"fields": ("username", "sign_in", "last_login")}),
         (None, {"fields": ("first_name", "last_name", "email")}),
         (None, {"fields": ("groups", "is_superuser", "is_active")}),
     )
@@ -83,7 +83,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # The history names people by username. And the last superuser cannot shut themselves out.
         own = ["is_superuser", "is_active"] if obj == request.user else []
-        return ["username", "second_factor", "last_login", *own] if obj else []
+        return ["username", "sign_in", "last_login", *own] if obj else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         phone = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
@@ -112,10 +112,13 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def has_phone(self, user: Any) -> bool:
         return bool(user.has_phone)
 
-    @admin.display(description=_("Second factor"))
-    def second_factor(self, user: User) -> str:
-        address = address_of(user, ResetSignIn.name)
-        return format_html('<a class="po-link" href="{}">{}</a>', address, ResetSignIn.title)
+    @admin.display(description=_("Sign-in"))
+    def sign_in(self, user: User) -> str:
+        links = [
+            (address_of(user, "password_change"), _("Set a new password")),
+            (address_of(user, ResetSignIn.name), ResetSignIn.title),
+        ]
+        return format_html_join(" · ", '<a class="po-link" href="{}">{}</a>', links)
 
     def get_urls(self) -> list[URLPattern]:
         *_pages, reset = _Accounts(User, self.admin_site).get_urls()

@@ -71,7 +71,9 @@ class CaseAdmin(RecordAdmin):
     list_select_related = ("order",)
     order_by = "-id"
     details = ("advice", "subject", "closed_at", "closed_by", "resolution")
-    filters = {"open": (_("Open cases"), lambda cases: cases.filter(closed_at=None))}
+    filters = {
+        "open": (_("Open cases"), lambda cases: cases.filter(closed_at=None).order_by("created_at"))
+    }
     offers = (CloseCase,)
 
     @admin.display(description=_("kind"))

@@ -85,7 +85,7 @@ class OrderAdmin(RecordAdmin):
     list_display = ("reference", "status", "amount", "customer", "merchant", "created_at")
     list_select_related = ("merchant",)
     details = ("amount_paid", "amount_refunded", "description", "expires_at", "id", "metadata")
-    titles = {"id": _("id"), "metadata": _("metadata")}
+    titles = {"metadata": _("metadata")}
     offers = (AskProvider, CancelOrder)
 
     @admin.display(description=_("customer"))
@@ -170,7 +170,6 @@ class PaymentAdmin(RecordAdmin):
     list_display = ("provider_id", "provider", "amount", "status", "role", "order", "created_at")
     list_select_related = ("order",)
     details = ("provider_fee", "id")
-    titles = {"id": _("id")}
     offers = (RefundPayment,)
 
     @admin.display(description=_("fee"))
@@ -183,7 +182,8 @@ class PaymentAdmin(RecordAdmin):
     def get_queryset(self, request: HttpRequest) -> Rows:
         refunds = Refund.objects.filter(payment=OuterRef("id"), reserved=True).values("payment")
         total = Subquery(refunds.annotate(total=Sum("amount")).values("total"))
-        return super().get_queryset(request).annotate(going_back=total)
+        payments: Rows = super().get_queryset(request).annotate(going_back=total)
+        return payments
 
     def matches(self, terms: Terms) -> Q:
         return Q(id__in=terms.ids) | terms.at_provider | Q(alias__in=terms.spellings)

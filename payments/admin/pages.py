@@ -18,7 +18,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 from unfold.admin import ModelAdmin
 
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 PAGE_SIZE = 50
 _AMOUNTS = ("amount", "amount_paid", "amount_refunded")
+_TITLES: dict[str, "Text"] = {"id": _("id"), "order": _("order"), "merchant": _("merchant")}
 
 Rows = QuerySet[Any]
 
@@ -118,7 +119,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
     def get_urls(self) -> list[URLPattern]:
         def route(pattern: str, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
             full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-            return path(pattern, self.admin_site.admin_view(view), name=full_name)
+            guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(view)
+            return path(pattern, guarded, name=full_name)
 
         def acting(action: type[Action[Any]]) -> Callable[..., HttpResponse]:
             return require_http_methods(["GET", "HEAD", "POST"])(partial(self._act, action))
@@ -156,7 +158,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return display.document(value) if isinstance(value, dict) else safe_text(str(value))
 
     def header(self, name: str) -> str:
-        return str(capfirst(self.titles.get(name) or label_for_field(name, self.model, self)))
+        title = (_TITLES | self.titles).get(name) or label_for_field(name, self.model, self)
+        return capfirst(str(title))
 
     def summary(self, row: Any, more: Sequence[str] = ()) -> list[tuple[str, object]]:
         return [(self.header(name), self.cell(row, name)) for name in (*self.list_display, *more)]
@@ -207,6 +210,15 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         rows = sorted_apart(self.get_queryset(request).filter(where), self.order_by)
         return self.table(request, rows[:PAGE_SIZE], without=without)
 
+    def oldest_first(self, request: HttpRequest, name: str) -> tuple[Rows, str]:
+        """A filter's rows, and the column that they are sorted by."""
+        rows = self.filters[name][1](self.get_queryset(request))
+        if not rows.query.order_by:
+            return sorted_apart(rows, "created_at"), "created_at"
+        # Its own index gives this order, so even a huge backlog costs one page.
+        column = str(rows.query.order_by[0])
+        return rows.order_by(column, "pk"), column
+
     def find(self, request: HttpRequest, pk: str) -> Any:
         try:
             return None if "\0" in pk else self.get_queryset(request).filter(pk=pk).first()
@@ -228,8 +240,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         if terms.text:
             rows = sorted_apart(rows.filter(self.matches(terms)), column)
         elif shown in self.filters:
-            column = column.lstrip("-")
-            rows = sorted_apart(self.filters[shown][1](rows), column)
+            rows, column = self.oldest_first(request, shown)
         else:
             rows = rows.order_by(column, "-pk" if column.startswith("-") else "pk")
         if last := self.find(request, request.GET.get("after", "\0")):
@@ -254,7 +265,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return self.render(
             request,
             "backoffice/record.html",
-            title=f"{capfirst(self.singular)} {safe_text(self.name_of(row))}",
+            title=f"{capfirst(self.singular)} · {safe_text(self.name_of(row))}",
             facts=self.summary(row, self.details),
             **self.record_context(request, row),
         )

@@ -60,6 +60,10 @@ class RefundPayment(Action[Payment]):
         ]
         if payment.role != Payment.Role.KEPT:
             lines.append(gettext("This payment never counted for the order, which stays as it is."))
+        elif Payment.objects.filter(order=payment.order).exclude(id=payment.id).exists():
+            lines.append(
+                gettext("This payment is the one that pays the order. It is not the extra one.")
+            )
         if not rules.partial_refunds:
             lines.append(
                 gettext("%(provider)s refunds only a whole payment. Repay a part by other means.")

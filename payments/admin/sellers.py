@@ -93,7 +93,6 @@ class SellerAdmin(RecordAdmin):
     list_select_related = ("merchant",)
     order_by = "reference"
     details = ("destination", "created_at", "id")
-    titles = {"id": _("id")}
     offers = (SetPayouts, SetDestination)
 
     def get_queryset(self, request: HttpRequest) -> Rows:

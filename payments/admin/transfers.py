@@ -91,7 +91,7 @@ class RetryPayout(Action[Payout]):
 
 
 class TransferAdmin(RecordAdmin):
-    titles = {"id": _("id"), "payment": _("payment"), "retry_of": _("retry of")}
+    titles = {"payment": _("payment"), "retry_of": _("retry of")}
 
     def cell(self, row: Refund | Payout, name: str) -> object:
         return self.name_of(row) if name == "reference" else super().cell(row, name)

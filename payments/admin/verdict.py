@@ -201,7 +201,7 @@ def _paid(evidence: _Evidence) -> Verdict:
     if order.status == OrderStatus.REFUNDED:
         return Verdict("plain", _("Paid, then refunded in full"), notes)
     if order.status == OrderStatus.PARTIALLY_REFUNDED:
-        return Verdict("good", _("Paid, then partly refunded"), notes)
+        return Verdict("good", _("Paid, then refunded in part"), notes)
     if charged_again:
         return Verdict("good", _("Paid more than once: the extra went back"), notes)
     return Verdict("good", _("Paid once"), notes)

@@ -21,6 +21,7 @@ SOURCES = (
 KEYWORDS = DEFAULT_KEYWORDS | {"gettext_lazy": None, "pgettext_lazy": ((1, "c"), 2)}
 # Unfold has no French of its own.
 UNFOLD = {"Welcome back to", "Light", "Dark", "System", "Type to search", "True", "False"}
+UNFOLD |= {"After you've created a user, you’ll be able to edit more user options."}
 
 
 def wanted():
@@ -56,6 +57,12 @@ def test_the_catalogue_is_complete_and_has_nothing_left_over():
 def test_the_compiled_catalogue_is_current():
     """Compile it with `pybabel compile -D django -d config/locale`."""
     assert translations(read_mo, "django.mo") == translations(read_po, "django.po")
+
+
+def test_it_overrides_none_of_the_payment_pages_words():
+    with (ROOT / "payments/page/locale/fr/LC_MESSAGES/django.po").open("rb") as file:
+        theirs = {(message.context, message.id) for message in read_po(file)}
+    assert theirs & wanted() == set()
 
 
 def test_every_refusal_that_an_action_can_meet_has_its_own_words():

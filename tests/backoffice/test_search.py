@@ -24,7 +24,7 @@ def test_whatever_the_customer_has_leads_to_their_order(shop, viewer):
     ]:
         landed = viewer.get(FIND, q=typed).request["PATH_INFO"]
         assert landed == page_of("order", order["id"]), typed
-    assert "Refund RET-7" in viewer.read(FIND, q="ret-7")
+    assert "Refund · RET-7" in viewer.read(FIND, q="ret-7")
 
 
 def test_several_orders_are_listed_newest_first(shop, viewer):

@@ -104,7 +104,7 @@ def test_refunds_change_the_verdict(shop, viewer):
     expect(shop.refund(order, amount=5000), 202)
     assert viewer.verdict(order) == "Paid, with a refund under way"
     shop.settle(1)
-    assert viewer.verdict(order) == "Paid, then partly refunded"
+    assert viewer.verdict(order) == "Paid, then refunded in part"
     expect(shop.refund(order), 202)
     shop.settle(1)
     assert viewer.verdict(order) == "Paid, then refunded in full"
