@@ -2,11 +2,12 @@
 
 import argparse
 
-from tests.benchmarks import filling, growth, middleware, payments, purge, soak, throughput
+from tests.benchmarks import filling, growth, middleware, payments, profile, purge, soak, throughput
 
 PARTS = {
     "middleware": middleware,
     "throughput": throughput,
+    "profile": profile,
     "payments": payments,
     "fill": filling,
     "growth": growth,

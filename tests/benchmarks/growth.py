@@ -1,6 +1,7 @@
 """Requests, sweeps, back-office pages and the export, on a database and on one ten times larger."""
 
 import statistics
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
 from tests.benchmarks import filling, report
@@ -38,13 +39,14 @@ class Site:
         self.database = cleanup.enter_context(connect(stack))
         self.do = cleanup.enter_context(probing(stack))
         self.staff = {"Cookie": f"sessionid={self.do('sign in')['result']}"}
+        self.picked = defaultdict(list)
         self.shop = {"Authorization": f"Bearer {stack.api_key}"}
 
     def any(self, table, column):
         """From a row picked at random, so that no cache holds just the rows that we ask for."""
         copies = "WHERE reference LIKE 'R-%'" if table == "payments_order" else ""
         pick = f"SELECT {column} FROM {table} TABLESAMPLE SYSTEM (1) {copies} ORDER BY random()"
-        picked = vars(self).setdefault(pick, [])
+        picked = self.picked[pick]
         while not picked:
             picked += self.database.execute(f"{pick} LIMIT 200").fetchall()
         return picked.pop()[0]

@@ -9,7 +9,7 @@ def heading(text):
 
 def figure(name, value, target="", met=True):
     verdict = f"{'met' if met else 'MISSED':<7}{target}" if target else ""
-    print(f"{name:<46}{value:<44}{verdict}".rstrip(), flush=True)
+    print(f"{name:<50}{value:<40}{verdict}".rstrip(), flush=True)
 
 
 def at_most(name, ratio, limit, detail=""):

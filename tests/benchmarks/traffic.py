@@ -2,6 +2,7 @@
 
 import hmac
 import http.client
+import io
 import json
 import re
 import selectors
@@ -97,6 +98,24 @@ class Client:
         started = time.perf_counter()
         self.send(request)
         return time.perf_counter() - started
+
+
+def post(handler, address, request):
+    """Call a WSGI handler in this process. Returns the seconds that it took, and the answer."""
+    environ = {
+        **{"REQUEST_METHOD": "POST", "PATH_INFO": address, "wsgi.url_scheme": "http"},
+        **{"SERVER_NAME": "localhost", "SERVER_PORT": "80", "wsgi.input": io.BytesIO(request.body)},
+        **{"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(request.body))},
+        "HTTP_AUTHORIZATION": request.headers["Authorization"],
+        "HTTP_IDEMPOTENCY_KEY": request.headers["Idempotency-Key"],
+    }
+    started = time.perf_counter()
+    response = handler(environ, lambda status, headers: None)
+    body = b"".join(response)
+    response.close()
+    seconds = time.perf_counter() - started
+    assert response.status_code == 201, body
+    return seconds, json.loads(body)
 
 
 def flood(url, requests, connections):

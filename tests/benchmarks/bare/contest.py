@@ -1,13 +1,10 @@
 """Times the bare view behind each middleware, through Django's WSGI handler in this process."""
 
 import asyncio
-import io
-import json
 import os
 import random
 import statistics
 import sys
-import time
 from collections import defaultdict
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -22,7 +19,7 @@ from django.test import override_settings
 from django.urls import path
 
 from tests.benchmarks import report
-from tests.benchmarks.traffic import new_order
+from tests.benchmarks.traffic import new_order, post
 
 BARE, OURS = "bare", "PayOnce"
 DATABASE, REDIS = "drf-idempotency, database", "drf-idempotency, Redis"
@@ -68,23 +65,6 @@ def contestants():
         "idemkit, Redis": mixed_in("b", idemkit(RedisBackend.from_url(redis_url))),
         "drf-idempotencykey": mixed_in("c", DrfIdempotencyKeyMixin),
     }
-
-
-def post(handler, address, request):
-    """The seconds that it took, and the answer."""
-    environ = {
-        **{"REQUEST_METHOD": "POST", "PATH_INFO": address, "wsgi.url_scheme": "http"},
-        **{"SERVER_NAME": "localhost", "SERVER_PORT": "80", "wsgi.input": io.BytesIO(request.body)},
-        **{"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(request.body))},
-        "HTTP_IDEMPOTENCY_KEY": request.headers["Idempotency-Key"],
-    }
-    started = time.perf_counter()
-    response = handler(environ, lambda status, headers: None)
-    body = b"".join(response)
-    response.close()
-    seconds = time.perf_counter() - started
-    assert response.status_code == 201, body
-    return seconds, json.loads(body)
 
 
 def commits_of_one(contestant):
