@@ -32,9 +32,10 @@ def money(amount: int, currency: str) -> str:
 
 
 def moment(time: datetime) -> str:
-    return format_html(
-        '<time datetime="{}">{} UTC</time>', time.isoformat(), format_date(time, "j M Y, H:i:s")
-    )
+    # A narrow column may break it only between the day and the hour.
+    day = format_date(time, "j\xa0M\xa0Y")
+    hour = f"{time:%H:%M:%S}\xa0UTC"
+    return format_html('<time datetime="{}">{}, {}</time>', time.isoformat(), day, hour)
 
 
 def provider_title(name: str) -> str:
