@@ -18,7 +18,7 @@ from sandbox.drill.clock import Clock, Stalled
 from sandbox.drill.evidence import Evidence
 from sandbox.drill.havoc import Havoc
 from sandbox.drill.history import Request, Row, Story
-from sandbox.drill.planning import SCENARIOS
+from sandbox.drill.planning import ORDERS_A_ROUND, SCENARIOS
 from sandbox.drill.play import Play
 from sandbox.drill.receiver import Receiver
 from sandbox.drill.script import LEASE_SECONDS, SWEEP_SECONDS, OrderPlan, Plan
@@ -122,6 +122,8 @@ class _Run:
             begun += len(each.orders) + bool(each.aimed)
             if fault := each.blow.kind if each.blow else each.aimed and each.aimed.scenario:
                 self.say(f"Round {number} of {len(rounds)}, {begun} orders begun: {fault}")
+            elif begun % ORDERS_A_ROUND == 0:
+                self.say(f"{begun} orders begun")
             if each.blow:
                 self.havoc.strike(each.blow)
             if each.aimed and upcoming:

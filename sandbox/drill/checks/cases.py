@@ -61,6 +61,8 @@ def _cannot_be_known(evidence: Evidence, transfer: Row, case: Row) -> bool:
     if transfer["provider"] == "stripe":
         stored_500 = any((call["fault"], call["status"]) == ("error", 500) for call in calls)
         return stored_500 or transfer["id"] in evidence.aged
+    if "surplus" not in transfer and transfer["provider"] == "wave":
+        return _refusal_is_no_answer(evidence, transfer)
     if "surplus" not in transfer or transfer["provider"] not in NEVER_RESENT:
         return False
     if any(call["fault"] in NO_VERDICT for call in calls):
@@ -68,12 +70,27 @@ def _cannot_be_known(evidence: Evidence, transfer: Row, case: Row) -> bool:
     # On an overloaded machine, even a refusal or a 429 can come after the call's deadline.
     if calls and "No whole reply" in case["detail"]:
         return True
-    # Its sender was stopped between claiming it and writing down what happened.
-    asked, opened = _moment(transfer).timestamp(), _moment(case).timestamp()
-    return "never reported back" in case["detail"] and any(
+    struck = _sender_was_struck(evidence, transfer, until=_moment(case).timestamp())
+    return struck and "never reported back" in case["detail"]
+
+
+def _refusal_is_no_answer(evidence: Evidence, payout: Row) -> bool:
+    """Wave does not mark a replay, so its refusal cannot answer for a send that went unheard."""
+    calls = evidence.calls_of(payout)
+    refused = next((index for index, call in enumerate(calls) if call["fault"] == "refuse"), None)
+    if refused is None or not any(call["status"] == 400 for call in calls[refused + 1 :]):
+        return False
+    unheard = any(call["fault"] in (*NO_VERDICT, "hang") for call in calls[:refused])
+    return unheard or _sender_was_struck(evidence, payout, until=calls[refused + 1]["at"])
+
+
+def _sender_was_struck(evidence: Evidence, transfer: Row, until: float) -> bool:
+    """It may then have been stopped between claiming a send and writing down what happened."""
+    asked = _moment(transfer).timestamp()
+    return any(
         outage.part.startswith(("worker", "database"))
         and asked <= outage.ended
-        and outage.began <= opened
+        and outage.began <= until
         for outage in evidence.outages
     )
 

@@ -76,7 +76,8 @@ class Scene:
         return row
 
     def call(self, transfer, fault, status):
-        self.rows["calls"].append({"key": transfer["id"][4:], "fault": fault, "status": status})
+        call = {"key": transfer["id"][4:], "fault": fault, "status": status, "at": ASKED_AT + 5}
+        self.rows["calls"].append(call)
 
     def case(self, kind, subject, detail=""):
         row = {"kind": kind, "subject": subject, "order": "ord_1", "detail": detail}

@@ -60,6 +60,22 @@ def test_a_kill_explains_a_case_only_if_it_could_have_hit_the_sender(part, began
     assert scene.broken_rules() == (set() if explains_it else {"needless_case"})
 
 
+@pytest.mark.parametrize(
+    ("earlier_fault", "killed", "explains_it"),
+    [("drop", False, True), ("rate_limit", True, True), ("rate_limit", False, False)],
+)
+def test_a_refused_wave_payout_is_in_doubt_only_if_a_send_went_unheard(
+    earlier_fault, killed, explains_it
+):
+    scene, payout = in_doubt("wave", "payout")
+    for fault, status in ((earlier_fault, 0), ("refuse", 400), (None, 400)):
+        scene.call(payout, fault, status)
+    if killed:
+        scene.rows["outages"].append(Outage("kill", "worker", ASKED_AT + 1, ASKED_AT + 3))
+
+    assert scene.broken_rules() == (set() if explains_it else {"needless_case"})
+
+
 def test_a_key_that_stripe_forgot_explains_a_case():
     scene, refund = in_doubt("stripe")
     scene.rows["aged"].add(refund["id"])
