@@ -32,12 +32,14 @@ SELECT state, fingerprint, status, headers::text, body, presenter, presenter_arg
 FROM idempotency_requestkey WHERE id = '{id}';
 SAVEPOINT key_{id}
 """
+# Values go as text: psycopg sets up an adapter for each further type, on every query.
 STORE_DONE = """
 INSERT INTO idempotency_requestkey (
     id, source, caller, endpoint, key, fingerprint, subject, presenter, presenter_argument,
     expires_at, state, status, headers, body
 ) VALUES (
-    %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s, 'done', %s, %s, %s
+    %s, %s, %s, %s, %s, decode(%s, 'hex'), %s, %s, %s, statement_timestamp() + %s,
+    'done', %s, %s, decode(%s, 'hex')
 )
 """
 STORE_PENDING = """
@@ -45,8 +47,8 @@ INSERT INTO idempotency_requestkey (
     id, source, caller, endpoint, key, fingerprint, subject, presenter, presenter_argument,
     expires_at, state, finisher, finisher_argument, queue, runs, running_until, due_at
 ) VALUES (
-    %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s, 'pending', %s, %s, %s, 1,
-    statement_timestamp() + %s, statement_timestamp() + %s
+    %s, %s, %s, %s, %s, decode(%s, 'hex'), %s, %s, %s, statement_timestamp() + %s,
+    'pending', %s, %s, %s, 1, statement_timestamp() + %s, statement_timestamp() + %s
 )
 """
 FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
@@ -103,7 +105,8 @@ class Claim:
             cursor.execute(f"ROLLBACK TO SAVEPOINT key_{self.identity.id.hex}")
 
     def store(self, notes: Notes, answer: Answer) -> None:
-        self._insert(STORE_DONE, notes, answer.status, json.dumps(answer.headers), answer.body)
+        values = (str(answer.status), json.dumps(answer.headers), answer.body.hex())
+        self._insert(STORE_DONE, notes, *values)
 
     def store_pending(self, notes: Notes) -> None:
         lease = timedelta(seconds=conf.lease_seconds())
@@ -129,9 +132,9 @@ class Claim:
 
     def _insert(self, statement: str, notes: Notes, *values: Any) -> None:
         who = self.identity
-        key = (who.id, who.source, who.caller, who.endpoint, who.key, self._fingerprint)
+        key = (who.id.hex, who.source, who.caller, who.endpoint, who.key, self._fingerprint.hex())
         about = (notes.subject, notes.presenter, notes.presenter_argument)
-        row: list[Any] = [*key, *about, self._retention, *values]
+        row: list[Any] = [*key, *about, f"{self._retention.total_seconds():f} seconds", *values]
         with self._connection.cursor() as cursor:
             if self._replaces_expired:
                 cursor.execute(FORGET_EXPIRED, [who.id])

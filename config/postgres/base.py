@@ -9,6 +9,7 @@ import time
 
 from django.conf import settings
 from django.db.backends.postgresql import base, schema
+from django.db.backends.utils import debug_transaction
 
 LOCK_TIMEOUT_SECONDS = 5
 TRUSTED_SECONDS = 1
@@ -26,7 +27,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _start_transaction_under_autocommit(self) -> None:
         """Django's hook for `atomic`. Left to psycopg, BEGIN would take a round trip of its own."""
         idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
-        with self.wrap_database_errors:
+        with self.wrap_database_errors, debug_transaction(self, "BEGIN"):
             self.connection.execute(
                 f"BEGIN; SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
                 f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
