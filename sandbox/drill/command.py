@@ -46,7 +46,7 @@ def _drill(options: argparse.Namespace, folder: Path) -> int:
 
     say(f"Starting a throwaway stack. Orders: {len(plan.orders)}. Seed: {plan.seed}.")
     try:
-        findings = report.as_json(run_drill(plan, folder, options.patience, say))
+        findings = report.as_json(run_drill(plan, folder, options.patience, say, options.pgbouncer))
         findings["seconds"] = round(time.monotonic() - began, 1)
         print(f"\n{report.as_text(findings)}", flush=True)
         if options.json:
@@ -111,6 +111,11 @@ def _parser() -> argparse.ArgumentParser:
         type=_whole_number(1, 86_400),
         default=PATIENCE_SECONDS,
         help="how long nothing may happen before that is a violation (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--pgbouncer",
+        action="store_true",
+        help="reach PostgreSQL through PgBouncer in transaction mode",
     )
     return parser
 

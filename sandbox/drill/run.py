@@ -43,14 +43,20 @@ class Result:
 
 
 def run_drill(
-    plan: Plan, folder: Path, patience_seconds: float, say: Callable[[str], None]
+    plan: Plan, folder: Path, patience_seconds: float, say: Callable[[str], None], pgbouncer: bool
 ) -> Result:
     environment = {
         "PAYONCE_LEASE_SECONDS": str(LEASE_SECONDS),
         "PAYONCE_SWEEP_SECONDS": str(SWEEP_SECONDS),
     }
     stack = Stack(
-        folder, environment=environment, webs=2, web_processes=1, workers=2, restart=False
+        folder,
+        environment=environment,
+        webs=2,
+        web_processes=1,
+        workers=2,
+        restart=False,
+        pgbouncer=pgbouncer,
     )
     clock = Clock(patience_seconds)
     with contextlib.ExitStack() as cleanup:

@@ -10,9 +10,8 @@ from pathlib import Path
 from sandbox.launcher.demo import demo_page
 from sandbox.launcher.errors import LaunchError
 from sandbox.launcher.folder import default_folder, write_private
-from sandbox.launcher.stack import Stack
+from sandbox.launcher.stack import OUR_VARIABLES, Stack
 
-HONOURED = ("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_")
 FOR_THE_LAUNCHER = ("PAYONCE_DATA_DIR", "PAYONCE_ENV_FILE", "PAYONCE_SANDBOX")
 
 
@@ -21,7 +20,7 @@ def main(argv: list[str]) -> int:
     environment = {
         name: value.strip()
         for name, value in os.environ.items()
-        if name.startswith(HONOURED) or name == "DEBUG"
+        if name.startswith(OUR_VARIABLES) or name == "DEBUG"
         if value.strip() and name not in FOR_THE_LAUNCHER
     }
     stack = Stack(options.data_dir.expanduser(), port=options.port, environment=environment)

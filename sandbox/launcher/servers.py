@@ -20,6 +20,19 @@ from sandbox.launcher.part import Part
 # In the plain C locale, a search for "é" would miss "É".
 LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
 
+_POOLER_SETTINGS = """
+[databases]
+payonce = host={sockets}/postgres port=5432 user=payonce
+
+[pgbouncer]
+unix_socket_dir = {sockets}/pgbouncer
+auth_type = any
+pool_mode = transaction
+default_pool_size = 20
+max_client_conn = 500
+server_login_retry = 1
+"""
+
 
 def database_url(sockets: Path, name: str) -> str:
     # The port is named so that a PGPORT in the environment cannot change the socket's name.
@@ -78,6 +91,31 @@ def database_part(guard: Guard, *, folder: Path, sockets: Path, log: Path, fsync
     )
 
 
+def pooler_url(sockets: Path, name: str) -> str:
+    return f"postgresql://payonce@/{name}?host={sockets}/pgbouncer&port=6432"
+
+
+def pooler_part(guard: Guard, *, sockets: Path, log: Path) -> Part:
+    """PgBouncer in transaction mode, with far fewer connections than the service has threads."""
+    # Debian keeps it in /usr/sbin, which an ordinary user's PATH lacks.
+    program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+    if program is None:
+        raise LaunchError("PgBouncer is not on this machine. Install it: apt install pgbouncer")
+    options, folder = _process_options(), sockets / "pgbouncer"
+    _make_private_folder(folder, options)
+    settings = folder / "pgbouncer.ini"
+    settings.write_text(_POOLER_SETTINGS.format(sockets=sockets))
+    settings.chmod(0o644)
+    return Part(
+        name="pooler",
+        command=[program, str(settings)],
+        log=log,
+        guard=guard,
+        answers=lambda _: _socket_answers(f"{folder}/.s.PGSQL.6432"),
+        options=options,
+    )
+
+
 def broker_part(guard: Guard, *, sockets: Path, log: Path) -> Part:
     """Redis, saving nothing: a message only wakes work that is already in the database."""
     path = str(sockets / "redis.sock")
@@ -87,7 +125,7 @@ def broker_part(guard: Guard, *, sockets: Path, log: Path) -> Part:
         command=[str(find_redis()), *listen, "--save", ""],
         log=log,
         guard=guard,
-        answers=lambda _: _broker_answers(path),
+        answers=lambda _: _socket_answers(path),
         options={"cwd": sockets, "env": {**os.environ, "LC_ALL": "C"}},
     )
 
@@ -151,6 +189,6 @@ def _database_answers(sockets: Path) -> bool:
     return True
 
 
-def _broker_answers(path: str) -> bool:
+def _socket_answers(path: str) -> bool:
     with socket.socket(socket.AF_UNIX) as connection:
         return connection.connect_ex(path) == 0

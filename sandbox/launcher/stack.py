@@ -19,11 +19,9 @@ CODE = Path(__file__).resolve().parents[2]
 # -P: nothing in the working folder may stand in for the code.
 PYTHON = (sys.executable, "-P", "-m")
 PAYONCE = (*PYTHON, "config.cli")
+OUR_VARIABLES = ("PAYONCE_", *(name.removesuffix("API_URL") for name in FAKE_PROVIDER_PATHS))
 # Never inherited, since they could point a part at something real.
-NOT_INHERITED = (
-    *("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_"),
-    *("DEBUG", "DJANGO_", "CELERY_", "PG", "EMAIL_URL"),
-)
+NOT_INHERITED = (*OUR_VARIABLES, "DEBUG", "DJANGO_", "CELERY_", "PG", "EMAIL_URL")
 # Whatever is cut short after this long is finished after the next start.
 CLOSING_GRACE_SECONDS = 10
 
@@ -47,6 +45,7 @@ class Stack(Supervisor):
         workers: int = 1,
         beat: bool = True,
         fsync: bool = True,
+        pgbouncer: bool = False,
         restart: bool = True,
         code: Path = CODE,
     ) -> None:
@@ -67,6 +66,7 @@ class Stack(Supervisor):
         self._given = dict(environment or {})
         self._web_processes = web_processes
         self._fsync = fsync
+        self._pgbouncer = pgbouncer
         self._code = code
 
     def __enter__(self) -> Self:
@@ -105,10 +105,11 @@ class Stack(Supervisor):
         self._credentials = load_credentials(self.folder / "credentials.json")
         self.database_url = servers.database_url(self._sockets, "payonce")
         self.redis_url = f"unix://{self._sockets}/redis.sock"
+        pooled = servers.pooler_url(self._sockets, "payonce")
         self.environment = {
             **{name: value for name, value in self._credentials.items() if name.isupper()},
             **{name: self.providers_url + path for name, path in FAKE_PROVIDER_PATHS.items()},
-            "DATABASE_URL": self.database_url,
+            "DATABASE_URL": pooled if self._pgbouncer else self.database_url,
             "REDIS_URL": servers.broker_url(self._sockets),
             "PAYONCE_SANDBOX": "1",
             "PAYONCE_PUBLIC_URL": self.url,
@@ -137,6 +138,11 @@ class Stack(Supervisor):
         )
         self.start("database", "broker")
         servers.create_database(self._sockets, "payonce")
+        if self._pgbouncer:
+            self.parts["pooler"] = servers.pooler_part(
+                self._guard, sockets=self._sockets, log=logs / "pooler.log"
+            )
+            self.start("pooler")
         self._migrate_and_seed()
         self._add_service()
         self.start("providers", *self._service)
@@ -208,7 +214,7 @@ class Stack(Supervisor):
         for name in self.parts:
             self.thaw(name)
         # The service goes first, so that its calls in flight can still finish and be saved.
-        for names in (self._service, ["providers", "broker", "database"]):
+        for names in (self._service, ["providers", "broker", "pooler", "database"]):
             started = [name for name in names if name in self.parts]
             self.stop(*started, grace_seconds=CLOSING_GRACE_SECONDS)
 

@@ -1,4 +1,4 @@
-"""The open cases are exactly those for which the design and the faults give a reason."""
+"""The open cases are exactly those for which docs/drill.md and the faults give a reason."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,0 +1,14 @@
+import shutil
+
+import pytest
+
+from tests.sandbox.drill.running import drill
+
+
+@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs PgBouncer on the PATH")
+def test_nothing_relies_on_a_connections_session(tmp_path):
+    scenarios = "double_click,refund_race,crash_database_mid_payout"
+    report = drill(tmp_path, "--pgbouncer", "--only", scenarios, "--orders", "6")
+
+    assert (report["violations"], report["exit"]) == ([], 0)
+    assert report["movements"].keys() == {"charge", "refund", "payout"}
