@@ -103,6 +103,9 @@ class Action(Generic[Row]):
         form = self._form(posted)
         if form.is_valid() and (response := self._submit(form, seen)):
             return response
+        # An error in the form may come from a twin of this request that has just acted.
+        if posted and seen != self._standing():
+            return self._leave(self._why_stale())
         return self.admin.render(
             self.request,
             "backoffice/confirm.html",

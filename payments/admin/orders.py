@@ -22,6 +22,7 @@ from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, P
 from payments.providers.interface import Unavailable
 from payments.services.cancellations import cancel_order
 from payments.services.checking import check_order
+from payments.services.errors import Refusal
 from payments.states import OrderStatus
 
 
@@ -75,8 +76,12 @@ class CancelOrder(Action[Order]):
         return [first, gettext("A cancelled order can never be paid, and the shop is told.")]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        if cancel_order(self.row.id, self.by, insist=False).status == OrderStatus.CANCELED:
+        was_open = self.row.status == OrderStatus.OPEN
+        order = cancel_order(self.row.id, self.by, insist=False, only_if_open=was_open)
+        if order.status == OrderStatus.CANCELED:
             return gettext("The order is cancelled.")
+        if was_open:
+            raise Refusal("order_already_paid", "The customer has just authorised the order.")
         return gettext("The order will be cancelled once the provider has lifted the hold.")
 
 

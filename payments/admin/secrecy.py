@@ -8,7 +8,7 @@ from idempotency.redaction import HIDDEN, SECRET_TEXT, redact
 _OUR_SECRETS = re.compile(
     r"(?:ct_)?ord_[0-9a-f]{32}(?:_|\\*/|%2F)[0-9a-f]{32}"  # a client token, a page's address
     r"|\bpo_[0-9a-f]{64}"
-    r"|\b(?:whsec|[sr]k_(?:test|live))_[\w+/=-]+"
+    r"|\b(?:whsec|[sr]k_(?:test|live)|wave_[a-z]{2}|FLWSECK)[_-][\w+/=-]+"
     r"|(?<=://)[^/\s@]+(?=@)",  # a password in an address
     re.IGNORECASE,
 )

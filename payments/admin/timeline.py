@@ -82,6 +82,8 @@ _SOURCES = {
     "api": _("API"),
     "customer": _("customer"),
     "webhook": _("webhook"),
+    "page": _("routine check"),
+    "return": _("customer"),
     "poll": _("routine check"),
     "reply": _("provider's reply"),
     "look-up": _("look-up"),

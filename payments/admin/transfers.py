@@ -101,7 +101,7 @@ class TransferAdmin(RecordAdmin):
         return f"{row.id[:12]}…" if row.reference.startswith(RESERVED_PREFIX) else row.reference
 
     def matches(self, terms: Terms) -> Q:
-        ids = [f"{kind}_{marker.hex}" for marker in terms.uuids for kind in ("ref", "out")]
+        ids = [kind.id_for(marker) for marker in terms.uuids for kind in (Refund, Payout)]
         return terms.by_name | terms.at_provider | Q(id__in=ids)
 
     def related(self, request: HttpRequest, row: Refund | Payout) -> list[Table]:

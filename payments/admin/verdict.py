@@ -81,7 +81,7 @@ class _Evidence:
         ]
         self.owed_back = [p for p in self.extras if self.still_with_us(p) > 0]
         checks = order.history.filter(what="staff.check", created_at__gt=self.now - FRESH)
-        self.asked_at = min(checks.values_list("created_at", flat=True), default=None)
+        self.asked_at = max(checks.values_list("created_at", flat=True), default=None)
 
     def refunds_of(self, payment: Payment | None, status: str) -> list[Refund]:
         return [

@@ -6,11 +6,12 @@ from typing import Literal
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from payments.models import Attempt, Case, Order
+from payments.models import Attempt, Order, Payment
 from payments.providers.registry import enabled_providers
 from payments.services import attempts, clock, limits
 from payments.services.errors import Refusal
-from payments.states import AttemptStatus, OrderStatus
+from payments.services.shares import refundable
+from payments.states import AttemptStatus, OrderStatus, PaymentStatus
 
 # Besides these, a state is any status of an order but "open".
 State = Literal["payable", "started", "processing", "confirming", "review", "expired", "no_way"]
@@ -64,7 +65,8 @@ def standing_of(order: Order, *, just_returned: bool) -> Standing:
     if (live and attempts.holds_order(live)) or _paying_a_link_that_we_left(order):
         return Standing("processing")
     # The order is unpaid, but the customer's money has left.
-    if order.cases.filter(kind=Case.Kind.WRONG_AMOUNT, closed_at=None).exists():
+    wrong = order.payments.filter(role=Payment.Role.MISMATCH, status=PaymentStatus.SUCCEEDED)
+    if any(refundable(payment) > 0 for payment in wrong):
         return Standing("review")
     if expired:
         return Standing("expired")

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
+from idempotency.problems import DATABASE_DOWN
 from payments.api.access import within_limit
 from payments.logs import logging_ids
 from payments.models import Order
@@ -43,7 +43,7 @@ def _order_page(view: Callable[[HttpRequest, Order], HttpResponse]) -> Callable[
     def entrance(request: HttpRequest, order_id: str = "", token: str = "") -> HttpResponse:
         try:
             response = answer(request, order_id, token)
-        except (OperationalError, InterfaceError) as error:
+        except DATABASE_DOWN as error:
             logger.warning("The database is unavailable or busy: %s", error)
             response = render(request, "unavailable", 503)
             response["Retry-After"] = response["Refresh"] = "5"

@@ -19,7 +19,7 @@ from payments.states import OrderStatus
 _ROUNDS = 4
 
 
-def cancel_order(order_id: str, source: str, *, insist: bool, expiring: bool = False) -> Order:
+def cancel_order(order_id: str, source: str, *, insist: bool, only_if_open: bool = False) -> Order:
     """Cancel once the live link is out of the way, so that a payment just made is seen first.
 
     Safe to repeat. Runs with no transaction open; raises a `Refusal`, maybe a passing one.
@@ -29,7 +29,7 @@ def cancel_order(order_id: str, source: str, *, insist: bool, expiring: bool = F
             order = lock_order(order_id)
             refuse_if_paid(order)
             if order.status != OrderStatus.OPEN:
-                if order.status == OrderStatus.AUTHORIZED and not expiring:
+                if order.status == OrderStatus.AUTHORIZED and not only_if_open:
                     cancel_authorized_order(order)
                 return order
             live = attempts.live_attempt(order)
@@ -49,4 +49,4 @@ def expire_order(order_id: str) -> None:
     if order and order.expires_at:
         with suppress(Refusal):
             insist = now - order.expires_at > clock.leases(1)
-            cancel_order(order_id, "expiry", insist=insist, expiring=True)
+            cancel_order(order_id, "expiry", insist=insist, only_if_open=True)

@@ -150,3 +150,31 @@ def test_the_timeline_tells_the_whole_story_in_order(shop, operator):
         "Staff Asked the provider The customer called · awa",
     ]
     assert sorted(story, key=timeline.index) == story
+
+
+def test_asking_finds_a_second_payment_on_a_paid_link(shop, operator):
+    shop.sandbox.configure(second_payment=True)
+    order = shop.order()
+    url = shop.link(order, "flutterwave")
+    shop.pay(url)
+    shop.sandbox.pay(url)
+    ask(operator, order)
+    assert operator.verdict(order).startswith("Paid more than once")
+
+
+def test_an_earlier_answer_does_not_stand_in_for_one_that_failed(shop, operator):
+    order = shop.order()
+    url = shop.link(order, "wave")
+    ask(operator, order)
+    shop.sandbox.pay(url)
+    shop.sandbox.fault("unavailable", times=None)
+    ask(operator, order)
+    assert operator.verdict(order).startswith("Unknown")
+
+
+def test_cancelling_an_open_order_spares_an_authorisation_just_given(shop, operator):
+    order = shop.order(capture="manual")
+    shop.sandbox.pay(shop.link(order))
+    operator.act(page_of("order", order["id"], "cancel"))
+    shop.settle()
+    assert shop.read(order)["status"] == "authorized"

@@ -188,3 +188,14 @@ def test_works_with_storage_blocked_and_without_random_uuid(page, server):
     server.plan = ["drop", (500, {})]
     assert [page.evaluate("pay()") for _ in range(3)] == [500, 200, 200]
     assert [key == server.keys[0] for key in server.keys] == [True, True, True, False]
+
+
+def test_a_click_straight_after_an_abort_is_sent_under_the_same_key(page, server):
+    server.plan = [(503, {})]
+    abort_and_click = """() => new Promise((resolve) => {
+        const stop = new AbortController();
+        const onRetry = () => (stop.abort(), resolve(pay({})));
+        pay({}, { signal: stop.signal, onRetry }).catch(() => {});
+    })"""
+    assert page.evaluate(abort_and_click) == 200
+    assert server.keys == [server.keys[0]] * 2

@@ -31,12 +31,17 @@ export class StillUnknown extends Error {
  */
 export async function send(url, options = {}) {
   const { action, init } = describe(url, options);
-  if (!inFlight.has(action)) {
-    const request = sendUntilFinal(url, action, init).finally(() => inFlight.delete(action));
-    inFlight.set(action, request);
+  let running = inFlight.get(action);
+  // One that was aborted a moment ago is still here, and would never answer.
+  if (!running || running.signal?.aborted) {
+    const answer = sendUntilFinal(url, action, init).finally(() => {
+      if (inFlight.get(action) === running) inFlight.delete(action);
+    });
+    running = { answer, signal: init.signal };
+    inFlight.set(action, running);
   }
   // A body can be read only once, and both halves of a double click will read theirs.
-  return (await inFlight.get(action)).clone();
+  return (await running.answer).clone();
 }
 
 /** Whether this action still has no final answer. After a reload, send() takes it up again. */
