@@ -36,6 +36,7 @@ app.conf.update(
         "sweep webhooks": _sweep("webhooks.sweep"),
         "email cases": _sweep("payments.email_cases"),
         "purge figures": {"task": "monitoring.purge", "schedule": crontab(hour=3, minute=45)},
+        "purge sessions": {"task": "backoffice.purge", "schedule": crontab(hour=3, minute=50)},
         "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},
         "purge webhooks": {"task": "webhooks.purge", "schedule": crontab(hour=3, minute=30)},
         "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},

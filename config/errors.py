@@ -2,11 +2,10 @@
 
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
-from idempotency.problems import problem, unavailable
+from idempotency.problems import DATABASE_DOWN, problem, unavailable
 from payments.api.answers import not_found as nothing_here
 
 
@@ -27,7 +26,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
+    if isinstance(sys.exception(), DATABASE_DOWN):
         return unavailable()
     if _from_a_program(request):
         detail = "This is our fault, and nothing was done twice. Retry with the same key."

@@ -1,6 +1,7 @@
-"""Monitoring's Celery entrances."""
+"""Celery's entrances for monitoring and the back-office."""
 
 from celery import shared_task
+from django.core.management import call_command
 
 from config.monitoring import totals
 
@@ -13,3 +14,8 @@ def ping() -> None:
 @shared_task(name="monitoring.purge")
 def purge() -> None:
     totals.purge_old_hours()
+
+
+@shared_task(name="backoffice.purge")
+def purge_sessions() -> None:
+    call_command("clearsessions")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from idempotency import finishing, notes
@@ -17,12 +17,9 @@ from idempotency.fingerprint import fingerprint, keep_body
 from idempotency.identity import identify
 from idempotency.models import State
 from idempotency.policy import Policy
-from idempotency.problems import Refusal, unavailable
+from idempotency.problems import DATABASE_DOWN, Refusal, unavailable
 
 logger = logging.getLogger(__name__)
-
-# A transaction ended for being idle, and a write to a demoted primary, are InternalErrors.
-DATABASE_DOWN = (OperationalError, InterfaceError, InternalError)
 
 
 class Answered(BaseException):

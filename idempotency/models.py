@@ -31,9 +31,6 @@ class RequestKeyQuerySet(models.QuerySet["RequestKey"]):
     def due(self) -> Self:
         return self.pending().filter(due_at__lte=Now())
 
-    def expired(self) -> Self:
-        return self.exclude(state=State.PENDING).filter(expires_at__lte=Now())
-
 
 class RequestKey(models.Model):
     """One request or job that took effect, and its answer."""

@@ -6,7 +6,11 @@ from http.client import responses
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
+from django.db import InterfaceError, InternalError, OperationalError
 from django.http import HttpResponse
+
+# A transaction ended for being idle, and a write to a demoted primary, are InternalErrors.
+DATABASE_DOWN = (OperationalError, InterfaceError, InternalError)
 
 
 def problem(

@@ -23,7 +23,7 @@ def major_units(amount: int, currency: str) -> Decimal:
     return Decimal(amount).scaleb(-DIGITS.get(currency, 2))
 
 
-def format_amount(amount: int, currency: str, language: str = "fr") -> str:
+def format_amount(amount: int, currency: str, language: str) -> str:
     """An amount as people write it: 25 000 F CFA."""
     # The CFA francs are written the French way in every language.
     locale = "fr" if currency in ("XOF", "XAF") else language

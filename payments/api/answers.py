@@ -4,11 +4,10 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpResponse, JsonResponse
 from rest_framework import exceptions
 
-from idempotency.problems import problem, unavailable
+from idempotency.problems import DATABASE_DOWN, problem, unavailable
 from payments.services.errors import Invalid, Refusal
 
 logger = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ def answer_error(error: Exception, context: dict[str, Any]) -> HttpResponse | No
             return _invalid(list(_faults(error.detail, ())))
         case Http404():
             return not_found()
-        case OperationalError() | InterfaceError():
+        case _ if isinstance(error, DATABASE_DOWN):
             logger.warning("The database is unavailable or busy: %s", error)
             return unavailable()
         case exceptions.APIException():

@@ -25,6 +25,8 @@ _WITHIN_AMOUNT_PAID = """
 
 
 class Refund(Transfer):
+    id_prefix = "ref"
+
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="refunds")
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="refunds", null=True, verbose_name=_("order")

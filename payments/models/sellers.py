@@ -131,6 +131,8 @@ _WITHIN_BALANCE = """
 
 
 class Payout(Transfer):
+    id_prefix = "out"
+
     seller = models.ForeignKey(
         Seller, models.PROTECT, related_name="payouts_made", null=True, verbose_name=_("seller")
     )

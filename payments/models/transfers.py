@@ -1,5 +1,8 @@
 """What refunds and payouts, the two kinds of outgoing money, have in common."""
 
+from typing import ClassVar
+from uuid import UUID
+
 import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -15,6 +18,8 @@ class Transfer(Watched):
         AUTOMATIC = "automatic", _("Automatic")
         EXTERNAL = "external", _("Repaid by other means")
         FOUND = "found", _("Found at the provider")
+
+    id_prefix: ClassVar[str]
 
     # None only for money found at a provider that we cannot match.
     merchant = models.ForeignKey(
@@ -35,10 +40,14 @@ class Transfer(Watched):
     class Meta:
         abstract = True
 
+    @classmethod
+    def id_for(cls, marker: UUID | str) -> str:
+        """The id carries our key at the provider, so a find gives back the same id."""
+        return f"{cls.id_prefix}_{UUID(str(marker)).hex}"
+
     @property
     def marker(self) -> str:
-        """Our key at the provider, in hex. The id carries it, so a find gives back the same id."""
-        return self.id.partition("_")[2]
+        return str(UUID(self.id.partition("_")[2]))
 
 
 def transfer_constraints(kind: str) -> list[models.BaseConstraint]:

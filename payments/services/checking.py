@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from uuid import UUID
 
 from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
@@ -20,7 +19,7 @@ from payments.services.settling import Sighting, settle
 from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
 from payments.services.settling.transfers import NEVER_HAPPENED
-from payments.states import AttemptStatus, PaymentStatus, TransferStatus
+from payments.states import PaymentStatus, TransferStatus
 
 
 def sighting(provider: str, source: str) -> Sighting:
@@ -107,8 +106,7 @@ def check_payouts(provider: str, marker: str, payout_id: str, source: str) -> li
 
 def check_transfer(transfer: Refund | Payout, source: str) -> None:
     if isinstance(transfer, Payout):
-        marker = str(UUID(transfer.marker))
-        check_payouts(transfer.provider, marker, transfer.provider_id, source)
+        check_payouts(transfer.provider, transfer.marker, transfer.provider_id, source)
     elif transfer.provider_id:
         check_refund(transfer.provider, transfer.provider_id, source)
     else:
@@ -148,7 +146,7 @@ def check_order(order: Order, source: str) -> list[str]:
         except Unavailable as error:
             failures[str(error)] = None
 
-    for attempt in order.attempts.exclude(status=AttemptStatus.SUCCEEDED):
+    for attempt in order.attempts.all():
         attempt_to(partial(check_attempt, attempt, source))
     for payment in order.payments.all():
         attempt_to(partial(check_payment, payment.provider, payment.provider_id, source))

@@ -1,7 +1,6 @@
 """Following a webhook. It is a cue, not a fact: only the provider's answer to us is settled."""
 
 from collections.abc import Sequence
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -35,7 +34,7 @@ def follow_cue(provider: str, cue: Cue) -> bool:
 def order_id_for(provider: str, cue: Cue) -> str | None:
     """The order that a cue is about, as far as our own rows tell."""
     if cue.subject == "payout":
-        from_marker = f"out_{UUID(cue.marker).hex}" if cue.marker else ""
+        from_marker = Payout.id_for(cue.marker) if cue.marker else ""
         return Payout.objects.filter(id=from_marker).values_list("order_id", flat=True).first()
     attempt = find_attempt(provider, cue.marker, cue.link_id) if cue.subject == "payment" else None
     found = attempt or find_payment(provider, cue.payment_id)

@@ -32,6 +32,5 @@ def create_api_key(
     return key, secret
 
 
-def revoke_api_key(key: ApiKey) -> bool:
-    """False if it was revoked already."""
-    return bool(ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now()))
+def revoke_api_key(key: ApiKey) -> None:
+    ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now())

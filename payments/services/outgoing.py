@@ -1,7 +1,5 @@
 """Reserving outgoing money and writing its operation: the only way a refund or payout starts."""
 
-from uuid import UUID
-
 from payments.models import (
     Case,
     Merchant,
@@ -33,11 +31,11 @@ from payments.states import TransferStatus
 
 
 def refund_id(merchant: Merchant, reference: str) -> str:
-    return f"ref_{merchant.derive('refund', reference).hex}"
+    return Refund.id_for(merchant.derive("refund", reference))
 
 
 def payout_id(merchant: Merchant, reference: str) -> str:
-    return f"out_{merchant.derive('payout', reference).hex}"
+    return Payout.id_for(merchant.derive("payout", reference))
 
 
 def add_refund(
@@ -58,7 +56,7 @@ def add_refund(
     note_status(refund, source, refund.reason)
     if refund.origin != Transfer.Origin.EXTERNAL:
         request = SendRefund(
-            key=str(UUID(refund.marker)),
+            key=refund.marker,
             payment_id=payment.provider_id,
             amount=amount,
             currency=payment.currency,
@@ -103,7 +101,7 @@ def add_payout(
 
 def queue_payout(payout: Payout) -> None:
     request = SendPayout(
-        key=str(UUID(payout.marker)),
+        key=payout.marker,
         amount=payout.amount,
         currency=payout.currency,
         name=payout.name,

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -213,7 +212,7 @@ def _read(row: Row, provider: Provider) -> Fact | None:
     if isinstance(row, Dispute):
         disputes = provider.read_disputes(row.payment.provider_id)
         return next((fact for fact in disputes if fact.id == row.provider_id), None)
-    marker = str(UUID(row.marker))
+    marker = row.marker
     if isinstance(row, Payout):
         return next(iter(provider.read_payouts(marker, row.provider_id)), None)
     if row.provider_id:

@@ -26,6 +26,9 @@ class Site:
         self.controls = Controls(world)
 
     def serve(self, call: Call) -> Reply:
+        # Or what is due would depend on whether the background loop had come round yet.
+        with self.world.store.transaction():
+            self.world.meet_deadlines()
         first, _, rest = call.path.removeprefix("/").partition("/")
         if provider := self.world.providers.get(first):
             return self.gateway.serve(provider, call)

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import connection, connections
 from django.test import Client
 
@@ -23,6 +23,8 @@ def script(transactional_db, settings):
     settings.IDEMPOTENCY_SWEEP_SECONDS = 10
     settings.IDEMPOTENCY_WAIT_SECONDS = 60
     settings.IDEMPOTENCY_OBSERVER = "tests.idempotency.shop.observe"
+    # The views write groups, and the back-office starts with its own.
+    Group.objects.all().delete()
     shop.script.reset()
     return shop.script
 

@@ -6,6 +6,7 @@ import pytest
 from sandbox.launcher.demo import demo_page
 from sandbox.providers.client import Sandbox
 from tests.monitoring.scraping import parse
+from tests.support.nowhere import NOWHERE
 from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
@@ -13,7 +14,7 @@ from tests.support.waiting import wait_until
 @pytest.fixture(scope="module")
 def stack():
     # One provider's address is not the fakes', as when someone tries a provider's own test mode.
-    with running_stack({"PAYSTACK_API_URL": "http://127.0.0.1:9/paystack"}) as stack:
+    with running_stack({"PAYSTACK_API_URL": f"{NOWHERE}/paystack"}) as stack:
         yield stack
 
 

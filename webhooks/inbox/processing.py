@@ -4,10 +4,11 @@ import logging
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
+from idempotency.problems import DATABASE_DOWN
 from payments.logs import logging_ids
 from payments.providers.facts import Cue
 from payments.providers.interface import LookUpNotAllowed, Unavailable
@@ -88,7 +89,7 @@ def _follow(delivery: InboundDelivery) -> _Setback | None:
         return _Setback(str(error))
     except Unavailable as error:
         return _Setback(str(error), is_outage=True, wait_seconds=error.retry_after_seconds)
-    except (OperationalError, InterfaceError) as error:
+    except DATABASE_DOWN as error:
         reason = f"The database was busy or out of reach ({type(error).__name__})"
         return _Setback(reason, is_outage=True)
     except Exception as error:

@@ -22,7 +22,7 @@ MAX_RETIRED_SECRETS = 10
 
 @transaction.atomic
 def create_endpoint(
-    merchant: Merchant, *, url: str, scopes: Iterable[str], source: str, reason: str = ""
+    merchant: Merchant, *, url: str, scopes: Iterable[str], source: str
 ) -> Endpoint:
     try:
         check_url(url)
@@ -35,12 +35,12 @@ def create_endpoint(
         scopes=list(scopes),
         secret=_new_secret(),
     )
-    _note("created", endpoint, source, reason)
+    _note("created", endpoint, source, "")
     return endpoint
 
 
 @transaction.atomic
-def rotate_secret(endpoint: Endpoint, *, source: str, reason: str = "") -> Endpoint:
+def rotate_secret(endpoint: Endpoint, *, source: str) -> Endpoint:
     endpoint = lock_enabled(endpoint)
     # All of them are kept, or a second rotation would drop the secret that the shop still uses.
     retired = _still_signing(endpoint)
@@ -50,7 +50,7 @@ def rotate_secret(endpoint: Endpoint, *, source: str, reason: str = "") -> Endpo
     endpoint.retired_secrets = {**retired, endpoint.secret: (clock.now() + OVERLAP).timestamp()}
     endpoint.secret = _new_secret()
     endpoint.save(update_fields=["secret", "retired_secrets"])
-    _note("secret_rotated", endpoint, source, reason)
+    _note("secret_rotated", endpoint, source, "")
     return endpoint
 
 

@@ -11,6 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from kombu.exceptions import OperationalError
 
 from config.celery import app
+from payments.checks import keys_match_the_database
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers
 
@@ -31,7 +32,8 @@ class Command(BaseCommand):
         self.failed: list[str] = []
         self._examine("settings", _settings)
         if self._examine("database", _database):
-            self._examine("migrations", _migrations)
+            if self._examine("migrations", _migrations):
+                self._examine("mode", _mode)
             self._examine("clock", _clock)
         if self._examine("broker", _broker):
             self._examine("workers", _workers)
@@ -79,6 +81,12 @@ def _migrations() -> str:
     if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Problem(f"{len(plan)} are not applied. Run `payonce migrate`.")
     return "all applied"
+
+
+def _mode() -> str:
+    if errors := keys_match_the_database(databases=["default"]):
+        raise Problem(f"{errors[0].msg} {errors[0].hint}")
+    return "test and live payments are apart"
 
 
 def _clock() -> str:

@@ -11,6 +11,7 @@ from uuid import UUID
 from payments.logs import logging_ids
 from payments.models import Operation, Transfer
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.registry import SHARE_OF_LEASE
 from payments.services import checking, clock
 from payments.services.sending import claims, endings
 from payments.services.sending.rules import MOVES_MONEY
@@ -18,9 +19,6 @@ from payments.services.surplus import kept_payment_is_intact
 from payments.states import OperationStatus
 
 _SOURCE = "sender"
-
-# The rest of the lease is the margin between the last byte sent and a take-over.
-_DEADLINE_LEASES = 0.6
 
 
 def send(operation_id: UUID | str, *, eager: bool = False) -> None:
@@ -53,7 +51,7 @@ def _look_then_send(operation: Operation) -> None:
             endings.withdraw(operation, "kept_payment_not_intact")
             return
     # Counted from before the claim, so a process frozen anywhere after it sends nothing late.
-    deadline = time.monotonic() + clock.leases(_DEADLINE_LEASES).total_seconds()
+    deadline = time.monotonic() + clock.leases(SHARE_OF_LEASE).total_seconds()
     seen = checking.sighting(operation.provider, "reply")
     claimed = claims.claim(operation, looked_at)
     if claimed:

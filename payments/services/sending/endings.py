@@ -36,9 +36,11 @@ def record(sent: Operation, outcome: Outcome, seen: Sighting) -> None:
     elif isinstance(outcome, Refused) and sent.kind in rules.READ_BACK:
         read_back = _look_up(sent)
 
+    claims.note_call(sent, *_describe(outcome))
+    if not operations.unresolved(Operation.objects.filter(id=sent.id)).exists():
+        return
     with transaction.atomic():
         operation = lock_operation(sent)
-        claims.note_call(operation, *_describe(outcome))
         if operation.status not in UNRESOLVED:
             return
         if isinstance(outcome, Refused | NotSent):

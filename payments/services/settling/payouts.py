@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from uuid import UUID
 
 from payments.models import Case, Payout, Seller, Transfer
 from payments.providers.facts import PayoutFact
@@ -69,12 +68,8 @@ def has_terms(payout: Payout, fact: PayoutFact) -> bool:
     return transfers.same_amount(payout, fact) and goes_to(ours, fact.destination)
 
 
-def _id_from(marker: str) -> str:
-    return f"out_{UUID(marker).hex}"
-
-
 def _ours(fact: PayoutFact, seen: Sighting) -> Payout | None:
-    payout = Payout.objects.filter(id=_id_from(fact.marker)).first() if fact.marker else None
+    payout = Payout.objects.filter(id=Payout.id_for(fact.marker)).first() if fact.marker else None
     if payout is None:
         return None
     payout = lock_payout(payout)
@@ -93,8 +88,8 @@ def _found(fact: PayoutFact, seen: Sighting) -> Payout:
     Where its destination is one seller's, it counts against that seller's balance: that money
     must not be paid a second time under another reference.
     """
-    forgotten = fact.marker and not Payout.objects.filter(id=_id_from(fact.marker)).exists()
-    payout_id = _id_from(fact.marker) if forgotten else seen.row_id("out", fact.id)
+    forgotten = fact.marker and not Payout.objects.filter(id=Payout.id_for(fact.marker)).exists()
+    payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id("out", fact.id)
     seller = _seller_at(seen.provider.name, fact.destination)
     payout = Payout.objects.create(
         id=payout_id,

@@ -1,7 +1,6 @@
 """Settling refunds: ours, and those made in a provider's dashboard."""
 
 from datetime import datetime
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Sum, Value
@@ -69,7 +68,7 @@ def payment_of(fact: RefundFact, provider: str) -> Payment | None:
     refunds = Refund.objects.filter(provider=provider)
     known = refunds.filter(provider_id=fact.id).first()
     if known is None and fact.marker:
-        known = refunds.filter(id=_id_from(fact.marker)).first()
+        known = refunds.filter(id=Refund.id_for(fact.marker)).first()
     return known.payment if known else None
 
 
@@ -129,16 +128,12 @@ def make_room(payment: Payment, amount: int, source: str) -> None:
             change_refund(refund, "failed", source, failure_code="amount_exceeds_refundable")
 
 
-def _id_from(marker: str) -> str:
-    return f"ref_{UUID(marker).hex}"
-
-
 def _ours(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund | None:
     waiting = Refund.objects.filter(provider=payment.provider, provider_id="").exclude(
         origin=Transfer.Origin.EXTERNAL
     )
     if fact.marker:
-        refund = waiting.filter(id=_id_from(fact.marker)).first()
+        refund = waiting.filter(id=Refund.id_for(fact.marker)).first()
     elif not seen.provider.rules.partial_refunds:
         # Such a provider keeps no marker, but a payment can have only the one refund.
         mine = waiting.filter(payment=payment)
@@ -159,13 +154,13 @@ def _ours(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund | None:
 
 def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
     """Record a refund that we did not ask for, or that a database restore made us forget."""
-    forgotten = fact.marker and not Refund.objects.filter(id=_id_from(fact.marker)).exists()
+    forgotten = fact.marker and not Refund.objects.filter(id=Refund.id_for(fact.marker)).exists()
     in_kind = fact.currency == payment.currency
     if in_kind and fact.status != "failed":
         make_room(payment, fact.amount, seen.source)
     left = shares.refundable(payment)
     parts = shares.in_proportion(payment, fact.amount, left) if in_kind else {}
-    refund_id = _id_from(fact.marker) if forgotten else seen.row_id("ref", fact.id)
+    refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id("ref", fact.id)
     refund = payment.refunds.create(
         id=refund_id,
         merchant=payment.order.merchant if payment.order else None,
