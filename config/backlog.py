@@ -15,8 +15,8 @@ from redis import RedisError
 from payments.broker import redis_client
 
 
-class SweepingApp(Celery):  # type: ignore[type-arg]
-    def send_task(self, name: str, args: Any = None, *more: Any, **options: Any) -> Any:  # type: ignore[override]
+class SweepingApp(Celery):
+    def send_task(self, name: str, args: Any = None, *more: Any, **options: Any) -> Any:
         sender = self.current_task
         if sender and sender.name.endswith(".sweep"):
             mark = ":".join(["payonce:woken", name, *map(str, args or ())])

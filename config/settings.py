@@ -141,8 +141,15 @@ DATABASES = {
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }
 }
-# With PostgreSQL out of reach, answer 503 promptly rather than hold a thread.
-DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 3)
+# With PostgreSQL out of reach, answer 503 promptly rather than hold a thread. A machine that has
+# vanished closes no connection, and TCP by itself would take a quarter of an hour to notice.
+DATABASES["default"]["OPTIONS"] = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    **DATABASES["default"].get("OPTIONS", {}),
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TEMPLATES = [

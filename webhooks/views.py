@@ -6,9 +6,8 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 
-from idempotency.exchange import DATABASE_DOWN
 from idempotency.policy import Policy
-from idempotency.problems import problem
+from idempotency.problems import DATABASE_DOWN, problem
 from payments.providers.interface import BadWebhook, Unavailable
 from payments.providers.registry import get_provider
 from webhooks.inbox.receiving import receive
