@@ -49,6 +49,15 @@ def test_a_list_that_breaks_off_is_not_taken_for_whole(counter):
         list(payments)
 
 
+def test_a_list_goes_on_from_a_page_that_failed(counter):
+    counter.sandbox.configure(page_size=1)
+    made = {counter.payment().id for _ in range(2)}
+    payments = counter.adapter.list_payments(*around_now())
+    first = next(payments)
+    counter.sandbox.fault("error", operation="list", times=2)
+    assert {first.id, *(payment.id for payment in payments)} == made
+
+
 @pytest.mark.parametrize("older_scheme", [False, True])
 def test_every_webhook_is_authentic_and_leads_to_what_it_announces(
     counter, read_cues, older_scheme
