@@ -16,8 +16,6 @@ from payments.money import MAX_AMOUNT
 from payments.phones import clean_phone
 from payments.services.references import RESERVED_PREFIX
 
-_MAX_METADATA_BYTES = 16 * 1024
-
 
 class Input(serializers.Serializer[Any]):
     """Refuses unknown fields: a misspelt `amount` must not become a full refund."""
@@ -138,7 +136,5 @@ class Metadata(serializers.DictField):
             )
         except ValueError as error:
             raise ValidationError("It holds a number that is too large to store.") from error
-        if len(text.encode()) > _MAX_METADATA_BYTES:
-            raise ValidationError("It is larger than 16 KiB.")
         plain: dict[str, Any] = json.loads(text)
         return plain

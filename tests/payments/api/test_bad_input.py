@@ -28,7 +28,6 @@ BAD_ORDERS = [
     (raw(metadata=r'{"a\u0000": 1}'), "metadata", "NUL"),
     (raw(metadata=r'{"a": ["\ud800"]}'), "metadata.a.0", "surrogate"),
     (raw(metadata='{"a": 1e999}'), "metadata", "too large"),
-    (raw(metadata=json.dumps({"a": "x" * 20_000})), "metadata", "16 KiB"),
     (raw(amount='1,"amount":2'), "amount", "twice"),
     (raw(ammount="1"), "ammount", "Did you mean `amount`?"),
     (raw(customer='{"mail": "a@example.com"}'), "customer.mail", "`email`"),
@@ -66,6 +65,12 @@ def test_a_bad_order_names_its_field_and_cause_and_uses_up_no_key(shop):
         assert answer["Content-Type"] == "application/problem+json"
     assert not RequestKey.objects.exists()
     expect(shop.post("orders", ORDER, key="one"), 201)
+
+
+def test_a_body_just_within_the_limits_is_taken_whole(shop):
+    deep = json.loads('{"a":' * 30 + "1.5" + "}" * 30)
+    metadata = {"deep": deep, "long": "x" * 255 * 1024}
+    assert shop.read(shop.order(metadata=metadata))["metadata"] == metadata
 
 
 def test_other_content_types_and_large_bodies_are_refused(shop):
