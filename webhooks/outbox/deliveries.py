@@ -139,10 +139,8 @@ def resend(event: Event, endpoint: Endpoint, *, source: str, reason: str = "") -
 
 def failing_deliveries() -> QuerySet[OutboundDelivery]:
     """Those that have failed or are long overdue, oldest first. Disabling an endpoint ends it."""
-    failing = OutboundDelivery.objects.filter(
+    return OutboundDelivery.objects.filter(
         status__in=[Status.PENDING, Status.FAILED],
         armed_at__lte=Now() - clock.leases(FAILING_AFTER_LEASES),
-    )
-    # Not a join: the endpoints are too few to be analysed, and PostgreSQL would sort the backlog.
-    disabled = Endpoint.objects.exclude(disabled_at=None)
-    return failing.exclude(endpoint__in=disabled).order_by("armed_at")
+        endpoint__disabled_at=None,
+    ).order_by("armed_at")

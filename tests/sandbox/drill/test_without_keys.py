@@ -18,7 +18,7 @@ def test_without_the_unique_reference_a_lost_key_refunds_twice(mutant):
     # Two guards: the id that derives from the reference, and the constraint behind it.
     mutant.replace(
         "payments/services/outgoing.py",
-        "merchant.derive('refund', reference).hex",
+        'merchant.derive("refund", reference)',
         "__import__('uuid').uuid4().hex",
     )
     mutant.migrate("ALTER TABLE payments_refund DROP CONSTRAINT one_refund_per_reference")
