@@ -6,27 +6,24 @@ The SQL is raw because every first request pays for it: one round trip before th
 import json
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, Error, connections, transaction
+from django.db import Error
 
 from idempotency import conf
 from idempotency.answers import Answer
 from idempotency.identity import Identity
 from idempotency.models import State
 from idempotency.notes import Notes
+from idempotency.transactions import Transaction
 
-# The limits stop a frozen process from holding the key for ever; a project's own are kept.
 # The read is a statement of its own, so that its snapshot is taken after the lock.
 # The savepoint lets a refusal undo the work and keep the lock. It is never released.
 OPEN = """
-SELECT pg_try_advisory_xact_lock({lock}),
-    CASE current_setting('lock_timeout') WHEN '0' THEN set_config('lock_timeout', '1min', true) END,
-    CASE current_setting('idle_in_transaction_session_timeout')
-        WHEN '0' THEN set_config('idle_in_transaction_session_timeout', '10min', true) END;
+SELECT pg_try_advisory_xact_lock({lock});
 SELECT state, fingerprint, status, headers::text, body, presenter, presenter_argument::text,
     running_until > statement_timestamp(), expires_at <= statement_timestamp()
 FROM idempotency_requestkey WHERE id = '{id}';
@@ -51,7 +48,7 @@ INSERT INTO idempotency_requestkey (
     'pending', %s, %s, %s, 1, statement_timestamp() + %s, statement_timestamp() + %s
 )
 """
-FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
+FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = '{id}';"
 
 
 @dataclass(frozen=True)
@@ -75,70 +72,70 @@ class Claim:
         self._fingerprint = fingerprint
         self._retention = retention
         self._replaces_expired = False
-        self._connection = connections[DEFAULT_DB_ALIAS]
-        self._transaction = ExitStack()
         self._earlier_hooks = 0
 
     def open(self) -> Stored | None:
         """Take the key, or else return its row. With neither, someone else is at work on it."""
-        with ExitStack() as stack:
-            stack.enter_context(transaction.atomic(savepoint=False))
-            lock = int.from_bytes(self.identity.id.bytes[:8], signed=True)
-            with self._connection.cursor() as cursor:
-                cursor.execute(OPEN.format(lock=lock, id=self.identity.id.hex))
-                locked = cursor.fetchone()[0]
-                cursor.nextset()
-                row = cursor.fetchone()
-            if row and (stored := _unless_expired(row)):
-                return stored
-            if locked:
-                self.held, self._replaces_expired = True, row is not None
-                self._earlier_hooks = len(self._connection.run_on_commit)
-                self._transaction = stack.pop_all()
+        self._transaction = Transaction()
+        self._connection = self._transaction.connection
+        lock = int.from_bytes(self.identity.id.bytes[:8], signed=True)
+        try:
+            results = self._transaction.start_with(OPEN.format(lock=lock, id=self.identity.id.hex))
+            (locked,) = results.set_result(-3).fetchone()
+            row = results.set_result(-2).fetchone()
+            stored = _unless_expired(row) if row else None
+        except BaseException as error:
+            self._transaction.end(error)
+            raise
+        if stored or not locked:
+            self._transaction.end()
+            return stored
+        self.held, self._replaces_expired = True, row is not None
+        self._earlier_hooks = len(self._connection.run_on_commit)
         return None
 
     def undo(self) -> None:
         """Roll the work back, and keep the lock so that no duplicate slips in."""
         self._connection.needs_rollback = False
         del self._connection.run_on_commit[self._earlier_hooks :]
-        with self._connection.cursor() as cursor:
-            cursor.execute(f"ROLLBACK TO SAVEPOINT key_{self.identity.id.hex}")
+        self._transaction.cursor.execute(f"ROLLBACK TO SAVEPOINT key_{self.identity.id.hex}")
 
     def store(self, notes: Notes, answer: Answer) -> None:
+        """Commit the work with its answer. Only `close()` may follow."""
         values = (str(answer.status), json.dumps(answer.headers), answer.body.hex())
-        self._insert(STORE_DONE, notes, *values)
+        self._commit_with(STORE_DONE, notes, *values)
 
     def store_pending(self, notes: Notes) -> None:
+        """Commit the work with the name of its finisher. Only `close()` may follow."""
         lease = timedelta(seconds=conf.lease_seconds())
         intent = (notes.finisher, notes.finisher_argument, notes.queue)
-        self._insert(STORE_PENDING, notes, *intent, lease, lease)
+        self._commit_with(STORE_PENDING, notes, *intent, lease, lease)
 
     def close(self) -> None:
-        """Commit, free the key and run the work's on_commit hooks."""
+        """Free the key and run the work's on_commit hooks."""
         self.held = False
-        self._transaction.close()
+        self._transaction.end()
 
     def abandon(self, error: BaseException) -> None:
         """Roll back and free the key, if it is still held."""
         if not self.held:
             return
         self.held = False
-        if len(self._connection.atomic_blocks) > 1:
-            # Inside a caller's transaction, which our failure must not doom.
+        if not self._transaction.is_outermost:
+            # Our failure must not doom the caller's transaction.
             with suppress(Error):
                 self.undo()
-                self._transaction.close()
-        self._transaction.__exit__(type(error), error, error.__traceback__)
+                self._transaction.end()
+                return
+        self._transaction.end(error)
 
-    def _insert(self, statement: str, notes: Notes, *values: Any) -> None:
+    def _commit_with(self, insert: str, notes: Notes, *values: Any) -> None:
         who = self.identity
         key = (who.id.hex, who.source, who.caller, who.endpoint, who.key, self._fingerprint.hex())
         about = (notes.subject, notes.presenter, notes.presenter_argument)
         row: list[Any] = [*key, *about, f"{self._retention.total_seconds():f} seconds", *values]
-        with self._connection.cursor() as cursor:
-            if self._replaces_expired:
-                cursor.execute(FORGET_EXPIRED, [who.id])
-            cursor.execute(statement, row)
+        forget = FORGET_EXPIRED.format(id=who.id.hex) if self._replaces_expired else ""
+        self._transaction.commit_with(forget + insert, row)
 
 
 def _unless_expired(row: tuple[Any, ...]) -> Stored | None:

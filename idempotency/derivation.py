@@ -21,7 +21,7 @@ def derive(namespace: UUID, *parts: str | int) -> UUID:
         # The length keeps ("ab", "c") apart from ("a", "bc"), and the kind 1 from "1".
         message += b"%s%d:%s" % (kind, len(text), text)
     # Version 4, because some services accept no other.
-    return UUID(bytes=hmac.digest(namespace.bytes, message, "sha256")[:16], version=4)
+    return UUID(bytes=hmac.new(namespace.bytes, message, "sha256").digest()[:16], version=4)
 
 
 def derived_key(request: HttpRequest, purpose: str) -> str:

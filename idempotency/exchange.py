@@ -2,8 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -32,21 +31,36 @@ class Answered(BaseException):
         self.respond = respond
 
 
+class Stopwatch:
+    seconds = 0.0
+
+    def __enter__(self) -> None:
+        self.seconds -= time.perf_counter()
+
+    def __exit__(self, *error: object) -> None:
+        self.seconds += time.perf_counter()
+
+
 class Exchange:
     def __init__(self, request: HttpRequest, policy: Policy) -> None:
         # Stays so if authentication, a permission or a throttle turns the request away.
         self.outcome = "denied"
-        self.own_seconds = 0.0
+        # The second runs inside the first, over what is not our own time.
+        self._clock, self._aside = Stopwatch(), Stopwatch()
         self._request = request
         self._policy = policy
         self._claim: Claim | None = None
         self._view_raised = False
-        with self._clock():
+        with self._clock:
             self._bad_body = keep_body(request)
+
+    @property
+    def own_seconds(self) -> float:
+        return self._clock.seconds - self._aside.seconds
 
     def admit(self, user: Any) -> None:
         """Return with the key held and its transaction open, or raise `Answered`."""
-        with self._clock():
+        with self._clock:
             try:
                 self._admit(user)
             except Refusal as refusal:
@@ -57,7 +71,7 @@ class Exchange:
                 raise Answered(unavailable) from None
 
     def answer(self, answered: Answered) -> HttpResponse:
-        with self._clock():
+        with self._clock:
             try:
                 return answered.respond()
             except DATABASE_DOWN:
@@ -77,7 +91,7 @@ class Exchange:
         """Commit the view's writes with the key, or undo them."""
         if not (self._claim and self._claim.held):
             return response
-        with self._clock():
+        with self._clock:
             try:
                 return self._conclude(self._claim, response)
             except DATABASE_DOWN as error:
@@ -112,7 +126,7 @@ class Exchange:
                 )
             if stored and (respond := self._response_to_retry(claim, stored)):
                 raise Answered(respond)
-            with self._clock(-1):
+            with self._aside:
                 time.sleep(pause)
         raise Refusal(
             "in_progress",
@@ -150,12 +164,12 @@ class Exchange:
             claim.store_pending(noted)
             turn = finishing.Turn(noted.key_id, noted.finisher, noted.finisher_argument or "{}")
         elif took_effect or (refused and is_decision(response)):
-            with self._clock(-1):
+            with self._aside:
                 response = whole(response)
             claim.store(noted, Answer.of(response))
         else:
             self.outcome = "not_stored"
-        with self._clock(-1):  # The commit and its hooks are the view's.
+        with self._aside:  # The on_commit hooks are the view's.
             claim.close()
         if turn is None:
             return response
@@ -164,23 +178,14 @@ class Exchange:
         return finished
 
     def _finish(self, turn: finishing.Turn) -> HttpResponse:
-        with self._clock(-1):
+        with self._aside:
             response = finishing.call_finisher(turn)
         return finishing.record(turn, response)
 
     def _present(self, stored: Stored) -> HttpResponse:
-        with self._clock(-1):
+        with self._aside:
             return finishing.present(stored.presenter, stored.presenter_argument)
 
     def _database_failed(self) -> None:
         logger.exception("The database failed a keyed request")
         self.outcome = "unavailable"
-
-    @contextmanager
-    def _clock(self, sign: int = 1) -> Iterator[None]:
-        """Count the block as our own time or, with -1 inside such a block, leave it out."""
-        started = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.own_seconds += sign * (time.perf_counter() - started)

@@ -69,6 +69,8 @@ def _body(request: HttpRequest) -> Iterator[bytes]:
 
 def _fields(encoded: str) -> bytes:
     """Names in any order. The values of one name keep theirs, as a view can see it."""
+    if not encoded:
+        return b"[]"
     pairs = parse_qsl(encoded, keep_blank_values=True, errors="surrogateescape")
     kept = [pair for pair in pairs if pair[0] != CSRF_FIELD]
     return json.dumps(sorted(kept, key=lambda pair: pair[0])).encode()

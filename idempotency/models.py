@@ -47,7 +47,7 @@ class RequestKey(models.Model):
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField()
 
-    status = models.PositiveSmallIntegerField(null=True)
+    status = models.SmallIntegerField(null=True)
     headers = models.JSONField(null=True)
     # PostgreSQL compresses this by itself once the row passes about 2 kB.
     body = models.BinaryField(null=True)
@@ -59,7 +59,7 @@ class RequestKey(models.Model):
     finisher = models.TextField(blank=True, db_default="")
     finisher_argument = models.JSONField(null=True)
     queue = models.TextField(blank=True, db_default="")
-    runs = models.PositiveIntegerField(db_default=0)
+    runs = models.IntegerField(db_default=0)
     # Until then a run of the finisher is presumed alive. Empty once it has answered.
     running_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)

@@ -24,14 +24,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
     _checked_at = 0.0
 
+    @property
+    def begin_statement(self) -> str:
+        """Request keys send it too, with their first statement."""
+        idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
+        return (
+            f"BEGIN; SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s';"
+        )
+
     def _start_transaction_under_autocommit(self) -> None:
         """Django's hook for `atomic`. Left to psycopg, BEGIN would take a round trip of its own."""
-        idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
         with self.wrap_database_errors, debug_transaction(self, "BEGIN"):
-            self.connection.execute(
-                f"BEGIN; SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
-                f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
-            )
+            self.connection.execute(self.begin_statement)
 
     def close_if_health_check_failed(self) -> None:
         """Django's check is a query before every request. A busy connection gets one a second."""

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection, transaction
 from django.http import JsonResponse
@@ -37,7 +39,7 @@ def test_late_retry_gets_the_present_state_and_starts_nothing(script):
     with CaptureQueriesContext(connection) as queries:
         late = post()
     assert (late.json(), replayed(late), writes()) == (PRESENT, True, 1)
-    assert {query["sql"].split()[0] for query in queries} == {"BEGIN", "SELECT", "COMMIT"}
+    assert not [query for query in queries if re.search("INSERT|UPDATE|DELETE", query["sql"])]
     assert RequestKey.objects.get().body is None
     assert refusal(post(body="{}")) == (422, "idempotency_key_reused")
 

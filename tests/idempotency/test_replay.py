@@ -4,7 +4,6 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.http import HttpResponse
-from django.test.utils import CaptureQueriesContext
 from rest_framework.response import Response
 
 from idempotency.models import RequestKey
@@ -106,16 +105,6 @@ def test_replay_writes_nothing():
         finally:
             cursor.execute("RESET default_transaction_read_only")
     assert row_version() == before
-
-
-def test_first_request_adds_two_queries_and_one_commit_and_leaves_no_lock():
-    with CaptureQueriesContext(connection) as queries:
-        post()
-    verbs = [query["sql"].split()[0] for query in queries]
-    assert verbs == ["BEGIN", "SELECT", "INSERT", "INSERT", "COMMIT"]
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1 FROM pg_locks WHERE locktype='advisory' AND pid=pg_backend_pid()")
-        assert cursor.fetchall() == []
 
 
 def test_large_response_is_stored_compressed(script):

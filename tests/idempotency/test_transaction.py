@@ -1,0 +1,103 @@
+"""The key's transaction sends its own BEGIN and COMMIT, whatever the project's database options."""
+
+import pytest
+from django.contrib.auth.models import Group
+from django.db import connection, connections, transaction
+from django.db.backends.postgresql.base import DatabaseWrapper
+from django.http import JsonResponse
+from psycopg import IsolationLevel, pq
+
+from idempotency.models import RequestKey
+from tests.idempotency.calls import post, replayed
+from tests.idempotency.shop import write, writes
+
+pytestmark = pytest.mark.usefixtures("script")
+
+
+@pytest.fixture
+def use_djangos_back_end():
+    ours = connections["default"]
+
+    def use(**options):
+        connections["default"] = DatabaseWrapper(
+            ours.settings_dict | {"OPTIONS": ours.settings_dict["OPTIONS"] | options}
+        )
+
+    yield use
+    connections["default"].close()
+    connections["default"] = ours
+
+
+def showing(setting):
+    def view(request):
+        with connection.cursor() as cursor:
+            cursor.execute(f"SHOW {setting}")
+            return JsonResponse({"value": cursor.fetchone()[0], "id": write()})
+
+    return view
+
+
+def test_first_request_adds_two_round_trips_and_one_commit_and_leaves_no_lock(
+    use_djangos_back_end, tmp_path
+):
+    use_djangos_back_end()
+    connection.ensure_connection()
+    with (tmp_path / "wire").open("w") as wire:
+        connection.connection.pgconn.trace(wire.fileno())
+        connection.connection.pgconn.set_trace_flags(pq.Trace.SUPPRESS_TIMESTAMPS)
+        post()
+        connection.connection.pgconn.untrace()
+    lines = (tmp_path / "wire").read_text().splitlines()
+
+    # T is inside a transaction, and I is outside one. The second is the view's own.
+    assert [line[-1] for line in lines if "ReadyForQuery" in line] == ["T", "T", "I"]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_locks WHERE locktype='advisory' AND pid=pg_backend_pid()")
+        assert cursor.fetchall() == []
+
+
+def test_a_commit_that_fails_stores_nothing_and_runs_no_hook(script):
+    hooks = []
+
+    def view(request):
+        transaction.on_commit(lambda: hooks.append("ran"))
+        # Foreign keys are checked at the commit.
+        Group.permissions.through.objects.create(group_id=-1, permission_id=-1)
+        return JsonResponse({"id": write()})
+
+    sound, script.view = script.view, view
+    assert post().status_code == 500
+    assert (writes(), RequestKey.objects.count(), hooks) == (0, 0, [])
+    script.view = sound
+    assert (post().status_code, writes(), hooks) == (201, 1, [])
+
+
+def test_the_projects_isolation_level_is_kept(script, use_djangos_back_end):
+    use_djangos_back_end(isolation_level=IsolationLevel.REPEATABLE_READ)
+    script.view = showing("transaction_isolation")
+    assert post().json()["value"] == "repeatable read"
+
+
+def test_server_side_binding_works(use_djangos_back_end):
+    use_djangos_back_end(server_side_binding=True)
+    first, again = post(key="'%s;--"), post(key="'%s;--")
+    assert (again.content, replayed(again), writes()) == (first.content, True, 1)
+
+
+def test_the_services_own_limits_hold_under_a_key(script):
+    with connection.cursor() as cursor:
+        cursor.execute("SET idle_in_transaction_session_timeout = '24h'")
+    script.view = showing("idle_in_transaction_session_timeout")
+    try:
+        assert post().json()["value"] == "1min"
+    finally:
+        connection.close()
+
+
+def test_the_projects_next_transaction_is_still_one(use_djangos_back_end):
+    use_djangos_back_end()
+    post()
+    with transaction.atomic():
+        write()
+        transaction.set_rollback(True)
+    assert writes() == 1
