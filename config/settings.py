@@ -20,8 +20,8 @@ PAYONCE_FALLBACK_EMAIL = env.str("PAYONCE_FALLBACK_EMAIL", "")
 PAYONCE_METRICS_TOKEN = env.str("PAYONCE_METRICS_TOKEN", "")
 PAYONCE_LEASE_SECONDS = env.float("PAYONCE_LEASE_SECONDS", 60)
 PAYONCE_SWEEP_SECONDS = env.float("PAYONCE_SWEEP_SECONDS", 10)
-PAYONCE_KEY_REQUESTS_PER_MINUTE = env.int("PAYONCE_KEY_REQUESTS_PER_MINUTE", 60_000)
-PAYONCE_CLIENT_REQUESTS_PER_MINUTE = env.int("PAYONCE_CLIENT_REQUESTS_PER_MINUTE", 300)
+PAYONCE_API_KEY_REQUESTS_PER_MINUTE = env.int("PAYONCE_KEY_REQUESTS_PER_MINUTE", 60_000)
+PAYONCE_CLIENT_TOKEN_REQUESTS_PER_MINUTE = env.int("PAYONCE_CLIENT_REQUESTS_PER_MINUTE", 300)
 
 IDEMPOTENCY_LEASE_SECONDS = PAYONCE_LEASE_SECONDS
 IDEMPOTENCY_SWEEP_SECONDS = PAYONCE_SWEEP_SECONDS
@@ -104,11 +104,8 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "payments.api.headers.api_headers",
-    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "config.backoffice.middleware.back_office",
     "idempotency.middleware.IdempotencyMiddleware",
@@ -234,5 +231,9 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
 AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "code"]
-# W002: its middleware runs inside `back_office`. W006: the choice of account over address.
-SILENCED_SYSTEM_CHECKS = ["axes.W002", "axes.W006"]
+SILENCED_SYSTEM_CHECKS = [
+    # The middleware that these look for runs inside `back_office`.
+    *("admin.E408", "admin.E409", "admin.E410", "axes.W002"),
+    # The choice of account over address.
+    "axes.W006",
+]

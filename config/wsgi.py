@@ -1,3 +1,4 @@
+import gc
 import os
 from collections.abc import Iterable
 from io import BytesIO, StringIO
@@ -15,6 +16,8 @@ call_command("check", stdout=StringIO())
 from config.monitoring import logs, totals  # noqa: E402 (models need Django set up)
 
 logs.log_as_a_server()
+# What is loaded stays for good. Collecting it would only copy its pages into every worker.
+gc.freeze()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -1,13 +1,46 @@
 """The objects as the shop sees them, in API answers and in events alike."""
 
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from datetime import UTC
+from functools import cache, cached_property
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from rest_framework import serializers
 
 from payments.models import Attempt, Case, Order, Payment, Refund, Seller, Split, Transfer
 from payments.states import LIVE, AttemptStatus, OrderStatus, TransferStatus
+
+Row = TypeVar("Row")
+
+
+class Output(serializers.Serializer[Row]):
+    """Reads attributes directly. DRF's own way, which also tries keys and calls, is far slower."""
+
+    def to_representation(self, instance: Row) -> dict[str, Any]:
+        return {
+            name: None if (value := read(instance)) is None else write(value)
+            for name, read, write in self._plan
+        }
+
+    @cached_property
+    def _plan(self) -> list[tuple[str, Callable[[Row], Any], Callable[[Any], Any]]]:
+        return [
+            (
+                name,
+                field.get_attribute
+                if field.source == "*" or isinstance(field, Rows)
+                else attrgetter(str(field.source)),
+                field.to_representation,
+            )
+            for name, field in self.fields.items()
+        ]
+
+
+class Time(serializers.DateTimeField):
+    def to_representation(self, value: Any) -> str:
+        return str(value.astimezone(UTC).isoformat()).replace("+00:00", "Z")
 
 
 class Rows(serializers.ListSerializer[Any]):
@@ -18,7 +51,7 @@ class Rows(serializers.ListSerializer[Any]):
         return super().get_attribute(instance) if loaded is None else loaded
 
 
-class AttemptSerializer(serializers.Serializer[Attempt]):
+class AttemptSerializer(Output[Attempt]):
     id = serializers.CharField()
     provider = serializers.CharField()
     flow = serializers.CharField()
@@ -26,7 +59,7 @@ class AttemptSerializer(serializers.Serializer[Attempt]):
     url = serializers.SerializerMethodField(help_text="Where to send the customer, while live.")
     client_secret = serializers.SerializerMethodField(help_text="For Stripe.js, while live.")
     failure_code = serializers.CharField(allow_blank=True, help_text="The latest decline.")
-    created_at = serializers.DateTimeField()
+    created_at = Time()
 
     # A link that we left may still take money, so it is shown to nobody.
     def get_url(self, attempt: Attempt) -> str | None:
@@ -37,13 +70,13 @@ class AttemptSerializer(serializers.Serializer[Attempt]):
         return attempt.client_secret or None if shown else None
 
 
-class CustomerSerializer(serializers.Serializer[Order]):
+class CustomerSerializer(Output[Order]):
     email = serializers.CharField(source="customer_email", allow_blank=True)
     phone = serializers.CharField(source="customer_phone", allow_blank=True)
     name = serializers.CharField(source="customer_name", allow_blank=True)
 
 
-class SplitSerializer(serializers.Serializer[Split]):
+class SplitSerializer(Output[Split]):
     seller = serializers.CharField(source="seller_id")
     seller_reference = serializers.CharField(source="seller.reference")
     amount = serializers.IntegerField(help_text="Gross.")
@@ -53,7 +86,7 @@ class SplitSerializer(serializers.Serializer[Split]):
     released = serializers.BooleanField()
 
 
-class CustomerOrderSerializer(serializers.Serializer[Order]):
+class CustomerOrderSerializer(Output[Order]):
     """An order as its own `client_token` may see it."""
 
     id = serializers.CharField()
@@ -67,11 +100,11 @@ class CustomerOrderSerializer(serializers.Serializer[Order]):
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
     return_url = serializers.CharField(allow_blank=True)
-    expires_at = serializers.DateTimeField(allow_null=True)
+    expires_at = Time(allow_null=True)
     attempts = Rows(child=AttemptSerializer())
     pay_url = serializers.CharField()
     client_token = serializers.CharField()
-    created_at = serializers.DateTimeField()
+    created_at = Time()
 
 
 class OrderSerializer(CustomerOrderSerializer):
@@ -90,7 +123,7 @@ def with_order_details(orders: QuerySet[Order]) -> QuerySet[Order]:
     )
 
 
-class TransferSerializer(serializers.Serializer[Any]):
+class TransferSerializer(Output[Any]):
     id = serializers.CharField()
     reference = serializers.CharField()
     status = serializers.ChoiceField(TransferStatus.values)
@@ -101,7 +134,7 @@ class TransferSerializer(serializers.Serializer[Any]):
     order = serializers.CharField(source="order_id", allow_null=True)
     needs_review = serializers.SerializerMethodField(help_text="A case about it is open.")
     failure_code = serializers.SerializerMethodField()
-    created_at = serializers.DateTimeField()
+    created_at = Time()
 
     def get_needs_review(self, transfer: Transfer) -> bool:
         known: bool | None = getattr(transfer, "has_open_case", None)
@@ -140,7 +173,7 @@ class PayoutSerializer(TransferSerializer):
     retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
 
 
-class SellerSerializer(serializers.Serializer[Seller]):
+class SellerSerializer(Output[Seller]):
     id = serializers.CharField()
     reference = serializers.CharField()
     name = serializers.CharField()
@@ -149,7 +182,7 @@ class SellerSerializer(serializers.Serializer[Seller]):
     payouts = serializers.ChoiceField(Seller.Payouts.values)
     balances = serializers.SerializerMethodField(help_text="Available, by currency.")
     held = serializers.SerializerMethodField(help_text="Not yet released, by currency.")
-    created_at = serializers.DateTimeField()
+    created_at = Time()
 
     def get_balances(self, seller: Seller) -> dict[str, int]:
         return {balance.currency: balance.available for balance in seller.balances.all()}
@@ -158,10 +191,10 @@ class SellerSerializer(serializers.Serializer[Seller]):
         return {balance.currency: balance.held for balance in seller.balances.all()}
 
 
-class EventSerializer(serializers.Serializer[Any]):
+class EventSerializer(Output[Any]):
     id = serializers.CharField()
     type = serializers.CharField()
-    created_at = serializers.DateTimeField()
+    created_at = Time()
     data = serializers.DictField(help_text="The object as it was then.")  # type: ignore[assignment]
 
 

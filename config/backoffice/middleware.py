@@ -1,6 +1,11 @@
 from collections.abc import Callable
+from typing import Any
 
 from axes.middleware import AxesMiddleware
+from django.contrib.auth.middleware import AuthenticationMiddleware
+from django.contrib.messages.middleware import MessageMiddleware
+from django.contrib.sessions.middleware import SessionMiddleware
+from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
@@ -9,10 +14,20 @@ from idempotency.identity import HEADER
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
+STAFF_MIDDLEWARE: list[Callable[..., Any]] = [
+    SessionMiddleware,
+    AuthenticationMiddleware,
+    MessageMiddleware,
+    LocaleMiddleware,
+    AxesMiddleware,
+]
+
 
 def back_office(get_response: Handler) -> Handler:
-    """The language and the lock-out, for the back-office alone: the API pays for neither."""
-    for_staff: Callable[..., object] = LocaleMiddleware(AxesMiddleware(get_response))
+    """The middleware that only staff need, so that the API does not pay for it."""
+    for_staff: Callable[..., Any] = get_response
+    for layer in reversed(STAFF_MIDDLEWARE):
+        for_staff = convert_exception_to_response(layer(for_staff))
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path_info.startswith("/admin/"):
@@ -22,8 +37,7 @@ def back_office(get_response: Handler) -> Handler:
         request.META.pop(HEADER, None)
         # The language is put back, or this thread's next API answer would be in French.
         with translation.override(translation.get_language()):
-            response = for_staff(request)
-        assert isinstance(response, HttpResponseBase)
+            response: HttpResponseBase = for_staff(request)
         return response
 
     return middleware

@@ -2,8 +2,8 @@
 
 import json
 import logging
+import random
 import re
-import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
@@ -90,7 +90,7 @@ def request_ids(
 ) -> Callable[[HttpRequest], HttpResponseBase]:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         given = request.META.get("HTTP_X_REQUEST_ID", "")
-        request_id = given if _SAFE_ID.fullmatch(given) else secrets.token_hex(8)
+        request_id = given if _SAFE_ID.fullmatch(given) else random.randbytes(8).hex()
         key = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
         with logging_ids(request=request_id, key=key[:255]):
             vars(request)["log_ids"] = log_ids.get()

@@ -2,30 +2,26 @@
 
 import hmac
 import json
-import logging
 import re
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-import redis
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection
-from rest_framework.authentication import BaseAuthentication, get_authorization_header
+from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
-from payments.broker import redis_client
+from payments import rates
 from payments.models import Merchant, Order
-from payments.services.merchants import key_digest
-
-logger = logging.getLogger(__name__)
+from payments.services.merchants import KEY_TRUSTED_SECONDS, key_digest
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
-_WINDOW_SECONDS = 60
-# Raw, because every request runs it, and the ORM takes longer to write it than it takes to run.
+# Raw, because the ORM takes longer to write it than it takes to run.
 _FIND_KEY = """
     SELECT key.id, last_four, scopes::text, merchant.id, name, namespace
     FROM payments_apikey key JOIN payments_merchant merchant ON merchant.id = merchant_id
@@ -51,7 +47,7 @@ class Caller:
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Caller, None] | None:
-        words = get_authorization_header(request).decode("latin-1").split()
+        words = request.META.get("HTTP_AUTHORIZATION", "").split()
         if len(words) != 2 or words[0].lower() != "bearer":
             return None
         caller = _client(words[1]) if words[1].startswith("ct_") else _shop(words[1])
@@ -64,8 +60,14 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _shop(secret: str) -> Caller | None:
+    return _find_key(key_digest(secret), time.monotonic() // KEY_TRUSTED_SECONDS)
+
+
+@lru_cache(maxsize=256)
+def _find_key(digest: str, moment: float) -> Caller | None:
+    """Requests that come in the same `moment` share one query."""
     with connection.cursor() as cursor:
-        cursor.execute(_FIND_KEY, [key_digest(secret)])
+        cursor.execute(_FIND_KEY, [digest])
         row = cursor.fetchone()
     if row is None:
         return None
@@ -95,29 +97,14 @@ class HasScope(BasePermission):
 
 
 class RateLimit(BaseThrottle):
-    """Counts in Redis. Without Redis nobody is limited: a payment matters more than a limit."""
-
     def allow_request(self, request: Request, view: Any) -> bool:
         caller: Caller = view.caller
         limit = (
-            settings.PAYONCE_CLIENT_REQUESTS_PER_MINUTE
+            settings.PAYONCE_CLIENT_TOKEN_REQUESTS_PER_MINUTE
             if caller.order_id
-            else settings.PAYONCE_KEY_REQUESTS_PER_MINUTE
+            else settings.PAYONCE_API_KEY_REQUESTS_PER_MINUTE
         )
-        return within_limit(caller.allowance, limit)
+        return rates.within_limit(caller.allowance, limit)
 
     def wait(self) -> float:
-        return _WINDOW_SECONDS - time.time() % _WINDOW_SECONDS
-
-
-def within_limit(name: str, per_minute: int) -> bool:
-    counter = f"payonce:rate:{name}:{int(time.time() // _WINDOW_SECONDS)}"
-    client = redis_client()
-    try:
-        count: Any = client.incr(counter)
-        if count == 1:
-            client.expire(counter, 2 * _WINDOW_SECONDS)
-    except redis.RedisError as error:
-        logger.warning("Requests are not being rate-limited: %s", error)
-        return True
-    return bool(count <= per_minute)
+        return rates.seconds_left()

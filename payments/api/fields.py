@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
+from rest_framework.fields import empty
 
 from payments.money import MAX_AMOUNT
 from payments.phones import clean_phone
@@ -20,14 +22,29 @@ from payments.services.references import RESERVED_PREFIX
 class Input(serializers.Serializer[Any]):
     """Refuses unknown fields: a misspelt `amount` must not become a full refund."""
 
-    def to_internal_value(self, data: Any) -> Any:
+    def run_validation(self, data: Any = empty) -> Any:
+        """Only the fields that matter are run. DRF raises and catches for each absent one."""
         if not isinstance(data, Mapping):
+            self.validate_empty_values(data)
             raise ValidationError({"non_field_errors": ["It must be a JSON object."]})
-        if unknown := [name for name in data if name not in self.fields]:
+        if unknown := [name for name in data if name not in self._known]:
             raise ValidationError({name[:100]: [self._unknown(name)] for name in unknown[:20]})
-        # Null stands for absent only where the field says that this is harmless.
-        given = {k: v for k, v in data.items() if v is not None or not self.fields[k].allow_null}
-        return super().to_internal_value(given)
+        values, faults = {}, {}
+        for name, field in self._known.items():
+            # Null stands for absent only where the field says that this is harmless.
+            absent = name not in data or (data[name] is None and field.allow_null)
+            if not absent or field.required or field.default is not empty:
+                try:
+                    values[name] = field.run_validation(empty if absent else data[name])
+                except ValidationError as error:
+                    faults[name] = error.detail
+        if faults:
+            raise ValidationError(faults)
+        return values
+
+    @cached_property
+    def _known(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        return dict(self.fields)
 
     def _unknown(self, name: str) -> str:
         close = get_close_matches(name[:100].lower(), list(self.fields), 1)

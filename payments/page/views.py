@@ -11,12 +11,12 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from idempotency.problems import DATABASE_DOWN
-from payments.api.access import within_limit
 from payments.logs import logging_ids
 from payments.models import Order
 from payments.money import format_amount
 from payments.page.rendering import LANGUAGE_COOKIE, LANGUAGES, language_of, page_headers, render
 from payments.page.standing import standing_of
+from payments.rates import within_limit
 from payments.services.checking import check_latest_attempts
 from payments.states import OrderStatus
 

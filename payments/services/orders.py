@@ -1,10 +1,11 @@
 """Creating an order, and releasing its held shares."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.services import clock, limits, outgoing, references, shares
@@ -13,10 +14,9 @@ from payments.services.history import note
 from payments.services.locks import lock_order
 from payments.states import PAID, OrderStatus
 
-_FIELDS = [field for field in Order._meta.concrete_fields if field.name != "created_at"]
+_COLUMNS = [field.attname for field in Order._meta.concrete_fields if field.name != "created_at"]
 _INSERT = f"""
-    INSERT INTO payments_order ({", ".join(f'"{field.column}"' for field in _FIELDS)})
-    VALUES ({", ".join(["%s"] * len(_FIELDS))})
+    INSERT INTO payments_order ({", ".join(_COLUMNS)}) VALUES ({", ".join(["%s"] * len(_COLUMNS))})
     ON CONFLICT DO NOTHING RETURNING created_at
 """
 
@@ -76,9 +76,10 @@ def create_order(
 
 def _insert(order: Order) -> bool:
     """False if the reference is taken. Unlike `save`, it needs no savepoint to find that out."""
-    database = connections[DEFAULT_DB_ALIAS]
-    values = [f.get_db_prep_save(getattr(order, f.attname), database) for f in _FIELDS]
-    with database.cursor() as cursor:
+    columns = vars(order) | {"metadata": json.dumps(order.metadata)}
+    # As text: psycopg sets up an adapter for each further type, on every query.
+    values = [None if columns[name] is None else str(columns[name]) for name in _COLUMNS]
+    with connection.cursor() as cursor:
         cursor.execute(_INSERT, values)
         row = cursor.fetchone()
     if row:
@@ -92,7 +93,7 @@ def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
         raise Invalid("expires_at", "It is in the past.")
     for seller in parts:
         limits.check_payout_currency(seller.provider, order.currency)
-    splits = Split.objects.bulk_create(
+    splits = [
         Split(
             order=order,
             seller=seller,
@@ -101,7 +102,9 @@ def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
             released=not order.hold,
         )
         for seller, amount in parts.items()
-    )
+    ]
+    if splits:
+        Split.objects.bulk_create(splits)
     # Spares the answer two queries whose results are known.
     vars(order).update(loaded_splits=splits, loaded_attempts=[])
 

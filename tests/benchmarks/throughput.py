@@ -12,14 +12,15 @@ from tests.benchmarks.stacks import bare_environment, process_environment, runni
 from tests.benchmarks.traffic import flood, new_order, new_webhook
 from tests.support.waiting import wait_until
 
-ROUNDS = 7
+# Short turns, so that a slow spell of the machine falls on all alike.
+ROUNDS = 25
 CONNECTIONS = 16
 IN_SERVICE = "tests.benchmarks.bare.in_service"
 
 
 def run(scale):
     report.heading("Throughput")
-    count = max(CONNECTIONS, round(1200 * scale))
+    count = max(CONNECTIONS, round(500 * scale))
     # No worker: following a webhook is its job, and is counted in whole payments.
     with (
         running_stack(workers=0, beat=False) as stack,

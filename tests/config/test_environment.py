@@ -96,7 +96,7 @@ def test_a_blank_value_gives_the_default_and_a_pasted_newline_is_dropped():
         ("PAYONCE_LEASE_SECONDS", "60s"),
         ("PAYONCE_LEASE_SECONDS", "1,5"),
         ("PAYONCE_SWEEP_SECONDS", "0"),
-        ("PAYONCE_KEY_REQUESTS_PER_MINUTE", "60,000"),
+        ("PAYONCE_API_KEY_REQUESTS_PER_MINUTE", "60,000"),
         ("DEBUG", "maybe"),
     ],
 )

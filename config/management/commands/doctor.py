@@ -53,7 +53,8 @@ class Command(BaseCommand):
 
 
 def _settings() -> str:
-    if errors := [message for message in checks.run_checks() if message.is_serious()]:
+    found = checks.run_checks()
+    if errors := [error for error in found if error.is_serious() and not error.is_silenced()]:
         raise Problem(" ".join(f"{error.msg} {error.hint or ''} ({error.id})" for error in errors))
     return "a sandbox's" if settings.PAYONCE_SANDBOX else "safe for production"
 

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from payments.models import ApiKey
+from payments.services.merchants import create_api_key, revoke_api_key
 from tests.support.shop import Shop, expect
 
 ORDER = {"reference": "r", "amount": 5000, "currency": "XOF"}
@@ -33,6 +34,14 @@ def test_a_revoked_key_gets_no_replay_and_its_successor_does(shop):
     expect(shop.post("orders", ORDER, key="one"), 401, "unauthenticated")
     replay = shop.post("orders", ORDER, key="one", token=successor)
     assert (replay.content, replay["Idempotent-Replayed"]) == (first.content, "true")
+
+
+def test_a_key_in_constant_use_is_refused_as_soon_as_revoking_returns(shop):
+    for _ in range(5):
+        key, secret = create_api_key(shop.merchant)
+        expect(shop.get("orders", token=secret), 200)
+        revoke_api_key(key)
+        expect(shop.get("orders", token=secret), 401)
 
 
 def test_a_key_is_stored_only_as_its_hash(shop):
@@ -90,7 +99,7 @@ def test_a_post_needs_credentials_first_and_then_a_key(shop, client):
 
 
 def test_a_token_past_its_limit_waits_and_others_do_not(shop, settings):
-    settings.PAYONCE_CLIENT_REQUESTS_PER_MINUTE = 2
+    settings.PAYONCE_CLIENT_TOKEN_REQUESTS_PER_MINUTE = 2
     order = shop.order()
     # Enough to pass the limit even if a new minute starts among them.
     answers = [shop.get(f"orders/{order['id']}", token=order["client_token"]) for _ in range(6)]
@@ -101,6 +110,6 @@ def test_a_token_past_its_limit_waits_and_others_do_not(shop, settings):
 
 
 def test_nobody_is_limited_while_redis_is_down(shop, settings, tmp_path):
-    settings.PAYONCE_KEY_REQUESTS_PER_MINUTE = 1
+    settings.PAYONCE_API_KEY_REQUESTS_PER_MINUTE = 1
     settings.REDIS_URL = f"redis+socket://{tmp_path}/nothing"
     assert [shop.get("orders").status_code for _ in range(3)] == [200] * 3
