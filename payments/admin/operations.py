@@ -20,6 +20,7 @@ from payments.admin.timeline import CALLS
 from payments.models import Case, Operation
 from payments.services import decisions, pausing
 from payments.services.checking import check_operation
+from payments.services.operations import unknown
 from payments.services.sending.rules import MOVES_MONEY
 from payments.states import UNRESOLVED, OperationStatus
 
@@ -89,6 +90,27 @@ class DeclareNeverHappened(Decision):
         return gettext("It is marked as failed, and its money is no longer reserved.")
 
 
+class Withdraw(Decision):
+    name = "withdraw"
+    title = _("Withdraw it")
+    noted_as = "staff.withdraw"
+
+    def is_offered(self) -> bool:
+        return decisions.is_unsent(self.row)
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "This refund or payout has not left yet, and never will. It is marked as failed, "
+                "the shop is told, and its money can be sent again."
+            )
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        decisions.withdraw_unsent(self.row, by=self.by, reason=reason)
+        return gettext("It is marked as failed, and its money is no longer reserved.")
+
+
 class Switch(Action[None]):
     subject_id = pausing.SUBJECT_ID
 
@@ -143,10 +165,6 @@ def _unresolved(operations: Rows) -> Rows:
     return operations.filter(due_at__isnull=False)
 
 
-def _unknown(operations: Rows) -> Rows:
-    return _unresolved(operations).filter(status=OperationStatus.UNKNOWN)
-
-
 class OperationAdmin(RecordAdmin):
     plural = _("provider calls")
     list_display = ("call", "status", "amount", "provider", "order", "created_at")
@@ -154,10 +172,10 @@ class OperationAdmin(RecordAdmin):
     details = ("about", "sends", "first_sent_at", "last_sent_at", "last_error", "id", "parameters")
     titles = {"parameters": _("parameters")}
     filters = {
-        "unknown": (_("Unknown outcomes"), _unknown),
+        "unknown": (_("Unknown outcomes"), unknown),
         "unfinished": (_("Unfinished"), _unresolved),
     }
-    offers = (AskAboutOperation, Identify, DeclareNeverHappened)
+    offers = (AskAboutOperation, Identify, DeclareNeverHappened, Withdraw)
     list_offers = (Pause, Resume)
 
     @admin.display(description=_("call"))

@@ -37,6 +37,7 @@ BY_CODE = {
     "reference_conflict": _("That one already belongs to another refund or payout."),
     "money_reserved": _("Its money is still reserved. Resolve the refund or the payout first."),
     "payout_not_failed": _("Only a failed payout can be retried."),
+    "payout_already_made": _("Its money reached the seller as another payout."),
     "seller_paused": _("This seller's payouts are paused. Change that first."),
     "insufficient_balance": _("The seller's available balance is too low for this payout."),
     "endpoint_disabled": _("This endpoint is disabled, so it receives nothing."),

@@ -66,6 +66,7 @@ LINES = {
     "staff.cancel": _("Asked to cancel the order"),
     "staff.retry_payout": _("Retried a failed payout"),
     "staff.never_happened": _("Declared that it never happened"),
+    "staff.withdraw": _("Withdrew it before it was sent"),
     "staff.identify": _("Identified it at the provider"),
     "staff.failure_final": _("Declared the failure final"),
     "staff.close_case": _("Closed a case"),
@@ -75,8 +76,8 @@ LINES = {
     "staff.set_payouts": _("Changed how the seller is paid"),
     "staff.set_destination": _("Changed the seller's destination"),
     "staff.create_merchant": _("Created the merchant"),
-    "staff.create_key": _("Created an API key"),
-    "staff.revoke_key": _("Revoked the API key"),
+    "staff.create_api_key": _("Created an API key"),
+    "staff.revoke_api_key": _("Revoked the API key"),
 }
 _SOURCES = {
     "api": _("API"),

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q
@@ -164,3 +166,10 @@ class Payout(Transfer):
                 func=_WITHIN_BALANCE,
             ),
         ]
+
+    def earlier_tries(self) -> Iterator["Payout"]:
+        """The payout that this one retries, the one that that retried, and so on."""
+        payout = self
+        while payout.retry_of:
+            payout = payout.retry_of
+            yield payout

@@ -1,22 +1,26 @@
-"""What a person may decide about an outcome that look-ups could not settle.
+"""What a person may decide about money that look-ups and resends could not settle.
 
 Each is checked against the provider, and recorded with who decided and why. They run with no
 transaction open, and raise `Unavailable` when the provider cannot be asked.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from payments.models import Case, Operation, Payout, Refund, Transfer
 from payments.providers.facts import PayoutFact, RefundFact
+from payments.providers.interface import Unavailable
 from payments.services import checking, clock, operations
 from payments.services.cases import close_cases
 from payments.services.errors import Invalid, Refusal
 from payments.services.history import note
 from payments.services.locks import lock_name, lock_operation, lock_payment, lock_payout
+from payments.services.resharing import reshare_after
 from payments.services.sending import endings
 from payments.services.sending.rules import MOVES_MONEY
 from payments.services.settling import Sighting, settle, transfers
@@ -65,7 +69,7 @@ def identify_object(operation: Operation, provider_id: str, *, by: str, reason: 
         raise Invalid("provider_id", f"{operation.provider} has no {operation.kind} with this id.")
 
     with transaction.atomic():
-        lock_name(seen.row_id("out", fact.id))
+        lock_name(seen.row_id(Payout.id_prefix, fact.id))
         operation = lock_operation(operation)
         _require_unknown(operation, reason)
         if fact.marker not in ("", str(operation.id)) or not _has_terms(operation, fact):
@@ -79,6 +83,25 @@ def identify_object(operation: Operation, provider_id: str, *, by: str, reason: 
         settle(replace(fact, marker=str(operation.id)), seen)
 
 
+def withdraw_unsent(operation: Operation, *, by: str, reason: str) -> None:
+    """Fail a refund or payout that has not left, and release its money."""
+    # After a database restore it may have left all the same. But a provider that cannot be asked
+    # is the usual reason for withdrawing.
+    with suppress(Unavailable):
+        checking.check_operation(operation, by)
+    with transaction.atomic():
+        operation = lock_operation(operation)
+        if not is_unsent(operation):
+            raise Refusal("stale_page", "It is no longer waiting to be sent.")
+        _note("withdraw", operation.subject_id, operation.order_id, by, reason)
+        endings.fail(operation, OperationStatus.DROPPED, transfers.WITHDRAWN, reason, by)
+
+
+def is_unsent(operation: Operation) -> bool:
+    outgoing = bool(operation.refund_id or operation.payout_id)
+    return outgoing and operation.status == OperationStatus.QUEUED
+
+
 @transaction.atomic
 def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
     """Release a failed refund that stayed reserved because its provider might try it again."""
@@ -87,6 +110,7 @@ def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
     if not held.update(reserved=False, due_at=None):
         raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
     _note("failure_final", refund.id, refund.order_id, by, reason)
+    reshare_after(payment.refunds.get(id=refund.id))
     restate_order(payment, by)
     close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
 
@@ -96,7 +120,14 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
     """Close a case. It moves no money, so it is refused while the case is holding some."""
     unknown = Operation.objects.filter(id=case.occasion) if case.kind == "unknown_outcome" else None
     held = Refund.objects.filter(id=case.subject_id, status=TransferStatus.FAILED, reserved=True)
-    if (unknown is not None and operations.unresolved(unknown).exists()) or held.exists():
+    unsent = Operation.objects.filter(
+        Q(refund=case.subject_id) | Q(payout=case.subject_id), status=OperationStatus.QUEUED
+    )
+    if (
+        (unknown is not None and operations.unresolved(unknown).exists())
+        or (case.kind == Case.Kind.ATTENTION and unsent.exists())
+        or held.exists()
+    ):
         raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
     still_open = Case.objects.filter(pk=case.pk, closed_at=None)
     if not still_open.update(closed_at=Now(), closed_by=by, resolution=reason):
@@ -133,9 +164,11 @@ def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Si
     if twin.origin != Transfer.Origin.FOUND:
         raise Refusal("reference_conflict", f"That one is already {twin.reference}.")
     if isinstance(twin, Refund):
-        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code="merged")
+        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code=transfers.MERGED)
     else:
-        change_payout(lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code="merged")
+        change_payout(
+            lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code=transfers.MERGED
+        )
     model.objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
     kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
     close_cases(twin.id, *kinds, resolution=f"It is {operation.subject_id}.", by=seen.source)

@@ -32,16 +32,17 @@ def queue(
         **{str(subject._meta.model_name): subject},
     )
     if not head_start:
-        wake_sender(operation)
+        wake("payments.send", str(operation.id), queue=operation.provider)
     return operation
-
-
-def wake_sender(operation: Operation) -> None:
-    wake("payments.send", str(operation.id), queue=operation.provider)
 
 
 def unresolved(operations: QuerySet[Operation]) -> QuerySet[Operation]:
     return operations.filter(status__in=UNRESOLVED)
+
+
+def unknown(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    """Asking for a due time lets PostgreSQL use the small index of open work."""
+    return operations.filter(status=OperationStatus.UNKNOWN, due_at__isnull=False)
 
 
 def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "") -> None:

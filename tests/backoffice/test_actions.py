@@ -70,6 +70,14 @@ def test_an_unknown_refund_is_declared_lost_only_after_cooling_off(shop, finance
     assert (shop.moved("refund"), shop.cases()) == ([25_000], [])
 
 
+def test_an_unsent_refund_is_withdrawn_once(shop, finance):
+    refund = expect(shop.refund(shop.paid_order()), 202)
+    withdraw = page_of("operation", Operation.objects.get(kind="refund").id, "withdraw")
+    twice_at_once(finance, withdraw, "staff.withdraw")
+    shop.settle(1)
+    assert (shop.read(refund)["failure_code"], shop.moved("refund")) == ("withdrawn", [])
+
+
 def test_an_unknown_refund_is_identified_by_the_providers_reference(shop, finance):
     order, operation = situations.unknown_refund(shop)
     identify = page_of("operation", operation.id, "identify")
@@ -157,14 +165,14 @@ def test_an_api_key_is_shown_once_and_can_be_revoked(shop, administrator):
     merchant = Merchant.objects.get(name="Marché")
 
     administrator.client.defaults["HTTP_IDEMPOTENCY_KEY"] = "sent-by-a-proxy"
-    form = administrator.open(page_of("merchant", merchant.pk, "create_key"))
+    form = administrator.open(page_of("merchant", merchant.pk, "create_api_key"))
     secret = re.search(r"po_\w{64}", administrator.submit(form, scopes=["payments"]))[0]
     again = administrator.submit(form, scopes=["payments"])
     assert (STALE in again, secret in again, RequestKey.objects.count()) == (True, False, 0)
     expect(shop.get("orders", token=secret), 200)
     expect(shop.get("payouts", token=secret), 403)
 
-    administrator.act(page_of("apikey", ApiKey.objects.get(merchant=merchant).pk, "revoke_key"))
+    administrator.act(page_of("apikey", ApiKey.objects.get(merchant=merchant).pk, "revoke_api_key"))
     expect(shop.get("orders", token=secret), 401)
 
 

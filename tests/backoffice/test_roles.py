@@ -10,7 +10,8 @@ from tests.backoffice.staff import PASSWORD, Staff, page_of
 
 OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", "resend"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
-ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE | {"set_payouts"}}
+FINANCE |= {"withdraw", "set_payouts"}
+ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 
 def actions():

@@ -143,6 +143,9 @@ def test_a_capture_of_another_amount_fulfils_nothing(shop):
     shop.settle()
     assert (shop.events(order), shop.cases()) == (["order.authorized"], ["wrong_amount"])
 
+    shop.pay(shop.link(order))
+    assert shop.events(order) == ["order.authorized"] * 2
+
 
 def test_a_surplus_authorisation_is_cancelled(shop):
     order = shop.order(capture="manual")

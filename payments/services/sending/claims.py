@@ -6,12 +6,13 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models.functions import Greatest, Now
 
-from payments.models import Case, Operation, Payout
+from payments.models import Case, Operation, Payout, Refund
 from payments.providers.interface import Unavailable
 from payments.services import clock, operations
 from payments.services.history import note
 from payments.services.locks import lock_operation
 from payments.services.sending import rules
+from payments.services.settling.transfers import PAID_MEANWHILE
 from payments.services.shares import available_to, refundable
 from payments.states import UNRESOLVED, OperationStatus
 
@@ -64,9 +65,21 @@ def never_to_be_sent(operation: Operation) -> str:
         return "reference_already_used"
     if operation.refund and refundable(operation.refund.payment) < 0:
         return "amount_exceeds_refundable"
+    if operation.refund and _repaid_meanwhile(operation.refund):
+        return PAID_MEANWHILE
     if operation.payout and _paid_meanwhile(operation.payout):
-        return "paid_meanwhile"
+        return PAID_MEANWHILE
     return ""
+
+
+def _repaid_meanwhile(refund: Refund) -> bool:
+    """Whether an equal refund, which had failed when this one was asked for, has turned up."""
+    equals = Refund.objects.filter(payment=refund.payment_id, amount=refund.amount, reserved=True)
+    return Case.objects.filter(
+        kind=Case.Kind.TURNED_UP,
+        subject_id__in=equals.values("id"),
+        created_at__gte=refund.created_at,
+    ).exists()
 
 
 def _paid_meanwhile(payout: Payout) -> bool:
@@ -74,7 +87,7 @@ def _paid_meanwhile(payout: Payout) -> bool:
 
     A refund that overdraws the seller stops nothing: later earnings repay that.
     """
-    if payout.retry_of and payout.retry_of.reserved:
+    if any(earlier.reserved for earlier in payout.earlier_tries()):
         return True
     if payout.seller_id is None or available_to(payout.seller_id, payout.currency) >= 0:
         return False

@@ -1,6 +1,6 @@
 """Settling disputes: the money counts as gone from the moment that one opens until it is won."""
 
-from payments.models import Case, Dispute, Payment
+from payments.models import Case, Dispute, History, Payment
 from payments.money import format_amount
 from payments.providers.facts import DisputeFact
 from payments.services import bookings, clock, shares
@@ -8,6 +8,7 @@ from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_payment
+from payments.services.resharing import reshare_after
 from payments.services.settling.refunds import make_room
 from payments.services.settling.sighting import Sighting, find_payment
 from payments.states import DisputeStatus
@@ -24,6 +25,9 @@ def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
     dispute = payment.disputes.filter(id=dispute_id).first() or _record(payment, fact, seen)
     if not seen.is_news_for(dispute):
         return
+    was_won = dispute.status == DisputeStatus.WON
+    if was_won and fact.status != "won":
+        _reopen(dispute, seen)
 
     if fact.withdrawn and not dispute.withdrawn:
         bookings.book_repayment(dispute, fact.occurred_at)
@@ -34,7 +38,8 @@ def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
     dispute.due_at = (dispute.due_at or seen.at + clock.back_off(0)) if still_open else None
     if not move(dispute, fact.status, seen.source):
         dispute.save()
-    if fact.status == "won":
+    if fact.status == "won" and not was_won:
+        reshare_after(dispute)
         close_cases(dispute.id, Case.Kind.DISPUTE, resolution="The dispute is won.")
     if payment.order and payment.role == Payment.Role.KEPT:
         shares.restate_shares(payment.order)
@@ -48,6 +53,17 @@ def report_dispute(payment: Payment, subject_id: str, detail: str, occasion: str
     )
     if opened and order and payment.role == Payment.Role.KEPT:
         record_event("disputed", order, subject_id)
+
+
+def _reopen(dispute: Dispute, seen: Sighting) -> None:
+    payment = dispute.payment
+    make_room(payment, dispute.amount, seen.source)
+    dispute.refresh_from_db(fields=["reversals"])  # Making room may have booked it anew.
+    wins = History.objects.filter(subject_id=dispute.id, what="dispute.won").count()
+    detail = f"Dispute {dispute.provider_id} at {dispute.provider} was won, and no longer is."
+    open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=payment.order_id, occasion=wins)
+    if payment.order and payment.role == Payment.Role.KEPT:
+        record_event("disputed", payment.order, f"{dispute.id}:{wins}")
 
 
 def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:

@@ -10,6 +10,7 @@ from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_name, lock_order
+from payments.services.resharing import rebook, share_out
 from payments.services.settling.refunds import restate_order
 from payments.services.settling.sighting import Sighting, find_attempt
 from payments.states import AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
@@ -83,17 +84,10 @@ def _match_late(payment: Payment, order: Order, source: str) -> None:
     _enter(payment, source)
 
     payment.refunds.update(order=order, merchant=order.merchant)
-    left = payment.amount
     repayments: list[Refund | Dispute] = [*payment.refunds.all(), *payment.disputes.all()]
+    share_out(payment, repayments)
     for row in repayments:
-        if row.currency == payment.currency:
-            shares.claw_back(row, shares.in_proportion(payment, row.amount, left))
-            counts = row.reserved if isinstance(row, Refund) else row.status != "won"
-            left -= row.amount if counts else 0
-        if row.status == "succeeded" if isinstance(row, Refund) else row.withdrawn:
-            bookings.undo(row)
-            row.save(update_fields=["reversals"])
-            bookings.book_repayment(row, None)
+        rebook(row)
     _act_on(payment, order, source)
     if repayments:
         restate_order(payment, source)
@@ -192,7 +186,8 @@ def _act_on(payment: Payment, order: Order, source: str) -> None:
     if other := attempts.live_attempt(order):
         attempts.leave(other, Attempt.Ending.REPLACED, source)
     splits = shares.restate_shares(order) if status == "paid" else []
-    record_event(status, order)
+    # An order that has gone back to open can be authorised a second time.
+    record_event(status, order, payment.id if status == "authorized" else "")
     for split in splits:
         outgoing.pay_share(order, split, source)
     if status == "canceled":

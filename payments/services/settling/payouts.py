@@ -18,7 +18,7 @@ from payments.states import TransferStatus
 
 def settle_payout(fact: PayoutFact, seen: Sighting) -> None:
     # Two sightings of one new object would otherwise both record it.
-    lock_name(seen.row_id("out", fact.id))
+    lock_name(seen.row_id(Payout.id_prefix, fact.id))
     known = Payout.objects.filter(provider=seen.provider.name, provider_id=fact.id).first()
     payout = lock_payout(known) if known else _ours(fact, seen) or _found(fact, seen)
     if not transfers.is_news(payout, fact, seen):
@@ -48,7 +48,8 @@ def change_payout(
         payout, status, source, failure_code=failure_code, provider_time=provider_time
     ):
         return
-    if was_pending and status == "failed" and payout.origin == Transfer.Origin.AUTOMATIC:
+    unpaid = status == "failed" and payout.failure_code not in transfers.ALREADY_MADE
+    if was_pending and unpaid and payout.origin == Transfer.Origin.AUTOMATIC:
         detail = f"{transfers.describe(payout)} failed: {payout.failure_code}."
         open_case(Case.Kind.FAILED_PAYOUT, payout.id, detail, order_id=payout.order_id)
     if status != TransferStatus.PENDING:
@@ -89,7 +90,7 @@ def _found(fact: PayoutFact, seen: Sighting) -> Payout:
     must not be paid a second time under another reference.
     """
     forgotten = fact.marker and not Payout.objects.filter(id=Payout.id_for(fact.marker)).exists()
-    payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id("out", fact.id)
+    payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id(Payout.id_prefix, fact.id)
     seller = _seller_at(seen.provider.name, fact.destination)
     payout = Payout.objects.create(
         id=payout_id,
@@ -120,7 +121,9 @@ def _account(reported: Mapping[str, str]) -> dict[str, str]:
 
 def _seller_at(provider: str, reported: Mapping[str, str]) -> Seller | None:
     sellers = Seller.objects.filter(provider=provider)
-    if account := _account(reported):
+    account = _account(reported)
+    # A provider that masks the number tells only the bank, which anyone may use.
+    if account.keys() - {"bank_code", "type"}:
         sellers = sellers.filter(destination__contains=account)
     elif ending := reported.get("wallet_ending"):
         sellers = sellers.filter(destination__account_number__endswith=ending)

@@ -15,6 +15,7 @@ from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_payment
 from payments.services.references import RESERVED_PREFIX
+from payments.services.resharing import reshare_after
 from payments.services.settling import transfers
 from payments.services.settling.sighting import Sighting, find_payment
 from payments.states import OperationStatus, OrderStatus, TransferStatus
@@ -24,7 +25,9 @@ def settle_refund(fact: RefundFact, seen: Sighting) -> None:
     payment = payment_of(fact, seen.provider.name)
     if payment is None:
         detail = f"Refund {fact.id} at {seen.provider.name} is of a payment that we cannot find."
-        open_case(Case.Kind.UNMATCHED, seen.row_id("ref", fact.id), detail, order_id=None)
+        open_case(
+            Case.Kind.UNMATCHED, seen.row_id(Refund.id_prefix, fact.id), detail, order_id=None
+        )
         return
     payment = lock_payment(payment)
     refund = (
@@ -91,6 +94,8 @@ def change_refund(
         provider_time=provider_time,
     ):
         return
+    if not refund.reserved:
+        reshare_after(refund)
     restate_order(refund.payment, source)
     if status != TransferStatus.PENDING:
         record_event(status, refund, refund.reversals)
@@ -138,7 +143,7 @@ def _ours(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund | None:
         # Such a provider keeps no marker, but a payment can have only the one refund.
         mine = waiting.filter(payment=payment)
         refund = mine.filter(status=TransferStatus.PENDING).first() or (
-            mine.filter(failure_code=transfers.NEVER_HAPPENED).first()
+            mine.filter(failure_code__in=transfers.GIVEN_UP).first()
         )
     else:
         return None
@@ -160,7 +165,7 @@ def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
         make_room(payment, fact.amount, seen.source)
     left = shares.refundable(payment)
     parts = shares.in_proportion(payment, fact.amount, left) if in_kind else {}
-    refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id("ref", fact.id)
+    refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id(Refund.id_prefix, fact.id)
     refund = payment.refunds.create(
         id=refund_id,
         merchant=payment.order.merchant if payment.order else None,
@@ -174,7 +179,9 @@ def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
     )
     note_status(refund, seen.source, fact.id)
     close_cases(
-        seen.row_id("ref", fact.id), Case.Kind.UNMATCHED, resolution="Its payment is found."
+        seen.row_id(Refund.id_prefix, fact.id),
+        Case.Kind.UNMATCHED,
+        resolution="Its payment is found.",
     )
     shares.claw_back(refund, parts)
     restate_order(payment, seen.source)

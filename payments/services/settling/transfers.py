@@ -13,7 +13,12 @@ from payments.services.history import move
 from payments.services.settling.sighting import Sighting
 from payments.states import OperationStatus, TransferStatus
 
-NEVER_HAPPENED = "never_happened"
+NEVER_HAPPENED, WITHDRAWN = "never_happened", "withdrawn"
+PAID_MEANWHILE, MERGED = "paid_meanwhile", "merged"
+# Failures on a person's word, not the provider's: the money may yet turn up.
+GIVEN_UP = (NEVER_HAPPENED, WITHDRAWN)
+# Failures of a duplicate: the money did arrive, under another id.
+ALREADY_MADE = (PAID_MEANWHILE, MERGED)
 
 
 def describe(transfer: Refund | Payout) -> str:
