@@ -21,8 +21,10 @@ class SweepingApp(Celery):
         if sender and sender.name.endswith(".sweep"):
             mark = ":".join(["payonce:woken", name, *map(str, args or ())])
             lease_ms = int(settings.PAYONCE_LEASE_SECONDS * 1000)
-            if not redis_client().set(mark, 1, nx=True, px=lease_ms):
-                return None
+            # A repeat is harmless, and work that is never woken is not.
+            with suppress(RedisError):
+                if not redis_client().set(mark, 1, nx=True, px=lease_ms):
+                    return None
             options.update(headers={"mark": mark}, expires=None)
         return super().send_task(name, args, *more, **options)
 

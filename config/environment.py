@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-OURS = ("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_")
+PROVIDER = "(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)"
+OURS = re.compile(f"(PAYONCE|{PROVIDER})_")
 REQUIRED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PAYONCE_PUBLIC_URL")
 LINE = re.compile(
     r"""(?:export\s+)? (?P<name>[A-Za-z_]\w*) \s*=
@@ -25,6 +26,13 @@ LINE = re.compile(
     )""",
     re.VERBOSE,
 )
+
+# By scheme. Celery and redis-py would each read any other option in its own way, or fail on it.
+REDIS_OPTIONS = {
+    "redis+socket": r"virtual_host=[0-9]+",
+    "rediss": "ssl_cert_reqs=(required|optional|none|CERT_REQUIRED|CERT_OPTIONAL|CERT_NONE)"
+    "|ssl_check_hostname=(?i:true|false)|ssl_(ca_certs|certfile|keyfile)=.+",
+}
 
 
 class Env(environ.Env):  # type: ignore[misc]
@@ -72,7 +80,8 @@ def read_env_file() -> dict[str, str]:
     except UnicodeError:
         raise ImproperlyConfigured(f"Cannot read {path}: save it as UTF-8.") from None
 
-    values = {}
+    values: dict[str, str] = {}
+    first_lines: dict[str, int] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
         if not line or line.startswith("#"):
             continue
@@ -82,7 +91,15 @@ def read_env_file() -> dict[str, str]:
                 f"{path}, line {number}: write NAME=value, with straight quotes in pairs or none."
             )
         unescaped = re.sub(r'\\(["\\])', r"\1", match["double"] or "")
-        values[match["name"]] = (unescaped or match["single"] or match["bare"] or "").strip()
+        name, value = match["name"], (unescaped or match["single"] or match["bare"] or "").strip()
+        # The template's blank line must not erase a value written above it.
+        if not value:
+            continue
+        first = first_lines.setdefault(name, number)
+        if values.setdefault(name, value) != value:
+            raise ImproperlyConfigured(
+                f"{path}, lines {first} and {number}: {name} has two different values. Keep one."
+            )
     return values
 
 
@@ -108,7 +125,7 @@ def _with_certificate_check(redis_url: str) -> str:
 
 
 def _is_setting(name: str) -> bool:
-    return name.startswith(OURS) or name in (*REQUIRED, "DEBUG", "EMAIL_URL")
+    return bool(OURS.match(name)) or name in (*REQUIRED, "DEBUG", "EMAIL_URL")
 
 
 def _tidy() -> None:
@@ -159,10 +176,22 @@ def _is_redis_url(value: str) -> bool:
     return _is_url(value, "redis://", "rediss://") and bool(numbered)
 
 
+def _has_known_redis_options(value: str) -> bool:
+    url = urlsplit(value)
+    known = REDIS_OPTIONS.get(url.scheme, "")
+    return not url.query or all(re.fullmatch(known, option) for option in url.query.split("&"))
+
+
 ENCODED = ", with any punctuation in the password percent-encoded"
 FORMATS: list[tuple[str, Callable[[str], object], str]] = [
     ("DATABASE_URL", _is_database_url, f"like postgresql://user:password@host:5432/name{ENCODED}"),
     ("REDIS_URL", _is_redis_url, f"like redis://:password@host:6379/0{ENCODED}"),
+    (
+        "REDIS_URL",
+        _has_known_redis_options,
+        "free of options, except virtual_host=N on a socket and, on rediss://, ssl_ca_certs, "
+        "ssl_certfile, ssl_keyfile, ssl_check_hostname and ssl_cert_reqs=required|optional|none",
+    ),
     (
         "EMAIL_URL",
         lambda value: _is_url(value, "smtp://", "smtp+tls://", "smtp+ssl://"),
@@ -173,9 +202,9 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         lambda value: _is_web_url(value) and not urlsplit(value).path.strip("/"),
         "an address with no path, like https://pay.example.com",
     ),
-    ("(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)_API_URL", _is_web_url, "an http:// or https:// address"),
+    (f"{PROVIDER}_API_URL", _is_web_url, "an http:// or https:// address"),
     (
-        r"(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)_\w+_KEY",
+        rf"{PROVIDER}_\w+_KEY",
         re.compile(r"[\w.-]+", re.ASCII).fullmatch,
         "the provider's key alone, with no quotes or spaces",
     ),

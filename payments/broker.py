@@ -1,5 +1,6 @@
 """Redis, for what may be lost: counters and marks. Nothing waits long for it."""
 
+import re
 from functools import cache
 
 from django.conf import settings
@@ -14,8 +15,12 @@ def redis_client() -> Redis:
 
 @cache
 def _client(url: str) -> Redis:
+    # REDIS_URL is in Celery's spelling, which differs from redis-py's in these three.
+    url = re.sub(r"^redis\+socket:", "unix:", url)
+    url = re.sub(r"(?<=[?&])virtual_host=", "db=", url)
+    url = re.sub(r"(?<=[?&]ssl_cert_reqs=)CERT_(\w+)", lambda match: match[1].lower(), url)
     return Redis.from_url(
-        url.replace("redis+socket://", "unix://"),
+        url,
         socket_timeout=0.25,
         socket_connect_timeout=0.25,
         retry=Retry(NoBackoff(), 0),

@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import ssl
 from unittest import mock
 
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.environment import load_environment, read_env_file
+from sandbox.launcher.stack import CODE
 
 CONFIGURED = {
     "DATABASE_URL": "postgresql://payonce:hunter2@db.invalid:5432/payonce",
@@ -45,7 +47,7 @@ def test_a_file_means_the_same_however_it_was_saved(env_file, saved):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text(st.characters(min_codepoint=33, max_codepoint=126)))
+@given(st.text(st.characters(min_codepoint=33, max_codepoint=126), min_size=1))
 def test_any_secret_survives_in_double_quotes(env_file, secret):
     env_file.write_text(f"A={json.dumps(secret)}")
     assert read_env_file() == {"A": secret}
@@ -64,6 +66,33 @@ def test_a_broken_line_is_named_by_its_number_and_never_shown(env_file, line):
     with pytest.raises(ImproperlyConfigured, match=r"\.env, line 2") as error:
         read_env_file()
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("saved", ["A=1\nA=", "A=\nA=1", "A=1\nA='' # later", 'A=1\nA="1"'])
+def test_a_blank_or_repeated_line_changes_nothing(env_file, saved):
+    env_file.write_text(saved)
+    assert read_env_file() == {"A": "1"}
+
+
+def test_two_values_for_one_name_are_refused_with_their_lines(env_file):
+    env_file.write_text("A=hunter2\nA=\nB=1\nA=hunter3\n")
+    with pytest.raises(ImproperlyConfigured, match="lines 1 and 4: A has two") as error:
+        read_env_file()
+    assert "hunter" not in str(error.value)
+
+
+def test_the_template_gives_no_address_to_send_customers_to(env_file):
+    env_file.write_text((CODE / ".env.example").read_text())
+    del os.environ["PAYONCE_PUBLIC_URL"]
+    with pytest.raises(ImproperlyConfigured, match="Set PAYONCE_PUBLIC_URL"):
+        load_environment()
+
+
+@pytest.mark.parametrize("caller", ["API_KEY", "CLIENT_TOKEN"])
+def test_a_rate_limit_is_read_under_its_documented_name(caller):
+    name = f"PAYONCE_{caller}_REQUESTS_PER_MINUTE"
+    os.environ[name] = "7"
+    assert runpy.run_path(CODE / "config/settings.py")[name] == 7
 
 
 def test_the_environment_wins_over_the_file(env_file):
@@ -88,6 +117,11 @@ def test_a_blank_value_gives_the_default_and_a_pasted_newline_is_dropped():
         ("DATABASE_URL", "postgresql://payonce:hunter2@db"),
         ("REDIS_URL", "localhost:6379"),
         ("REDIS_URL", "redis://:hunter2@redis/zero"),
+        ("REDIS_URL", "redis://:hunter2@redis/0?db=1"),
+        ("REDIS_URL", "redis://:hunter2@redis/0?ssl_cert_reqs=required"),
+        ("REDIS_URL", "rediss://:hunter2@redis/0?ssl_cert_reqs=REQUIRED"),
+        ("REDIS_URL", "rediss://:hunter2@redis/0?visibility_timeout=60"),
+        ("REDIS_URL", "redis+socket:///redis.sock?virtual_host=one"),
         ("PAYONCE_PUBLIC_URL", "pay.example.com"),
         ("PAYONCE_PUBLIC_URL", "https://example.com/pay"),
         ("STRIPE_API_URL", "https://"),
@@ -111,6 +145,18 @@ def test_redis_over_tls_has_its_certificate_checked():
     os.environ["REDIS_URL"] = "rediss://redis.invalid/0"
     broker = kombu.Connection(load_environment().str("REDIS_URL"))
     assert broker.ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rediss://redis.invalid/0?ssl_cert_reqs=CERT_REQUIRED&ssl_ca_certs=%2Fetc%2Fca.pem",
+        "redis+socket:///run/redis.sock?virtual_host=1",
+    ],
+)
+def test_celery_s_own_spellings_of_a_redis_url_are_taken(url):
+    os.environ["REDIS_URL"] = url
+    assert load_environment().str("REDIS_URL") == url
 
 
 def test_a_sandbox_s_settings_replace_all_others(env_file, tmp_path):
