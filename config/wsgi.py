@@ -14,8 +14,10 @@ _django = get_wsgi_application()
 call_command("check", stdout=StringIO())
 
 from config.monitoring import logs, totals  # noqa: E402 (models need Django set up)
+from payments.checks import claim_database  # noqa: E402
 
 logs.log_as_a_server()
+claim_database()
 # What is loaded stays for good. Collecting it would only copy its pages into every worker.
 gc.freeze()
 

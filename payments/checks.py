@@ -1,13 +1,20 @@
 """Test and live money never mix: not between providers, and not in one database."""
 
+import logging
 from typing import Any
 
 from django.core.checks import CheckMessage, Error, Tags, register
-from django.db import connection
+from django.core.management.base import SystemCheckError
+from django.db import DatabaseError, connection
 
 from payments.models import Installation
+from payments.providers.interface import Unavailable
 from payments.providers.registry import enabled_providers
-from payments.services.accounts import mode_conflict
+from payments.services.accounts import connect, mode_conflict
+
+logger = logging.getLogger(__name__)
+
+OWN_DATABASE = "Go live on a new, empty database, and keep this one for its own mode."
 
 
 @register()
@@ -29,9 +36,25 @@ def keys_match_the_database(**kwargs: Any) -> list[CheckMessage]:
     ):
         return []
     live = Installation.objects.values_list("live", flat=True).first()
-    hint = "Go live on a new, empty database, and keep this one for its own mode."
     return [
-        Error(conflict, hint=hint, id="payments.E002")
+        Error(conflict, hint=OWN_DATABASE, id="payments.E002")
         for provider in enabled_providers().values()
         if (conflict := mode_conflict(provider, live))
     ]
+
+
+def claim_database() -> None:
+    """Before a process serves: fix a new database's mode, or refuse one of the other mode.
+
+    A first provider call would fix it too late, when there may already be orders and sellers.
+    """
+    try:
+        for name in enabled_providers():
+            connect(name)
+    except Unavailable as conflict:
+        raise SystemCheckError(f"(payments.E002) {conflict} {OWN_DATABASE}") from None
+    except DatabaseError as error:
+        # A restart during an outage must come up. Each provider call checks the mode again.
+        logger.warning("Starting without having checked the database's mode: %s", error)
+    finally:
+        connection.close()

@@ -19,9 +19,13 @@ from config.monitoring.background import repeat
 PARTS = ("worker", "beat")
 
 
+def silence_seconds() -> float:
+    return float(3 * settings.PAYONCE_SWEEP_SECONDS + 5)
+
+
 def stopped_parts() -> list[str]:
     """Those that have missed three sweeps, or have never run."""
-    limit = timedelta(seconds=3 * settings.PAYONCE_SWEEP_SECONDS + 5)
+    limit = timedelta(seconds=silence_seconds())
     running = set(Heartbeat.objects.filter(seen_at__gt=Now() - limit).values_list("pk", flat=True))
     return [part for part in PARTS if part not in running]
 

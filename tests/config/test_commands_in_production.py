@@ -46,7 +46,7 @@ def test_the_stack_runs_the_commands_that_compose_does(stack):
 def test_doctor_passes_a_sound_installation(stack):
     subjects, failures = report(stack)
     assert failures == {}
-    assert set(subjects) >= {"database", "migrations", "clock", "broker", "workers"}
+    assert set(subjects) >= {"database", "migrations", "clock", "broker", "workers", "beat"}
     assert set(subjects) >= {"stripe", "paystack", "flutterwave", "wave"}
 
 

@@ -9,8 +9,11 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from config.celery import app
+from config.monitoring.heartbeats import silence_seconds, stopped_parts
+from payments.broker import redis_client
 from payments.checks import keys_match_the_database
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers
@@ -25,18 +28,22 @@ class Problem(Exception):
 
 
 class Command(BaseCommand):
-    help = "Check the settings, database, clock, broker, workers and providers' keys."
+    help = "Check the settings, database, clock, broker, workers, beat and providers' keys."
     requires_system_checks = []  # reported below, with the rest
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.failed: list[str] = []
         self._examine("settings", _settings)
+        migrated = False
         if self._examine("database", _database):
-            if self._examine("migrations", _migrations):
+            if migrated := self._examine("migrations", _migrations):
                 self._examine("mode", _mode)
             self._examine("clock", _clock)
         if self._examine("broker", _broker):
             self._examine("workers", _workers)
+            # After the wait for the workers, so that a beat just started has had time to report.
+            if migrated:
+                self._examine("beat", _beat)
         if self._examine("providers", _providers):
             for name, provider in enabled_providers().items():
                 self._examine(name, partial(_credentials, provider))
@@ -106,7 +113,8 @@ def _broker() -> str:
     try:
         with app.connection_for_write(transport_options={"socket_timeout": 5}) as broker:
             broker.ensure_connection(max_retries=0)
-    except OperationalError as error:
+        redis_client().ping()
+    except (OperationalError, RedisError) as error:
         raise Problem(f"Check REDIS_URL, and that Redis is running: {error}") from None
     return "Redis answers"
 
@@ -119,6 +127,13 @@ def _workers() -> str:
     if idle := sorted({queue.name for queue in app.conf.task_queues} - served):
         raise Problem(f"None takes work from {', '.join(idle)}. Start `payonce worker`.")
     return f"{len(workers)} answered"
+
+
+def _beat() -> str:
+    lately = f"in the last {silence_seconds():g} s"
+    if "beat" in stopped_parts():
+        raise Problem(f"Not seen {lately}, so nothing is retried or polled. Start `payonce beat`.")
+    return f"seen {lately}"
 
 
 def _providers() -> str:

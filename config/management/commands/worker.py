@@ -13,6 +13,7 @@ from django.db import close_old_connections
 
 from config.celery import app
 from config.management.arguments import count
+from payments.checks import claim_database
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class Command(BaseCommand):
         parser.add_argument("--threads", type=count, default=16, help="default: 16")
 
     def handle(self, *args: Any, threads: int, **options: Any) -> None:
+        claim_database()
         # Celery would open a database connection for each task. Keep them as web requests do.
         app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
         signals.task_prerun.connect(lambda **_: close_old_connections(), weak=False)
