@@ -5,6 +5,7 @@ import sys
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
+from config.backoffice.outage import outage_page
 from idempotency.problems import DATABASE_DOWN, problem, unavailable
 from payments.api.answers import not_found as nothing_here
 
@@ -27,7 +28,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), DATABASE_DOWN):
-        return unavailable()
+        return outage_page() if request.path.startswith("/admin/") else unavailable()
     if _from_a_program(request):
         detail = "This is our fault, and nothing was done twice. Retry with the same key."
         return problem(500, "internal_error", detail)

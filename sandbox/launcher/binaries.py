@@ -42,6 +42,11 @@ def find_redis() -> Path:
     raise LaunchError(f"No Redis server was found. {ADVICE}")
 
 
+def find_pgbouncer() -> str | None:
+    # Debian keeps it in /usr/sbin, which an ordinary user's PATH lacks.
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
 def _postgres_folders() -> Iterator[Path]:
     if initdb := shutil.which("initdb"):
         yield Path(initdb).resolve().parent

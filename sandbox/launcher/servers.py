@@ -12,7 +12,7 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from sandbox.launcher.binaries import find_postgres, find_redis
+from sandbox.launcher.binaries import find_pgbouncer, find_postgres, find_redis
 from sandbox.launcher.errors import LaunchError
 from sandbox.launcher.guard import Guard
 from sandbox.launcher.part import Part
@@ -20,6 +20,14 @@ from sandbox.launcher.part import Part
 # In the plain C locale, a search for "é" would miss "É".
 LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
 
+# As docs/deployment.md gives them, so that the drill tests what people run.
+POOL_SETTINGS = """\
+pool_mode = transaction
+default_pool_size = 20
+max_client_conn = 500
+query_wait_timeout = 5
+server_login_retry = 1
+"""
 _POOLER_SETTINGS = """
 [databases]
 payonce = host={sockets}/postgres port=5432 user=payonce
@@ -27,10 +35,7 @@ payonce = host={sockets}/postgres port=5432 user=payonce
 [pgbouncer]
 unix_socket_dir = {sockets}/pgbouncer
 auth_type = any
-pool_mode = transaction
-default_pool_size = 20
-max_client_conn = 500
-server_login_retry = 1
+{pool}
 """
 
 
@@ -97,14 +102,13 @@ def pooler_url(sockets: Path, name: str) -> str:
 
 def pooler_part(guard: Guard, *, sockets: Path, log: Path) -> Part:
     """PgBouncer in transaction mode, with far fewer connections than the service has threads."""
-    # Debian keeps it in /usr/sbin, which an ordinary user's PATH lacks.
-    program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+    program = find_pgbouncer()
     if program is None:
         raise LaunchError("PgBouncer is not on this machine. Install it: apt install pgbouncer")
     options, folder = _process_options(), sockets / "pgbouncer"
     _make_private_folder(folder, options)
     settings = folder / "pgbouncer.ini"
-    settings.write_text(_POOLER_SETTINGS.format(sockets=sockets))
+    settings.write_text(_POOLER_SETTINGS.format(sockets=sockets, pool=POOL_SETTINGS))
     settings.chmod(0o644)
     return Part(
         name="pooler",

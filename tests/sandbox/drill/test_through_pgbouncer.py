@@ -1,11 +1,10 @@
-import shutil
-
 import pytest
 
+from sandbox.launcher.binaries import find_pgbouncer
 from tests.sandbox.drill.running import drill
 
 
-@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs PgBouncer on the PATH")
+@pytest.mark.skipif(not find_pgbouncer(), reason="needs PgBouncer: apt install pgbouncer")
 def test_nothing_relies_on_a_connections_session(tmp_path):
     scenarios = "double_click,refund_race,crash_database_mid_payout"
     report = drill(tmp_path, "--pgbouncer", "--only", scenarios, "--orders", "6")
