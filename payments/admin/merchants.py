@@ -16,7 +16,12 @@ from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.models import ApiKey, Merchant
 from payments.services.history import note
-from payments.services.merchants import DEFAULT_SCOPES, create_api_key, revoke_api_key
+from payments.services.merchants import (
+    DEFAULT_SCOPES,
+    create_api_key,
+    history_subject,
+    revoke_api_key,
+)
 
 SCOPES = {"payments": _("payments"), "refunds": _("refunds"), "payouts": _("payouts")}
 
@@ -57,8 +62,8 @@ class CreateMerchant(Action[None]):
         return gettext("The merchant is added. Give it an API key next.")
 
 
-class CreateKey(Action[Merchant]):
-    name = "create_key"
+class CreateApiKey(Action[Merchant]):
+    name = "create_api_key"
     title = _("Create an API key")
     right = Right.ADMINISTER
 
@@ -91,8 +96,8 @@ class CreateKey(Action[Merchant]):
         )
 
 
-class RevokeKey(Action[ApiKey]):
-    name = "revoke_key"
+class RevokeApiKey(Action[ApiKey]):
+    name = "revoke_api_key"
     title = _("Revoke the key")
     right = Right.ADMINISTER
     is_grave = True
@@ -112,11 +117,11 @@ class MerchantAdmin(RecordAdmin):
     plural = _("merchants")
     list_display = ("name", "created_at")
     order_by = "name"
-    offers = (CreateKey,)
+    offers = (CreateApiKey,)
     list_offers = (CreateMerchant,)
 
     def subject_id(self, row: Merchant | None) -> str:
-        return f"merchant:{row.pk if row else 'new'}"
+        return history_subject(row) if row else "merchant:new"
 
     def matches(self, terms: Terms) -> Q:
         return Q(name__in=terms.spellings)
@@ -130,7 +135,7 @@ class ApiKeyAdmin(RecordAdmin):
     list_display = ("ending", "merchant", "allows", "created_at", "revoked_at")
     list_select_related = ("merchant",)
     order_by = "-id"
-    offers = (RevokeKey,)
+    offers = (RevokeApiKey,)
 
     @admin.display(description=_("key"))
     def ending(self, key: ApiKey) -> str:
@@ -141,4 +146,4 @@ class ApiKeyAdmin(RecordAdmin):
         return scopes_text(key.scopes)
 
     def subject_id(self, row: ApiKey) -> str:
-        return f"key:{row.pk}"
+        return history_subject(row)

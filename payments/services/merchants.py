@@ -21,6 +21,10 @@ def key_digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def history_subject(row: Merchant | ApiKey) -> str:
+    return f"{'api_key' if isinstance(row, ApiKey) else 'merchant'}:{row.pk}"
+
+
 def create_api_key(
     merchant: Merchant, scopes: Iterable[str] = DEFAULT_SCOPES
 ) -> tuple[ApiKey, str]:

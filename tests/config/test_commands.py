@@ -19,6 +19,8 @@ def test_help_lists_the_commands_with_no_configuration(tmp_path):
     result = payonce("--help", cwd=tmp_path)
     listed = {line.split()[0] for line in result.stdout.splitlines() if line.startswith("  ")}
     assert listed >= {"up", "drill", "migrate", "web", "worker", "beat", "doctor", "create_api_key"}
+    ours = {path.stem for path in CODE.glob("[a-z]*/**/management/commands/[a-z]*.py")}
+    assert ours - listed == {"prepare_sandbox"}
 
 
 def test_a_command_s_help_needs_no_configuration(tmp_path):

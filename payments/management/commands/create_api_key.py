@@ -5,7 +5,8 @@ from django.db import transaction
 
 from payments.models import Merchant
 from payments.services.errors import Invalid
-from payments.services.merchants import DEFAULT_SCOPES, create_api_key
+from payments.services.history import note
+from payments.services.merchants import DEFAULT_SCOPES, create_api_key, history_subject
 
 
 class Command(BaseCommand):
@@ -29,6 +30,12 @@ class Command(BaseCommand):
             key, secret = create_api_key(owner, scopes.lower().replace(",", " ").split())
         except Invalid as error:
             raise CommandError(f"--{error}") from error
+        subject_id = history_subject(owner)
+        if created:
+            note(
+                "staff.create_merchant", subject_id=subject_id, order_id=None, source="command line"
+            )
+        note("staff.create_api_key", subject_id=subject_id, order_id=None, source="command line")
         whose = f"the new merchant {owner}" if created else str(owner)
         self.stdout.write(f"A key for {whose} ({', '.join(key.scopes)}). It is shown only now:")
         self.stdout.write(secret)
