@@ -60,7 +60,6 @@ def add_history():
             """)
             assert cursor.rowcount == ROWS
             cursor.execute(f"ANALYZE {table}")
-        cursor.execute("ANALYZE webhooks_endpoint")
 
 
 def rows_read(sql):

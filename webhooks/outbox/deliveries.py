@@ -139,8 +139,10 @@ def resend(event: Event, endpoint: Endpoint, *, source: str, reason: str = "") -
 
 def failing_deliveries() -> QuerySet[OutboundDelivery]:
     """Those that have failed or are long overdue, oldest first. Disabling an endpoint ends it."""
-    return OutboundDelivery.objects.filter(
+    overdue = OutboundDelivery.objects.filter(
         status__in=[Status.PENDING, Status.FAILED],
         armed_at__lte=Now() - clock.leases(FAILING_AFTER_LEASES),
-        endpoint__disabled_at=None,
-    ).order_by("armed_at")
+    )
+    # Not a join: with so small a table unanalysed, PostgreSQL would sort the whole backlog.
+    disabled = list(Endpoint.objects.exclude(disabled_at=None).values_list("id", flat=True))
+    return overdue.exclude(endpoint__in=disabled).order_by("armed_at")
