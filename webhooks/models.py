@@ -106,7 +106,7 @@ class OutboundDelivery(Dated):
         PENDING = "pending", _("Pending")
         DELIVERED = "delivered", _("Delivered")
         FAILED = "failed", _("Failed")
-        CANCELED = "canceled", _("Canceled")
+        CANCELED = "canceled", _("Cancelled")
 
     event = models.ForeignKey(
         Event, models.PROTECT, related_name="deliveries", db_index=False, verbose_name=_("event")

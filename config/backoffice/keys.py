@@ -1,18 +1,15 @@
 """Request keys. Their pages are here so that `idempotency` needs neither Unfold nor payments."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subquery
-from django.db.models.functions import Now
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from idempotency import conf
 from idempotency.models import RequestKey, State
 from idempotency.upkeep import retry_key, stuck_keys
 from payments.admin import display
@@ -32,7 +29,7 @@ STANDINGS = {
 
 
 def standing_of(key: Any) -> str:
-    return "stuck" if key.state == State.PENDING and key.is_old else str(key.state)
+    return "stuck" if key.is_stuck else str(key.state)
 
 
 class RetryKey(Action[RequestKey]):
@@ -84,9 +81,8 @@ class RequestKeyAdmin(RecordAdmin):
         return gettext("request key")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
-        old = Q(created_at__lt=Now() - timedelta(seconds=conf.lease_seconds()))
         return RequestKey.objects.defer("body", "headers").annotate(
-            is_old=ExpressionWrapper(old, BooleanField()),
+            is_stuck=Exists(stuck_keys().filter(pk=OuterRef("pk"))),
             reference=Subquery(Order.objects.filter(id=OuterRef("subject")).values("reference")),
         )
 

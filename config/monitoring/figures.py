@@ -10,6 +10,7 @@ from config.monitoring.totals import SEPARATOR
 from payments.counters import Counter, Histogram, Series
 from payments.services import clock
 
+HOURS_SHOWN = 24
 # These never got as far as their key. Strangers can send any number, so no rate includes them.
 TURNED_AWAY = ("denied", "anonymous", "missing", "invalid")
 KEYED = (
@@ -58,15 +59,15 @@ def observe_request(outcome: str, own_seconds: float) -> None:
         OWN_SECONDS.observe(own_seconds)
 
 
-def key_figures(hours: int = 24) -> list[KeyFigures]:
+def key_figures() -> list[KeyFigures]:
     """One for each hour, oldest first. The last is the hour now running."""
     this_hour = clock.now().replace(minute=0, second=0, microsecond=0)
-    first = this_hour - timedelta(hours=hours - 1)
+    first = this_hour - timedelta(hours=HOURS_SHOWN - 1)
     counts: defaultdict[datetime, dict[Series, float]] = defaultdict(dict)
     rows = HourlyTotal.objects.filter(hour__gte=first, series__startswith="payonce_key_")
     for hour, series, value in rows.values_list("hour", "series", "value"):
         counts[hour][tuple(series.split(SEPARATOR))] = value
-    each_hour = (first + timedelta(hours=number) for number in range(hours))
+    each_hour = (first + timedelta(hours=number) for number in range(HOURS_SHOWN))
     return [_figures(hour, counts[hour]) for hour in each_hour]
 
 

@@ -8,14 +8,13 @@ from prometheus_client.core import GaugeMetricFamily
 from config.monitoring import heartbeats
 from idempotency.upkeep import stuck_keys
 from payments.models import Case, Installation, Operation
-from payments.services import clock
-from payments.states import OperationStatus
+from payments.services import clock, operations
 from webhooks.inbox.processing import parked_webhooks, waiting_webhooks
 from webhooks.outbox.deliveries import failing_deliveries
 
 
 def read_gauges() -> Iterator[GaugeMetricFamily]:
-    unknown = Operation.objects.filter(due_at__isnull=False, status=OperationStatus.UNKNOWN)
+    unknown = operations.unknown(Operation.objects.all())
     paused = Installation.objects.filter(paused_at__isnull=False)
     for name, meaning, rows in [
         ("stuck_keys", "Request keys pending for longer than the lease.", stuck_keys()),

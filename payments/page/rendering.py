@@ -6,12 +6,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.safestring import mark_safe
 
-LANGUAGES = ("en", "fr")
+LANGUAGES = dict(settings.LANGUAGES)
 LANGUAGE_COOKIE = "pay_language"
 
 

@@ -9,7 +9,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from sandbox.drill import report
@@ -18,7 +18,7 @@ from sandbox.drill.clock import Stalled
 from sandbox.drill.planning import DEFAULT_ORDERS, SCENARIOS, make_plan
 from sandbox.drill.run import run_drill
 from sandbox.launcher.errors import LaunchError
-from sandbox.launcher.guard import Guard
+from sandbox.launcher.folder import throwaway_folder
 
 MAX_ORDERS = 100_000
 DEFAULT_SEED = 1
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        with _throwaway_folder() as folder:
+        with throwaway_folder() as folder:
             return _drill(options, folder)
     except KeyboardInterrupt:
         print("payonce drill: interrupted, with no verdict.", file=sys.stderr)
@@ -58,15 +58,6 @@ def _drill(options: argparse.Namespace, folder: Path) -> int:
     if findings["violations"]:
         _keep_logs(folder)
     return 1 if findings["violations"] else 0
-
-
-@contextlib.contextmanager
-def _throwaway_folder() -> Iterator[Path]:
-    with contextlib.closing(Guard()) as guard:
-        # Not TMPDIR, which PostgreSQL's own user may be unable to enter.
-        folder = Path(tempfile.mkdtemp(prefix="payonce-drill-", dir="/tmp"))
-        guard.remove_at_end(folder)
-        yield folder
 
 
 def _keep_logs(folder: Path) -> None:

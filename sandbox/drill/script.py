@@ -27,7 +27,7 @@ class OrderPlan:
     number: int
     scenario: str
     provider: str
-    other: str  # the provider that the customer switches to, or that pays the seller
+    other: str  # the provider that the customer switches to, or pays through when there is a seller
     amount: int
     currency: str = "XOF"
     loses_keys: bool = False

@@ -30,6 +30,16 @@ def default_folder() -> Path:
 
 
 @contextlib.contextmanager
+def throwaway_folder() -> Iterator[Path]:
+    """Removed at the end, even if this process is killed."""
+    with contextlib.closing(Guard()) as guard:
+        # Not TMPDIR, which PostgreSQL's own user may be unable to enter.
+        folder = Path(tempfile.mkdtemp(prefix="payonce-stack-", dir="/tmp"))
+        guard.remove_at_end(folder)
+        yield folder
+
+
+@contextlib.contextmanager
 def claim(folder: Path) -> Iterator[Guard]:
     """Take the folder for one stack, and give the guard under which its processes run."""
     with contextlib.ExitStack() as cleanup:

@@ -47,7 +47,6 @@ class Stack(Supervisor):
         fsync: bool = True,
         pgbouncer: bool = False,
         restart: bool = True,
-        code: Path = CODE,
     ) -> None:
         super().__init__(restart=restart)
         self.folder = folder.resolve()
@@ -67,7 +66,6 @@ class Stack(Supervisor):
         self._web_processes = web_processes
         self._fsync = fsync
         self._pgbouncer = pgbouncer
-        self._code = code
 
     def __enter__(self) -> Self:
         refuse_live_keys(self._given)
@@ -204,7 +202,7 @@ class Stack(Supervisor):
             },
             "no_proxy": ",".join(filter(None, [ports.HOST, no_proxy])),
             "PAYONCE_ENV_FILE": os.devnull,
-            "PYTHONPATH": str(self._code),
+            "PYTHONPATH": str(CODE),
             "PYTHONUNBUFFERED": "1",
             **self.environment,
             **extra,

@@ -1,33 +1,15 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from payments.providers.registry import ADAPTERS
-from sandbox.providers.client import Sandbox
 from tests.contracts.counter import ENVIRONMENT, Counter
 from tests.payments.providers.scripted import ScriptedServer
-from tests.support.nowhere import NOWHERE
+from tests.support.fakes import running_fakes
 
 
 @pytest.fixture(scope="package")
 def fakes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fakes")
-    command = [sys.executable, "-m", "sandbox.providers", "--port", "0", "--data-dir", folder]
-    with subprocess.Popen(
-        [*command, "--service-url", NOWHERE],  # `read_cues` gives a real one
-        cwd=Path(__file__).parents[2],
-        env=os.environ | ENVIRONMENT,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            with Sandbox(process.stdout.readline().split()[-1]) as sandbox:
-                yield sandbox
-        finally:
-            process.kill()
+    with running_fakes(tmp_path_factory.mktemp("fakes"), ENVIRONMENT) as sandbox:
+        yield sandbox
 
 
 @pytest.fixture

@@ -7,53 +7,28 @@ makes later work due, and `deliver()` posts the webhooks that the fakes have mad
 import contextlib
 import itertools
 import json
-import os
-import subprocess
-import sys
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from django.apps import apps
 from django.db import connection, models
 from django.test import Client
 
-from sandbox.providers.client import Sandbox
+from sandbox.drill.play import DESTINATIONS
+from tests.support.fakes import running_fakes
 from tests.support.nowhere import NOWHERE
 
 PROVIDERS = ["stripe", "paystack", "flutterwave", "wave"]
-DESTINATIONS = {
-    "stripe": lambda n: {"account": f"acct_{n:016d}"},
-    "paystack": lambda n: {
-        "type": "mobile_money",
-        "bank_code": "MTN",
-        "account_number": f"07{n:08d}",
-    },
-    "flutterwave": lambda n: {"bank_code": "FMM", "account_number": f"22507{n:08d}"},
-    "wave": lambda n: {"mobile": f"+22177{n:07d}"},
-}
 _APPEND_ONLY = {"History", "Posting", "Line"}
 
 
 @pytest.fixture(scope="session")
 def fake_providers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fakes")
-    command = [sys.executable, "-m", "sandbox.providers", "--port", "0", "--data-dir", folder]
-    with subprocess.Popen(
-        [*command, "--service-url", NOWHERE],
-        cwd=Path(__file__).parents[2],
-        env=os.environ,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            with Sandbox(process.stdout.readline().split()[-1]) as sandbox:
-                yield sandbox
-        finally:
-            process.kill()
+    with running_fakes(tmp_path_factory.mktemp("fakes")) as sandbox:
+        yield sandbox
 
 
 @pytest.fixture

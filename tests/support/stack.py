@@ -2,22 +2,12 @@
 
 import contextlib
 import sys
-import tempfile
-from pathlib import Path
 
-from sandbox.launcher.guard import Guard
+from sandbox.launcher.folder import throwaway_folder
 from sandbox.launcher.stack import Stack
 
+data_folder = throwaway_folder
 QUICK = {"PAYONCE_LEASE_SECONDS": "5", "PAYONCE_SWEEP_SECONDS": "0.5"}
-
-
-@contextlib.contextmanager
-def data_folder():
-    """Not `tmp_path`, which PostgreSQL's own user cannot enter when the tests run as root."""
-    with contextlib.closing(Guard()) as guard:
-        folder = Path(tempfile.mkdtemp(prefix="payonce-stack-", dir="/tmp"))
-        guard.remove_at_end(folder)
-        yield folder
 
 
 @contextlib.contextmanager
@@ -25,7 +15,7 @@ def running_stack(environment=None, *, fsync=False, restart=False, **options):
     """Takes the options of `Stack`. Starting one costs seconds: share it between tests."""
     environment = QUICK | (environment or {})
     with (
-        data_folder() as folder,
+        throwaway_folder() as folder,
         Stack(folder, environment=environment, fsync=fsync, restart=restart, **options) as stack,
     ):
         try:

@@ -172,7 +172,7 @@ class Migration(migrations.Migration):
                             ("pending", "Pending"),
                             ("delivered", "Delivered"),
                             ("failed", "Failed"),
-                            ("canceled", "Canceled"),
+                            ("canceled", "Cancelled"),
                         ],
                         default="pending",
                         verbose_name="status",
