@@ -63,7 +63,8 @@ class Document:
         raise _lacks(name)
 
     def marker(self, name: str) -> str:
-        return as_marker(self.label(name))
+        text = self.label(name)
+        return text if _MARKER.fullmatch(text) else ""
 
     def currency(self) -> str:
         code = self.label("currency").upper()
@@ -113,10 +114,6 @@ class Document:
 
 def _lacks(name: str) -> Unreadable:
     return Unreadable(f"The provider's reply has no readable `{name}`")
-
-
-def as_marker(text: str) -> str:
-    return text if _MARKER.fullmatch(text) else ""
 
 
 def minor_units(major: Decimal, currency: str) -> int:

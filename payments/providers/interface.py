@@ -111,11 +111,20 @@ class Provider(ABC):
 
     @abstractmethod
     def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
-        """One refund. Its payment's `currency` spares a search where refunds name none."""
+        """One refund. Where refunds name no currency, it is read in `currency`, its payment's.
+
+        Given none, such a fact has none either, and only tells which payment to take it from.
+        """
 
     @abstractmethod
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         """Every refund of a payment, whoever made it."""
+
+    def search_refunds(
+        self, payment_id: str, alias: str, start: datetime, end: datetime
+    ) -> list[RefundFact]:
+        """As `read_refunds`, even if it takes a search of [start, end), too slow for each send."""
+        return self.read_refunds(payment_id, alias)
 
     def read_disputes(self, payment_id: str) -> list[DisputeFact]:
         """Every dispute of a payment, where the rules say that the provider reports them."""

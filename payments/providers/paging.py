@@ -2,29 +2,47 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 
 from payments.providers.documents import Document, Unreadable
-from payments.providers.interface import Unavailable
+from payments.providers.interface import LookUpNotAllowed, Unavailable
 
 # Lists filter on when a link was made, and a customer may pay it days later.
 LATE_PAYMENT = timedelta(days=7)
 
-_PAGE_TRIES = 3
-_LONGEST_PAUSE_SECONDS = 2
+_TRIES = 3
 
-Place = TypeVar("Place")
-Page = TypeVar("Page")
+T = TypeVar("T")
 
 
-def numbered_pages(fetch: Callable[[int], tuple[list[Document], int]]) -> Iterator[Document]:
+@dataclass(frozen=True)
+class Patience:
+    """How hard the reads of one list are tried."""
+
+    retries_first_page: bool
+    longest_pause_seconds: float
+
+
+# A customer or a lease may be waiting, and starting again from the first page loses nothing.
+LOOK_UP = Patience(retries_first_page=False, longest_pause_seconds=2)
+# A look-up that takes several lists, where a first page comes after others were read.
+SEARCH = Patience(retries_first_page=True, longest_pause_seconds=2)
+# Reconciliation, whose next try is a day away. Paystack counts its rate limit by the minute.
+WHOLE_LIST = Patience(retries_first_page=True, longest_pause_seconds=60)
+
+
+def numbered_pages(
+    fetch: Callable[[int], tuple[list[Document], int]], patience: Patience
+) -> Iterator[Document]:
     """`fetch(page)` gives the rows and the number of pages. New rows push old ones down a page."""
     seen: set[str] = set()
     previous: list[str] = []
     page = pages = 1
     while page <= pages:
-        rows, pages = _later_page(fetch, page) if page > 1 else fetch(page)
+        rows, pages = _page(partial(fetch, page), patience, first=page == 1)
         ids = [row.label("id") for row in rows]
         if ids == previous and pages > 1:
             raise Unreadable("The provider's list does not advance")
@@ -39,13 +57,13 @@ def numbered_pages(fetch: Callable[[int], tuple[list[Document], int]]) -> Iterat
 
 
 def cursor_pages(
-    fetch: Callable[[str], tuple[list[Document], bool | None, str]],
+    fetch: Callable[[str], tuple[list[Document], bool | None, str]], patience: Patience
 ) -> Iterator[Document]:
     """`fetch(cursor)` gives the rows, whether more follow, and the next cursor."""
     cursor = ""
     used = {cursor}
     while True:
-        rows, more, cursor = _later_page(fetch, cursor) if cursor else fetch(cursor)
+        rows, more, cursor = _page(partial(fetch, cursor), patience, first=not cursor)
         yield from rows
         if more is False:
             return
@@ -54,13 +72,19 @@ def cursor_pages(
         used.add(cursor)
 
 
-def _later_page(fetch: Callable[[Place], Page], place: Place) -> Page:
+def _page(read: Callable[[], T], patience: Patience, *, first: bool) -> T:
+    return read() if first and not patience.retries_first_page else retried(read, patience)
+
+
+def retried(read: Callable[[], T], patience: Patience) -> T:
     """If any one failure meant starting again, a long list at a flaky provider would never end."""
-    for _ in range(_PAGE_TRIES - 1):
+    for _ in range(_TRIES - 1):
         try:
-            return fetch(place)
+            return read()
+        except LookUpNotAllowed:
+            raise
         except Unavailable as error:
-            if error.retry_after_seconds > _LONGEST_PAUSE_SECONDS:
+            if error.retry_after_seconds > patience.longest_pause_seconds:
                 raise
             time.sleep(error.retry_after_seconds)
-    return fetch(place)
+    return read()

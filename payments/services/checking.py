@@ -18,7 +18,7 @@ from payments.services.accounts import connect
 from payments.services.settling import Sighting, settle
 from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
-from payments.services.settling.transfers import NEVER_HAPPENED
+from payments.services.settling.transfers import GIVEN_UP
 from payments.states import PaymentStatus, TransferStatus
 
 
@@ -58,32 +58,40 @@ def paid_payment(provider: str, name: str, source: str) -> Payment | None:
 def check_refunds(payment: Payment, source: str) -> list[RefundFact]:
     seen = sighting(payment.provider, source)
     facts = seen.provider.read_refunds(payment.provider_id, payment.alias)
-    for fact in news_among(facts, payment, seen):
-        settle(fact, seen)
-    return facts
+    return _settle_listed(facts, payment, seen)
 
 
 def search_refunds(payment: Payment, source: str) -> None:
     """As `check_refunds`; at a provider with no such look-up, by its lists since the payment."""
-    try:
-        check_refunds(payment, source)
-    except LookUpNotAllowed:
-        seen, margin = sighting(payment.provider, source), timedelta(minutes=5)
-        since = payment.occurred_at or payment.created_at
-        for fact in seen.provider.list_refunds(since - margin, seen.at + margin):
-            if fact.payment_id in (payment.provider_id, payment.alias):
-                settle(fact, seen)
+    seen, margin = sighting(payment.provider, source), timedelta(minutes=5)
+    start, end = (payment.occurred_at or payment.created_at) - margin, seen.at + margin
+    facts = seen.provider.search_refunds(payment.provider_id, payment.alias, start, end)
+    _settle_listed(facts, payment, seen)
+
+
+def _settle_listed(facts: list[RefundFact], payment: Payment, seen: Sighting) -> list[RefundFact]:
+    """A stale row would undo a failure, so a refund that we know changes only once it is read."""
+    latest: dict[str, RefundFact | None] = {fact.id: fact for fact in facts}
+    for fact in news_among(facts, payment, seen):
+        if payment.refunds.filter(provider_id=fact.id).exists():
+            with suppress(LookUpNotAllowed):
+                latest[fact.id] = check_refund(payment.provider, fact.id, seen.source)
+                continue
+        settle(fact, seen)
+    return [fact for fact in latest.values() if fact]
 
 
 def check_refund(provider: str, refund_id: str, source: str) -> RefundFact | None:
     seen = sighting(provider, source)
     known = Refund.objects.filter(provider=provider, provider_id=refund_id).first()
     fact = seen.provider.read_refund(refund_id, known.currency if known else "")
-    if fact:
-        if not (
-            known or paid_payment(provider, fact.payment_id, source) or payment_of(fact, provider)
-        ):
+    if fact and not known:
+        payment = paid_payment(provider, fact.payment_id, source) or payment_of(fact, provider)
+        if payment is None:
             raise Unavailable(f"Refund {refund_id} is of a payment that we have not seen yet.")
+        if not fact.currency:
+            fact = seen.provider.read_refund(refund_id, payment.currency)
+    if fact:
         settle(fact, seen)
     return fact
 
@@ -122,9 +130,9 @@ def check_operation(operation: Operation, source: str) -> None:
     elif transfer := operation.refund or operation.payout:
         check_transfer(transfer, source)
         # A payout that a person gave up on may have gone out after all, and its retry must not.
-        original = operation.payout.retry_of if operation.payout else None
-        if original and original.failure_code == NEVER_HAPPENED:
-            check_transfer(original, source)
+        for earlier in operation.payout.earlier_tries() if operation.payout else ():
+            if earlier.failure_code in GIVEN_UP:
+                check_transfer(earlier, source)
 
 
 def check_latest_attempts(order: Order, source: str) -> None:

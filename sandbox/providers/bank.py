@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from .store import Record, Store
@@ -53,7 +54,10 @@ class Bank(ABC):
     def listed(self, kind: str, where: Sequence[tuple[str, Any]] = (), **rest: Any) -> list[Record]:
         """What a list shows: not the objects that it lags behind."""
         where = [*where, ("listed_at <= ?", self.store.now())]
-        return self.store.find(where, provider=self.name, kind=kind, **rest)
+        records = self.store.find(where, provider=self.name, kind=kind, **rest)
+        if kind == "refund" and self.switches.stale_refund_lists:
+            return [replace(each, status=each.data.get("was") or each.status) for each in records]
+        return records
 
     def count_listed(self, kind: str, where: Sequence[tuple[str, Any]], **equal: Any) -> int:
         where = [*where, ("listed_at <= ?", self.store.now())]
@@ -228,7 +232,7 @@ class Bank(ABC):
         if record.kind in self.statusless and status == "failed":
             status = "reversed"
         record.due_at = None
-        record.data["shown_as"] = shown_as
+        record.data |= {"shown_as": shown_as, "was": record.status}
         self._draw_on_balance(record, record.status, status)
         self.change(record, status)
 

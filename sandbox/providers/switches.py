@@ -12,6 +12,7 @@ class Switches:
     payouts: Fate = "succeed"
     settle_seconds: float = 0.3
     list_lag_seconds: float = 0
+    stale_refund_lists: bool = False
     page_size: int | None = None
     fee_bps: int = 0
     refund_cap: bool = True

@@ -21,7 +21,7 @@ def test_a_refund_is_followed_through_success_and_a_late_failure(counter):
         counter.settle("refund", status)
         [listed] = counter.refunds(payment)
         assert (listed.id, listed.marker, listed.status) == (refund.id, request.key, status)
-        assert counter.adapter.read_refund(refund.id) == listed
+        assert counter.adapter.read_refund(refund.id, payment.currency) == listed
         assert counter.adapter.read_payment(payment.id).status == "succeeded"
     assert listed.failure_code
     assert listed.may_revive == (counter.name == "flutterwave")

@@ -1,8 +1,8 @@
 """The calls that we make to Flutterwave."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
@@ -20,7 +20,7 @@ from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
-from payments.providers.paging import numbered_pages
+from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.signatures import read_event, require_match
 
 _LIMITS = Limits(1, MAX_AMOUNT)
@@ -177,10 +177,7 @@ class Flutterwave(Adapter):
         # This one comes with or without the envelope.
         bare = reply.ok and "flw_ref" in reply.document.fields
         row = reply.document if bare else _envelope(reply).child("data")
-        if currency:
-            return objects.refund(row, currency)
-        made_at = row.time("created_at") or datetime.now(UTC)
-        return self._refund_reader(made_at, made_at)(row)
+        return objects.refund(row, currency)
 
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         payment = self.read_payment(payment_id)
@@ -205,17 +202,17 @@ class Flutterwave(Adapter):
         return [objects.payout(_envelope(reply).child("data"))]
 
     def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
-        return read_each(self._list("/transactions", _period(start, end)), objects.payment)
+        return read_each(
+            self._list("/transactions", _period(start, end), WHOLE_LIST), objects.payment
+        )
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
-        rows = self._list("/refunds", _period(start, end))
-        return read_each(rows, self._refund_reader(start, end))
-
-    def _refund_reader(self, start: datetime, end: datetime) -> Callable[[Document], RefundFact]:
-        """Reads refunds made in this period, each in the currency of its payment."""
+        """Each in the currency of its payment."""
         currencies: dict[str, str] = {}
         # Read lazily and once, only as far back as the oldest refunded payment.
-        transactions = self._list("/transactions", _period(start - _REFUNDABLE_FOR, end))
+        transactions = self._list(
+            "/transactions", _period(start - _REFUNDABLE_FOR, end), WHOLE_LIST
+        )
 
         def read(row: Document) -> RefundFact:
             alias = row.required("flw_ref")
@@ -226,10 +223,10 @@ class Flutterwave(Adapter):
                 currencies[transaction.label("flw_ref")] = transaction.currency()
             return objects.refund(row, currencies[alias])
 
-        return read
+        return read_each(self._list("/refunds", _period(start, end), WHOLE_LIST), read)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
-        return read_each(self._list("/transfers", _period(start, end)), objects.payout)
+        return read_each(self._list("/transfers", _period(start, end), WHOLE_LIST), objects.payout)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
         require_match([headers.get("verif-hash", "")], self._webhook_secrets)
@@ -244,7 +241,9 @@ class Flutterwave(Adapter):
             return None
         return Document(_envelope(reply).get("data"))
 
-    def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Document]:
+    def _list(
+        self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
+    ) -> Iterator[Document]:
         def fetch(page: int) -> tuple[list[Document], int]:
             reply = self._get(path, {**query, "page": page})
             if path == "/refunds":
@@ -253,7 +252,7 @@ class Flutterwave(Adapter):
             pages = envelope.child("meta").child("page_info").number("total_pages")
             return envelope.rows("data"), int(pages)
 
-        return numbered_pages(fetch)
+        return numbered_pages(fetch, patience)
 
 
 def _wallet_number(digits: str) -> str:

@@ -26,7 +26,7 @@ from payments.providers.facts import (
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, Outcome
-from payments.providers.paging import LATE_PAYMENT, numbered_pages
+from payments.providers.paging import LATE_PAYMENT, LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.paystack import events, objects
 from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
@@ -140,15 +140,15 @@ class Paystack(Adapter):
         return [objects.payout(transfer)] if transfer else []
 
     def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
-        rows = self._list("/transaction", _period(start - LATE_PAYMENT, end))
+        rows = self._list("/transaction", _period(start - LATE_PAYMENT, end), WHOLE_LIST)
         since = start.replace(microsecond=0)
         return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
-        return read_each(self._list("/refund", _period(start, end)), objects.refund)
+        return read_each(self._list("/refund", _period(start, end), WHOLE_LIST), objects.refund)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
-        return read_each(self._list("/transfer", _period(start, end)), objects.payout)
+        return read_each(self._list("/transfer", _period(start, end), WHOLE_LIST), objects.payout)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
         expected = [sign(secret, body, "sha512") for secret in self._webhook_secrets]
@@ -168,12 +168,14 @@ class Paystack(Adapter):
             return None
         return Document(_envelope(reply).get("data"))
 
-    def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Document]:
+    def _list(
+        self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
+    ) -> Iterator[Document]:
         def fetch(page: int) -> tuple[list[Document], int]:
             envelope = _envelope(self._get(path, {**query, "perPage": 100, "page": page}))
             return envelope.rows("data"), int(envelope.child("meta").number("pageCount"))
 
-        return numbered_pages(fetch)
+        return numbered_pages(fetch, patience)
 
 
 def _is_id(name: str) -> bool:

@@ -27,7 +27,7 @@ from payments.providers.facts import (
 from payments.providers.http import NoVerdict, Reply
 from payments.providers.interface import Limits, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.paging import LATE_PAYMENT, cursor_pages
+from payments.providers.paging import LATE_PAYMENT, LOOK_UP, WHOLE_LIST, Patience, cursor_pages
 from payments.providers.signatures import read_event, verify_timestamped
 from payments.providers.stripe import events, objects
 from payments.providers.stripe.objects import MARKER
@@ -193,20 +193,24 @@ class Stripe(Adapter):
 
     def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
         query = _created(start - LATE_PAYMENT, end) | {"expand": [f"data.{_WITH_FEE}"]}
-        rows = self._list(lambda v1, page: v1.payment_intents.list(page | query))
+        rows = self._list(lambda v1, page: v1.payment_intents.list(page | query), WHOLE_LIST)
         since = start.replace(microsecond=0)
         return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
-        rows = self._list(lambda v1, page: v1.refunds.list(page | _created(start, end)))
+        rows = self._list(lambda v1, page: v1.refunds.list(page | _created(start, end)), WHOLE_LIST)
         return read_each(rows, objects.refund)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
-        rows = self._list(lambda v1, page: v1.transfers.list(page | _created(start, end)))
+        rows = self._list(
+            lambda v1, page: v1.transfers.list(page | _created(start, end)), WHOLE_LIST
+        )
         return read_each(rows, objects.payout)
 
     def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
-        rows = self._list(lambda v1, page: v1.disputes.list(page | _created(start, end)))
+        rows = self._list(
+            lambda v1, page: v1.disputes.list(page | _created(start, end)), WHOLE_LIST
+        )
         return read_each(rows, objects.dispute)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
@@ -226,14 +230,16 @@ class Stripe(Adapter):
         missing = reply.document.child("error").label("code") == "resource_missing"
         return None if reply.status == 404 and missing else _document(reply)
 
-    def _list(self, call: Callable[["V1Services", Any], object]) -> Iterator[Document]:
+    def _list(
+        self, call: Callable[["V1Services", Any], object], patience: Patience = LOOK_UP
+    ) -> Iterator[Document]:
         def fetch(after: str) -> tuple[list[Document], bool | None, str]:
             params = {"limit": 100, **({"starting_after": after} if after else {})}
             page = self._read(lambda v1: call(v1, params))
             rows = page.rows("data")
             return rows, page.flag("has_more"), rows[-1].label("id") if rows else ""
 
-        return cursor_pages(fetch)
+        return cursor_pages(fetch, patience)
 
 
 def _create_intent(request: requests.StartPayment) -> Call:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 
 from payments.money import MAX_AMOUNT, major_units
 from payments.providers import requests
@@ -21,7 +22,7 @@ from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, Ref
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.paging import cursor_pages
+from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, cursor_pages, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
 from payments.providers.wave import objects
 
@@ -142,6 +143,17 @@ class Wave(Adapter):
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
         raise LookUpNotAllowed("Wave shows refunds only in its daily statement")
 
+    def search_refunds(
+        self, payment_id: str, alias: str, start: datetime, end: datetime
+    ) -> list[RefundFact]:
+        def read(row: Document) -> RefundFact | None:
+            # Trouble with another session must not fail the search. A row that names none may.
+            if row.label("checkout_api_session_id") not in ("", payment_id):
+                return None
+            return self._listed_refund(row, SEARCH)
+
+        return list(islice(read_each(self._statement(start, end, SEARCH), read), 1))
+
     def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
         if not payout_id:
             return [objects.payout(row) for row in self._search("/v1/payouts/search", marker)]
@@ -154,18 +166,14 @@ class Wave(Adapter):
         def read(row: Document) -> PaymentFact | None:
             if _kind(row) != "api_checkout":
                 return None
-            paid = self._listed_payment(row)
+            paid = self._listed_payment(row, WHOLE_LIST)
             return replace(paid, fee=fee_of(_unsigned(row, "fee"), paid.currency))
 
-        return read_each(self._statement(start, end), read)
+        return read_each(self._statement(start, end, WHOLE_LIST), read)
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
-        def read(row: Document) -> RefundFact | None:
-            if _kind(row) != "api_checkout_refund":
-                return None
-            return objects.refund(self._listed_payment(row), at=row.time("timestamp"))
-
-        return read_each(self._statement(start, end), read)
+        read = partial(self._listed_refund, patience=WHOLE_LIST)
+        return read_each(self._statement(start, end, WHOLE_LIST), read)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         seen: set[str] = set()
@@ -174,26 +182,34 @@ class Wave(Adapter):
             if _kind(row) not in ("api_payout", "api_payout_reversal"):
                 return None
             reference = row.label("client_reference")
-            payouts = self.read_payouts(reference, "" if reference else row.label("transaction_id"))
+            payout_id = "" if reference else row.label("transaction_id")
+            payouts = retried(partial(self.read_payouts, reference, payout_id), WHOLE_LIST)
             if not payouts:
                 raise Unreadable("Wave's statement has a payout that its look-up lacks")
             return payouts
 
-        for payouts in read_each(self._statement(start, end), read):
+        for payouts in read_each(self._statement(start, end, WHOLE_LIST), read):
             yield from (payout for payout in payouts if payout.id not in seen)
             seen.update(payout.id for payout in payouts)
 
-    def _listed_payment(self, row: Document) -> PaymentFact:
-        if paid := self.read_payment(row.required("checkout_api_session_id")):
+    def _listed_refund(self, row: Document, patience: Patience) -> RefundFact | None:
+        if _kind(row) != "api_checkout_refund":
+            return None
+        return objects.refund(self._listed_payment(row, patience), at=row.time("timestamp"))
+
+    def _listed_payment(self, row: Document, patience: Patience) -> PaymentFact:
+        session_id = row.required("checkout_api_session_id")
+        if paid := retried(partial(self.read_payment, session_id), patience):
             return paid
         raise Unreadable("Wave's statement has a payment that its session lacks")
 
-    def _statement(self, start: datetime, end: datetime) -> Iterator[Document]:
-        day = start.astimezone(UTC).date()
-        last_day = (end - timedelta(microseconds=1)).astimezone(UTC).date()
-        while day <= last_day:
-            yield from cursor_pages(partial(self._statement_page, day))
-            day += timedelta(days=1)
+    def _statement(self, start: datetime, end: datetime, patience: Patience) -> Iterator[Document]:
+        """Newest day first: should the list break off, earlier runs have seen the older days."""
+        first_day = start.astimezone(UTC).date()
+        day = (end - timedelta(microseconds=1)).astimezone(UTC).date()
+        while day >= first_day:
+            yield from cursor_pages(partial(self._statement_page, day), patience)
+            day -= timedelta(days=1)
 
     def _statement_page(self, day: date, after: str) -> tuple[list[Document], bool | None, str]:
         query = {"date": day.isoformat(), **({"after": after} if after else {})}
