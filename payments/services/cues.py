@@ -25,7 +25,10 @@ def follow_cue(provider: str, cue: Cue) -> bool:
     if cue.subject == "payment":
         return _follow_payment(provider, cue)
     if cue.subject == "refund":
-        return _shows(cue, _look_at_refunds(provider, cue))
+        refunds = _look_at_refunds(provider, cue)
+        return _shows(cue, refunds) or (
+            cue.announced == "failed" and _failed_once(provider, refunds)
+        )
     if cue.subject == "payout":
         return _shows(cue, checking.check_payouts(provider, cue.marker, cue.object_id, _SOURCE))
     return _follow_dispute(provider, cue)
@@ -82,11 +85,14 @@ def _shows(cue: Cue, facts: Sequence[RefundFact | PayoutFact]) -> bool:
     if cue.announced == "succeeded":
         return bool(statuses - {"pending"})
     if cue.announced == "failed":
-        # A refund that failed and was then tried again no longer shows its failure.
-        ours = Refund.objects.filter(provider_id__in=[fact.id for fact in facts]).values("id")
-        seen_to_fail = History.objects.filter(subject_id__in=ours, what="refund.failed")
-        return "failed" in statuses or seen_to_fail.exists()
+        return "failed" in statuses
     return bool(facts) or not cue.announced
+
+
+def _failed_once(provider: str, facts: list[RefundFact]) -> bool:
+    """A refund that failed and was then tried again no longer shows its failure."""
+    ours = Refund.objects.filter(provider=provider, provider_id__in=[fact.id for fact in facts])
+    return History.objects.filter(subject_id__in=ours.values("id"), what="refund.failed").exists()
 
 
 def _follow_dispute(provider: str, cue: Cue) -> bool:
