@@ -19,7 +19,7 @@ from payments.services.decisions import declare_failure_final
 from payments.services.locks import lock_payout
 from payments.services.payouts import retry_payout
 from payments.services.references import RESERVED_PREFIX
-from payments.services.settling.transfers import ALREADY_MADE
+from payments.services.settling.transfers import MERGED
 from payments.states import TransferStatus
 
 
@@ -65,7 +65,7 @@ class RetryPayout(Action[Payout]):
     is_grave = True
 
     def is_offered(self) -> bool:
-        failed = self.row.status == "failed" and self.row.failure_code not in ALREADY_MADE
+        failed = self.row.status == TransferStatus.FAILED and self.row.failure_code != MERGED
         return failed and self.row.seller is not None and not hasattr(self.row, "retry")
 
     def state(self) -> str:

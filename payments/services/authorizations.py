@@ -2,19 +2,23 @@
 
 from django.db import transaction
 
-from payments.models import Order, Payment
+from payments.models import Order, Payment, Transfer
 from payments.providers.requests import CancelAuthorization, Capture
 from payments.services import operations, outgoing
 from payments.services.errors import Invalid, Refusal, payment_in_progress
 from payments.services.locks import lock_order
 from payments.services.orders import refuse_if_paid
-from payments.states import OrderStatus
+from payments.services.settling.payments import book_anew
+from payments.states import OrderStatus, PaymentStatus
 
 
 @transaction.atomic(savepoint=False)
 def capture_order(order_id: str, amount: int | None = None) -> Order:
     order = lock_order(order_id)
     refuse_if_paid(order)
+    if order.status == OrderStatus.OPEN and (captured := _captured_without_us(order, amount)):
+        book_anew(captured, order, Payment.Role.KEPT, "api")
+        return order
     if order.status != OrderStatus.AUTHORIZED:
         raise Refusal("order_not_payable", f"The order is {order.status}: nothing is authorised.")
     amount = amount or order.amount
@@ -35,6 +39,25 @@ def capture_order(order_id: str, amount: int | None = None) -> Order:
     )
     operations.queue(request, payment)
     return order
+
+
+def _captured_without_us(order: Order, amount: int | None) -> Payment | None:
+    """A part that was captured before a database restore, or in the provider's dashboard."""
+    if order.capture != "manual" or not amount or amount > order.amount or order.splits.exists():
+        return None
+    return (
+        order.payments.filter(
+            role=Payment.Role.MISMATCH,
+            status=PaymentStatus.SUCCEEDED,
+            amount=amount,
+            currency=order.currency,
+        )
+        .exclude(
+            # Staff may have given it back, as the case on a wrong amount advises.
+            refunds__origin__in=[Transfer.Origin.REQUESTED, Transfer.Origin.EXTERNAL]
+        )
+        .first()
+    )
 
 
 def cancel_authorized_order(order: Order) -> None:

@@ -10,15 +10,18 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from django.db.models import Q, QuerySet
+
 from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.services import clock
 from payments.services.accounts import connect
+from payments.services.recalling import recall_surplus
 from payments.services.settling import Sighting, settle
 from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
-from payments.services.settling.transfers import GIVEN_UP
+from payments.services.settling.transfers import NEVER_HAPPENED
 from payments.states import PaymentStatus, TransferStatus
 
 
@@ -32,7 +35,8 @@ def check_attempt(attempt: Attempt, source: str, link_id: str = "") -> LinkFact 
     marker = str(attempt.marker)
     fact = seen.provider.read_link(marker, link_id or attempt.provider_id)
     if fact:
-        settle(fact if link_id else replace(fact, marker=marker), seen)
+        payments = [replace(paid, marker=paid.marker or marker) for paid in fact.payments]
+        settle(fact if link_id else replace(fact, marker=marker), recall_surplus(payments, seen))
     return fact
 
 
@@ -41,7 +45,7 @@ def check_payment(provider: str, name: str, source: str) -> PaymentFact | None:
     seen = sighting(provider, source)
     fact = seen.provider.read_payment(name, known.alias if known else "")
     if fact:
-        settle(fact, seen)
+        settle(fact, recall_surplus([fact], seen))
     return fact
 
 
@@ -129,10 +133,17 @@ def check_operation(operation: Operation, source: str) -> None:
         check_payment(operation.provider, operation.payment.provider_id, source)
     elif transfer := operation.refund or operation.payout:
         check_transfer(transfer, source)
-        # A payout that a person gave up on may have gone out after all, and its retry must not.
-        for earlier in operation.payout.earlier_tries() if operation.payout else ():
-            if earlier.failure_code in GIVEN_UP:
-                check_transfer(earlier, source)
+        for given_up in _replaced_by(operation.payout) if operation.payout else ():
+            check_transfer(given_up, source)
+
+
+def _replaced_by(payout: Payout) -> QuerySet[Payout]:
+    """Those that a person gave up on may have gone out after all, and then this one must not."""
+    tries = Q(id__in=[earlier.id for earlier in payout.earlier_tries()])
+    equals = Q(amount=payout.amount, currency=payout.currency, provider=payout.provider)
+    return Payout.objects.filter(
+        tries | equals, seller=payout.seller_id, failure_code=NEVER_HAPPENED
+    )
 
 
 def check_latest_attempts(order: Order, source: str) -> None:

@@ -164,21 +164,21 @@ def _recover_forgotten_payment(order: Order, number: int) -> bool:
     """After a database restore, reconciliation may have found that this order is paid already."""
     numbers = range(number, number + _FORGOTTEN_ATTEMPTS)
     markers = {str(attempts.marker_for(order, n)): n for n in numbers}
-    payment = Payment.objects.filter(
+    found = Payment.objects.filter(
         role=Payment.Role.UNMATCHED, marker__in=markers, status=PaymentStatus.SUCCEEDED
-    ).first()
-    if payment is None:
-        return False
-    attempts.add_attempt(
-        order, markers[payment.marker], payment.provider, "hosted", status=AttemptStatus.CLOSED
-    )
-    fact = PaymentFact(
-        id=payment.provider_id,
-        marker=payment.marker,
-        status="succeeded",
-        asked=payment.amount,
-        received=payment.amount,
-        currency=payment.currency,
-    )
-    settle(fact, Sighting(get_provider(payment.provider), clock.now(), _SOURCE))
-    return True
+    ).order_by("occurred_at")
+    for payment in found:
+        if not order.attempts.filter(number=(taken := markers[payment.marker])).exists():
+            attempts.add_attempt(
+                order, taken, payment.provider, "hosted", status=AttemptStatus.CLOSED
+            )
+        fact = PaymentFact(
+            id=payment.provider_id,
+            marker=payment.marker,
+            status="succeeded",
+            asked=payment.amount,
+            received=payment.amount,
+            currency=payment.currency,
+        )
+        settle(fact, Sighting(get_provider(payment.provider), clock.now(), _SOURCE))
+    return bool(found)

@@ -20,7 +20,6 @@ from payments.services.cases import close_cases
 from payments.services.errors import Invalid, Refusal
 from payments.services.history import note
 from payments.services.locks import lock_name, lock_operation, lock_payment, lock_payout
-from payments.services.resharing import reshare_after
 from payments.services.sending import endings
 from payments.services.sending.rules import MOVES_MONEY
 from payments.services.settling import Sighting, settle, transfers
@@ -110,7 +109,6 @@ def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
     if not held.update(reserved=False, due_at=None):
         raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
     _note("failure_final", refund.id, refund.order_id, by, reason)
-    reshare_after(payment.refunds.get(id=refund.id))
     restate_order(payment, by)
     close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
 

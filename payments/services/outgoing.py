@@ -65,8 +65,12 @@ def add_refund(
     return refund
 
 
-def surplus_reference(payment: Payment) -> str:
-    return f"{RESERVED_PREFIX}surplus:{payment.id}"
+def surplus_reference(payment_id: str) -> str:
+    return f"{RESERVED_PREFIX}surplus:{payment_id}"
+
+
+def retry_reference(payout_id: str) -> str:
+    return f"{RESERVED_PREFIX}retry:{payout_id}"
 
 
 def add_payout(

@@ -7,7 +7,7 @@ from payments.services import limits, outgoing, references
 from payments.services.cases import close_cases
 from payments.services.errors import Refusal
 from payments.services.locks import lock_name, lock_payout, lock_seller
-from payments.services.settling.transfers import ALREADY_MADE
+from payments.services.settling.transfers import MERGED
 from payments.services.shares import available_to
 from payments.states import TransferStatus
 
@@ -29,9 +29,9 @@ def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
         return successor, False
     if payout.status != TransferStatus.FAILED or payout.seller is None:
         raise Refusal("payout_not_failed", f"The payout is {payout.status}, so it has no retry.")
-    if payout.failure_code in ALREADY_MADE or any(p.reserved for p in payout.earlier_tries()):
+    if payout.failure_code == MERGED or any(p.reserved for p in payout.earlier_tries()):
         raise Refusal("payout_already_made", "Its money reached the seller as another payout.")
-    reference = f"{references.RESERVED_PREFIX}retry:{payout.id}"
+    reference = outgoing.retry_reference(payout.id)
     automatic = payout.origin == Transfer.Origin.AUTOMATIC
     successor, created = _pay(
         payout.seller,

@@ -22,6 +22,7 @@ from payments.providers.registry import ADAPTERS, enabled_providers
 from payments.services import checking, clock
 from payments.services.cases import close_cases, open_case
 from payments.services.history import order_id_of
+from payments.services.recalling import recall_surplus
 from payments.services.settling import Sighting, settle
 from payments.states import TRANSITIONS
 
@@ -156,7 +157,7 @@ def _compare_listed(
     if row is None:
         if isinstance(fact, RefundFact | DisputeFact):
             checking.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
-        settle(fact, seen)
+        settle(fact, recall_surplus([fact], seen) if isinstance(fact, PaymentFact) else seen)
         row = known.first()
         comparison.settled += row is not None
     elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):

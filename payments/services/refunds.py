@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from payments.models import Case, Order, Payment, Refund, Transfer
-from payments.services import bookings, limits, outgoing, references, shares
+from payments.services import limits, outgoing, references, shares
 from payments.services.cases import close_cases
 from payments.services.errors import Invalid, Refusal
 from payments.services.locks import lock_name, lock_order, lock_payment
 from payments.services.orders import Part, resolve_parts
+from payments.services.resharing import reshare, unnamed
 from payments.services.settling.refunds import change_refund, restate_order
 from payments.states import PaymentStatus, TransferStatus
 
@@ -149,18 +150,17 @@ def _reclaim(
 ) -> None:
     """The shop asks again for a refund that was sent before a database restore, and found."""
     payment = refund.payment
-    if named is not None and refund.reserved and payment.order:
-        booked = refund.status == TransferStatus.SUCCEEDED
-        if booked:
-            bookings.undo(refund)
-        refund.clawbacks.all().delete()
-        left = shares.refundable(payment) + refund.amount
-        shares.claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))
-        if booked:
-            bookings.book_repayment(refund, None)
+    provisional = unnamed(payment)
     refund.reference, refund.request_digest = reference, digest
     refund.origin = Transfer.Origin.REQUESTED
     refund.save()
+    if named is not None and refund.reserved and payment.order:
+        # Other forgotten refunds were divided by guess too, and must not crowd this one out.
+        for row in provisional:
+            row.clawbacks.all().delete()
+        left = shares.refundable(payment) + sum(row.amount for row in provisional)
+        shares.claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))
+        reshare(payment, also_rebook=[refund, *provisional])
     restate_order(payment, source)
     close_cases(refund.id, Case.Kind.UNMATCHED, resolution=f"It is refund {reference}.")
 

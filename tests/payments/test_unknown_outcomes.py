@@ -219,7 +219,8 @@ def test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry):
     shop.work()
 
     assert (shop.moved("payout"), shop.cases()) == ([25_000], ["turned_up"])
-    assert shop.read(second)["failure_code"] == "paid_meanwhile"
+    code = "paid_meanwhile" if as_a_retry else "possible_duplicate"
+    assert shop.read(second)["failure_code"] == code
 
 
 def test_asking_the_provider_sends_nothing(shop):

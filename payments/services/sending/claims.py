@@ -6,14 +6,14 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models.functions import Greatest, Now
 
-from payments.models import Case, Operation, Payout, Refund
+from payments.models import Operation
 from payments.providers.interface import Unavailable
 from payments.services import clock, operations
 from payments.services.history import note
 from payments.services.locks import lock_operation
 from payments.services.sending import rules
-from payments.services.settling.transfers import PAID_MEANWHILE
-from payments.services.shares import available_to, refundable
+from payments.services.sending.duplicates import duplication
+from payments.services.shares import refundable
 from payments.states import UNRESOLVED, OperationStatus
 
 
@@ -44,7 +44,7 @@ def claim(operation: Operation, looked_at: datetime | None) -> Operation | None:
     operation = lock_operation(operation)
     now = clock.now()
     if operation.status == OperationStatus.UNKNOWN:
-        allowed = rules.may_resend(operation, now, looked_at)
+        allowed = rules.may_resend(operation, now, looked_at) and not duplication(operation)
     else:
         allowed = operation.status == OperationStatus.QUEUED and not never_to_be_sent(operation)
     if not allowed or rules.is_held(operation):
@@ -65,40 +65,7 @@ def never_to_be_sent(operation: Operation) -> str:
         return "reference_already_used"
     if operation.refund and refundable(operation.refund.payment) < 0:
         return "amount_exceeds_refundable"
-    if operation.refund and _repaid_meanwhile(operation.refund):
-        return PAID_MEANWHILE
-    if operation.payout and _paid_meanwhile(operation.payout):
-        return PAID_MEANWHILE
-    return ""
-
-
-def _repaid_meanwhile(refund: Refund) -> bool:
-    """Whether an equal refund, which had failed when this one was asked for, has turned up."""
-    equals = Refund.objects.filter(payment=refund.payment_id, amount=refund.amount, reserved=True)
-    return Case.objects.filter(
-        kind=Case.Kind.TURNED_UP,
-        subject_id__in=equals.values("id"),
-        created_at__gte=refund.created_at,
-    ).exists()
-
-
-def _paid_meanwhile(payout: Payout) -> bool:
-    """Whether this money has since been found to have reached the seller already.
-
-    A refund that overdraws the seller stops nothing: later earnings repay that.
-    """
-    if any(earlier.reserved for earlier in payout.earlier_tries()):
-        return True
-    if payout.seller_id is None or available_to(payout.seller_id, payout.currency) >= 0:
-        return False
-    surprises = Case.objects.filter(
-        kind__in=[Case.Kind.TURNED_UP, Case.Kind.UNMATCHED],
-        subject_id__in=Payout.objects.filter(seller_id=payout.seller_id, reserved=True).values(
-            "id"
-        ),
-        created_at__gte=payout.created_at,
-    )
-    return surprises.exists()
+    return duplication(operation)
 
 
 def postpone(operation: Operation, error: Unavailable) -> None:

@@ -8,7 +8,7 @@ from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_payment
-from payments.services.resharing import reshare_after
+from payments.services.resharing import reshare
 from payments.services.settling.refunds import make_room
 from payments.services.settling.sighting import Sighting, find_payment
 from payments.states import DisputeStatus
@@ -25,8 +25,7 @@ def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
     dispute = payment.disputes.filter(id=dispute_id).first() or _record(payment, fact, seen)
     if not seen.is_news_for(dispute):
         return
-    was_won = dispute.status == DisputeStatus.WON
-    if was_won and fact.status != "won":
+    if dispute.status == DisputeStatus.WON and fact.status != "won":
         _reopen(dispute, seen)
 
     if fact.withdrawn and not dispute.withdrawn:
@@ -38,10 +37,10 @@ def settle_dispute(fact: DisputeFact, seen: Sighting) -> None:
     dispute.due_at = (dispute.due_at or seen.at + clock.back_off(0)) if still_open else None
     if not move(dispute, fact.status, seen.source):
         dispute.save()
-    if fact.status == "won" and not was_won:
-        reshare_after(dispute)
+    if fact.status == "won":
         close_cases(dispute.id, Case.Kind.DISPUTE, resolution="The dispute is won.")
     if payment.order and payment.role == Payment.Role.KEPT:
+        reshare(payment)
         shares.restate_shares(payment.order)
 
 
@@ -58,7 +57,6 @@ def report_dispute(payment: Payment, subject_id: str, detail: str, occasion: str
 def _reopen(dispute: Dispute, seen: Sighting) -> None:
     payment = dispute.payment
     make_room(payment, dispute.amount, seen.source)
-    dispute.refresh_from_db(fields=["reversals"])  # Making room may have booked it anew.
     wins = History.objects.filter(subject_id=dispute.id, what="dispute.won").count()
     detail = f"Dispute {dispute.provider_id} at {dispute.provider} was won, and no longer is."
     open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=payment.order_id, occasion=wins)
@@ -67,12 +65,8 @@ def _reopen(dispute: Dispute, seen: Sighting) -> None:
 
 
 def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:
-    in_kind = fact.currency == payment.currency
-    if in_kind and fact.status != "won":
+    if fact.currency == payment.currency and fact.status != "won":
         make_room(payment, fact.amount, seen.source)
-    parts = (
-        shares.in_proportion(payment, fact.amount, shares.refundable(payment)) if in_kind else {}
-    )
     dispute = payment.disputes.create(
         id=seen.row_id("dsp", fact.id),
         provider=payment.provider,
@@ -82,7 +76,7 @@ def _record(payment: Payment, fact: DisputeFact, seen: Sighting) -> Dispute:
         currency=fact.currency,
     )
     note_status(dispute, seen.source, fact.id)
-    shares.claw_back(dispute, parts)
+    reshare(payment)
     amount = format_amount(fact.amount, fact.currency, "en")
     report_dispute(payment, dispute.id, f"{amount} is disputed at {payment.provider} ({fact.id}).")
     return dispute

@@ -10,7 +10,7 @@ from payments.services.cases import close_cases, open_case
 from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_name, lock_order
-from payments.services.resharing import rebook, share_out
+from payments.services.resharing import reshare
 from payments.services.settling.refunds import restate_order
 from payments.services.settling.sighting import Sighting, find_attempt
 from payments.states import AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
@@ -68,37 +68,46 @@ def _record(payment_id: str, fact: PaymentFact, order: Order | None, seen: Sight
         seen_at=seen.at,
         due_at=seen.at + clock.back_off(0) if authorized else None,
     )
-    payment.role = _role(payment, order)
+    payment.role = _role(payment, order, returned=fact.id in seen.returned)
     payment.save(force_insert=True)
     _enter(payment, seen.source)
     return payment
 
 
 def _match_late(payment: Payment, order: Order, source: str) -> None:
-    """Money found after a database restore has met its attempt again, and is booked anew."""
+    """Money found after a database restore has met its attempt again."""
+    reference = outgoing.surplus_reference(payment.id)
+    refund_id = outgoing.refund_id(order.merchant, reference)
+    returned = payment.refunds.filter(id=refund_id).update(
+        reference=reference, origin=Transfer.Origin.AUTOMATIC
+    )
+    close_cases(refund_id, Case.Kind.UNMATCHED, resolution="It returned a surplus.")
+    book_anew(payment, order, _role(payment, order, returned=bool(returned)), source)
+
+
+def book_anew(payment: Payment, order: Order, role: Role, source: str) -> None:
+    """Give a locked payment, which has paid for nothing so far, another role."""
     ledger.reverse(bookings.fact_of(payment), payment)
-    payment.order = order
-    payment.role = _role(payment, order)
+    payment.order, payment.role = order, role
     payment.save()
-    close_cases(payment.id, Case.Kind.UNMATCHED, resolution=f"Matched to {order.reference}.")
+    kinds = (Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
+    close_cases(payment.id, *kinds, resolution=f"Matched to {order.reference}.")
     _enter(payment, source)
 
     payment.refunds.update(order=order, merchant=order.merchant)
     repayments: list[Refund | Dispute] = [*payment.refunds.all(), *payment.disputes.all()]
-    share_out(payment, repayments)
-    for row in repayments:
-        rebook(row)
+    reshare(payment, also_rebook=repayments)
     _act_on(payment, order, source)
     if repayments:
         restate_order(payment, source)
 
 
-def _role(payment: Payment, order: Order | None) -> Role:
+def _role(payment: Payment, order: Order | None, *, returned: bool) -> Role:
     if order is None:
         return Role.UNMATCHED
     if (payment.amount, payment.currency) != (order.amount, order.currency):
         return Role.MISMATCH
-    return Role.KEPT if order.status == OrderStatus.OPEN else Role.SURPLUS
+    return Role.KEPT if order.status == OrderStatus.OPEN and not returned else Role.SURPLUS
 
 
 def _follow_authorization(payment: Payment, fact: PaymentFact, seen: Sighting) -> None:
@@ -142,7 +151,7 @@ def _book(payment: Payment, source: str) -> None:
         outgoing.add_refund(
             payment,
             payment.order,
-            outgoing.surplus_reference(payment),
+            outgoing.surplus_reference(payment.id),
             payment.amount,
             source,
             origin=Transfer.Origin.AUTOMATIC,

@@ -48,7 +48,7 @@ def change_payout(
         payout, status, source, failure_code=failure_code, provider_time=provider_time
     ):
         return
-    unpaid = status == "failed" and payout.failure_code not in transfers.ALREADY_MADE
+    unpaid = status == "failed" and payout.failure_code != transfers.PAID_MEANWHILE
     if was_pending and unpaid and payout.origin == Transfer.Origin.AUTOMATIC:
         detail = f"{transfers.describe(payout)} failed: {payout.failure_code}."
         open_case(Case.Kind.FAILED_PAYOUT, payout.id, detail, order_id=payout.order_id)
@@ -111,7 +111,8 @@ def _found(fact: PayoutFact, seen: Sighting) -> Payout:
         detail = (
             f"{transfers.describe(payout)} ({fact.id}) matches no request of ours, and {whose}."
         )
-        open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None)
+        occasion = transfers.FORGOTTEN if forgotten else ""
+        open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=occasion)
     return payout
 
 

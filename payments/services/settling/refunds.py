@@ -15,7 +15,7 @@ from payments.services.events import record_event
 from payments.services.history import move, note_status
 from payments.services.locks import lock_payment
 from payments.services.references import RESERVED_PREFIX
-from payments.services.resharing import reshare_after
+from payments.services.resharing import reshare
 from payments.services.settling import transfers
 from payments.services.settling.sighting import Sighting, find_payment
 from payments.states import OperationStatus, OrderStatus, TransferStatus
@@ -94,8 +94,6 @@ def change_refund(
         provider_time=provider_time,
     ):
         return
-    if not refund.reserved:
-        reshare_after(refund)
     restate_order(refund.payment, source)
     if status != TransferStatus.PENDING:
         record_event(status, refund, refund.reversals)
@@ -120,6 +118,7 @@ def restate_order(payment: Payment, source: str) -> None:
     partly = OrderStatus.PARTIALLY_REFUNDED if refunded else OrderStatus.PAID
     if not move(order, OrderStatus.REFUNDED if refunded >= payment.amount else partly, source):
         order.save(update_fields=["amount_refunded"])
+    reshare(payment)
     shares.restate_shares(order)
     invalidate(order.id)
 
@@ -164,7 +163,6 @@ def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
     if in_kind and fact.status != "failed":
         make_room(payment, fact.amount, seen.source)
     left = shares.refundable(payment)
-    parts = shares.in_proportion(payment, fact.amount, left) if in_kind else {}
     refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id(Refund.id_prefix, fact.id)
     refund = payment.refunds.create(
         id=refund_id,
@@ -183,18 +181,18 @@ def _found(payment: Payment, fact: RefundFact, seen: Sighting) -> Refund:
         Case.Kind.UNMATCHED,
         resolution="Its payment is found.",
     )
-    shares.claw_back(refund, parts)
     restate_order(payment, seen.source)
     doubt = ""
     if fact.marker or not in_kind:
         doubt = "matches no request that we have on record."
     elif fact.amount > left and fact.status != "failed":
         doubt = "was made at the provider, and is more than was left to refund."
-    elif parts and fact.amount < left:
+    elif fact.amount < left and refund.clawbacks.exists():
         doubt = "was made at the provider, so it is taken from each share in proportion."
     if doubt:
         detail = f"{transfers.describe(refund)} {doubt}"
+        occasion = transfers.FORGOTTEN if forgotten else "found"
         open_case(
-            Case.Kind.UNMATCHED, refund.id, detail, order_id=refund.order_id, occasion="found"
+            Case.Kind.UNMATCHED, refund.id, detail, order_id=refund.order_id, occasion=occasion
         )
     return refund

@@ -19,6 +19,8 @@ class Sighting:
     provider: Provider
     at: datetime  # the database's time just before the call
     source: str
+    # The provider's ids of payments that we returned as a surplus, and forgot in a restore.
+    returned: frozenset[str] = frozenset()
 
     def is_news_for(self, row: Watched) -> bool:
         """A slow reply must not undo what a later, quicker one has told us."""

@@ -14,11 +14,11 @@ from payments.services.settling.sighting import Sighting
 from payments.states import OperationStatus, TransferStatus
 
 NEVER_HAPPENED, WITHDRAWN = "never_happened", "withdrawn"
-PAID_MEANWHILE, MERGED = "paid_meanwhile", "merged"
+PAID_MEANWHILE, POSSIBLE_DUPLICATE, MERGED = "paid_meanwhile", "possible_duplicate", "merged"
 # Failures on a person's word, not the provider's: the money may yet turn up.
 GIVEN_UP = (NEVER_HAPPENED, WITHDRAWN)
-# Failures of a duplicate: the money did arrive, under another id.
-ALREADY_MADE = (PAID_MEANWHILE, MERGED)
+# The occasion of the case on money that bears a marker of ours, but has no row.
+FORGOTTEN = "forgotten"
 
 
 def describe(transfer: Refund | Payout) -> str:
@@ -83,19 +83,22 @@ def change_status(
 ) -> bool:
     """Apply a status to a locked transfer, with its posting and any case that it calls for."""
     before = transfer.status
-    if status == before or (before, status) == ("succeeded", "pending"):
+    # The provider has it after all, and may try it again.
+    revivable = may_revive and transfer.failure_code in GIVEN_UP
+    if (status == before and not revivable) or (before, status) == ("succeeded", "pending"):
         return False
     failed = status == TransferStatus.FAILED
     if before == TransferStatus.SUCCEEDED:
         bookings.undo(transfer, provider_time)
-    elif before == TransferStatus.FAILED:
+    elif before == TransferStatus.FAILED and not failed:
         transfer.reversals += 1
     was_released = not transfer.reserved
     transfer.reserved = may_revive or not failed
     transfer.failure_code = (failure_code or "failed") if failed else ""
     unfinished = may_revive or status == TransferStatus.PENDING
     transfer.due_at = clock.now() + clock.back_off(0) if unfinished else None
-    move(transfer, status, source, transfer.failure_code)
+    if not move(transfer, status, source, transfer.failure_code):
+        transfer.save()
 
     if status == TransferStatus.SUCCEEDED:
         if isinstance(transfer, Refund):
@@ -107,7 +110,7 @@ def change_status(
     if failed and (before == TransferStatus.SUCCEEDED or may_revive):
         held = " The provider may try again, so the amount stays reserved." if may_revive else ""
         _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}.{held}")
-    elif was_released:
+    if was_released:
         _open(Case.Kind.TURNED_UP, transfer, "had been given up as failed, and has turned up.")
     elif before == TransferStatus.FAILED:
         close_cases(transfer.id, Case.Kind.LATE_FAILURE, resolution="The provider tried again.")

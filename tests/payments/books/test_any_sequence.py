@@ -11,8 +11,9 @@ from contextlib import suppress
 import pytest
 from django.db.models import Sum
 
-from payments.models import Line, Order, Payout, Split
+from payments.models import Line, Order, Payment, Payout, Split
 from payments.providers.registry import ADAPTERS
+from payments.services import shares
 from sandbox.providers.client import SandboxError
 from tests.payments.books.reading import (
     assert_true_books,
@@ -170,6 +171,13 @@ class Market:
             assert ", not checked" not in output
 
 
+def assert_sellers_keep_only_what_is_left():
+    for payment in Payment.objects.filter(role="kept", order__splits__isnull=False).distinct():
+        left = [remainder.amount for remainder in shares.remainders(payment.order)]
+        assert min(left) >= 0
+        assert sum(left) <= max(shares.refundable(payment), 0)
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("BOOKS_SEEDS", 4))))
 def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
     market = Market(shop, seed)
@@ -177,6 +185,7 @@ def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
         market.sell(provider)
     for step in range(STEPS):
         market.step()
+        assert_sellers_keep_only_what_is_left()
         if step % 5 == 0:
             succeeds("verify_books")
     market.calm_down()

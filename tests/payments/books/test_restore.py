@@ -1,68 +1,12 @@
-"""The steps of docs/restore.md, with a real dump restored into a new database."""
-
-import subprocess
-from urllib.parse import urlsplit
+"""What a restore forgets is found again, and not sent twice."""
 
 import pytest
-from django.db import connection
 
 from payments.models import Operation, Payout
-from sandbox.launcher.binaries import find_postgres
-from sandbox.launcher.servers import database_url
-from tests.payments.books.reading import assert_true_books, reconciled, succeeds
+from tests.payments.books.reading import reconciled
 from tests.payments.books.test_reconciling import earning_seller, on_each_provider
-from tests.support import servers
+from tests.payments.steps import shared
 from tests.support.shop import expect
-
-
-class Backup:
-    def __init__(self, shop, file):
-        self.shop, self.file = shop, file
-
-    def take(self):
-        url = database_url(servers.FOLDER, connection.settings_dict["NAME"])
-        self._run("pg_dump", "--format=custom", f"--file={self.file}", url)
-
-    def restore(self):
-        """Lose all since the backup: rows, webhooks already answered, and Stripe's keys."""
-        self.shop.webhooks()
-        self.shop.sandbox.forget_keys()
-        url = servers.create_database()
-        self._run("pg_restore", "--single-transaction", "--no-owner", f"--dbname={url}", self.file)
-        use_database(urlsplit(url).path.lstrip("/"))
-
-    def recover(self, *, unmatched=False, then_the_shop=lambda: None):
-        self.restore()
-        succeeds("pause")
-        self.shop.settle(rounds=1)
-        assert "not checked: 0" in reconciled(status=1) if unmatched else reconciled()
-        result = then_the_shop()
-        succeeds("verify_books")
-        succeeds("resume")
-        self.shop.settle()
-        reconciled()
-        assert_true_books(self.shop.sandbox)
-        assert self.shop.cases() == []
-        return result
-
-    def _run(self, program, *arguments):
-        subprocess.run([find_postgres() / program, *arguments], check=True)
-
-
-def use_database(name):
-    connection.close()
-    connection.settings_dict["NAME"] = name
-
-
-@pytest.fixture
-def backup(shop, tmp_path):
-    name = connection.settings_dict["NAME"]
-    yield Backup(shop, tmp_path / "payonce.dump")
-    use_database(name)
-
-
-def shared(seller, amount=25_000):
-    return [{"seller": seller["id"], "amount": amount}]
 
 
 @on_each_provider
