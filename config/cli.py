@@ -9,6 +9,7 @@ import django
 from django.conf import settings
 from django.core import management
 from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError, ProgrammingError
 
 from config.environment import read_env_file, replace_settings
 
@@ -37,6 +38,11 @@ def main() -> None:
         _dispatch(sys.argv[1:])
     except ImproperlyConfigured as error:
         sys.exit(f"payonce: {error}")
+    except (OperationalError, ProgrammingError) as error:
+        if "--traceback" in sys.argv:
+            raise
+        cause = " ".join(str(error).split())
+        sys.exit(f"payonce: The database failed this command. Run `payonce doctor`. {cause}")
 
 
 def _dispatch(arguments: list[str]) -> None:

@@ -28,6 +28,8 @@ QUEUES = (
     (OutboundDelivery, "failing"),
 )
 ROWS_PER_QUEUE = 5
+# In a quieter hour, one retry or one new connection would put a figure over its limit.
+ENOUGH_REQUESTS = 100
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,11 @@ def _chart(
     bars = [
         Bar(None, False, f"{hour.hour:%H:%M} UTC")
         if value is None
-        else Bar(round(100 * value / top), value > limit, f"{hour.hour:%H:%M} UTC: {write(value)}")
+        else Bar(
+            round(100 * value / top),
+            value > limit and hour.requests >= ENOUGH_REQUESTS,
+            f"{hour.hour:%H:%M} UTC: {write(value)}",
+        )
         for hour, value in zip(hours, values, strict=True)
     ]
     latest = "–" if values[-1] is None else write(values[-1])

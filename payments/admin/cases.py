@@ -20,8 +20,8 @@ Kind = Case.Kind
 
 ADVICE = {
     Kind.UNKNOWN_OUTCOME: _(
-        "Look for it in the provider's dashboard, then resolve the call: it happened, or it never "
-        "did. Until then, do not send the money another way."
+        "Look for it in the provider's dashboard, then open the call below and resolve it: it "
+        "happened, or it never did. Until then, do not send the money another way."
     ),
     Kind.SURPLUS: _(
         "PayOnce returns a surplus by itself when that is safe. If no refund is under way, check "

@@ -28,8 +28,9 @@ def pause(by: str, reason: str = "") -> int:
 
 @transaction.atomic
 def resume(by: str, reason: str = "") -> int:
-    """Returns how many refunds and payouts were waiting."""
+    """Returns how many refunds and payouts were waiting for their first send."""
     if Installation.objects.filter(paused_at__isnull=False).update(paused_at=None):
         note("staff.resume", subject_id=SUBJECT_ID, order_id=None, source=by, detail=reason)
     outgoing = Operation.objects.filter(kind__in=MOVES_MONEY, due_at__isnull=False)
-    return outgoing.exclude(status=OperationStatus.SENDING).update(due_at=Now(), tries=0)
+    outgoing.filter(status=OperationStatus.UNKNOWN).update(due_at=Now(), tries=0)
+    return outgoing.filter(status=OperationStatus.QUEUED).update(due_at=Now(), tries=0)

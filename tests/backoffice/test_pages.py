@@ -1,10 +1,13 @@
 import re
 
+import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from config.monitoring import figures, heartbeats, totals
+from config.monitoring.figures import observe_request
+from payments import counters
 from payments.admin import pages
 from payments.admin.timeline import LINES
 from payments.models import Attempt, History, Order
@@ -91,3 +94,12 @@ def test_the_home_page_charts_the_health_figures(viewer):
     page = viewer.get("/admin/").text
     for figure in (f"{hour.replay_rate:.2%}", f"{hour.reuse_rate:.2%}", f"{hour.p95_ms:.1f} ms"):
         assert f"{hour.hour:%H:%M} UTC: {figure}" in page
+
+
+@pytest.mark.parametrize(("requests", "is_red"), [(5, False), (100, True)])
+def test_a_health_figure_is_red_only_on_enough_requests(viewer, requests, is_red):
+    counters.take_unsaved()
+    for _ in range(requests):
+        observe_request("first", 0.04)
+    totals.save_counts()
+    assert ('class="po-high"' in viewer.get("/admin/").text) == is_red

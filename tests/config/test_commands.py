@@ -35,6 +35,18 @@ def test_missing_settings_are_named_in_one_line(tmp_path):
     assert "Set DATABASE_URL, SECRET_KEY, PAYONCE_PUBLIC_URL" in line
 
 
+def test_a_database_that_fails_a_command_is_named_in_one_line(tmp_path):
+    (tmp_path / ".env").write_text(
+        f"DATABASE_URL=postgresql:///payonce?host={tmp_path}\n"
+        f"REDIS_URL=redis+socket://{tmp_path}/redis.sock\n"
+        "PAYONCE_PUBLIC_URL=https://pay.example.com\n"
+        "SECRET_KEY=only-for-the-tests-0123456789-abcdefghijklmnopqrstuvwxyz\n"
+    )
+    result = payonce("migrate", cwd=tmp_path)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, "payonce doctor" in line, str(tmp_path) in line) == (1, True, True)
+
+
 @pytest.mark.parametrize("command", ["web", "worker", "beat"])
 def test_no_part_starts_with_unsafe_settings(tmp_path, command):
     unsafe = {

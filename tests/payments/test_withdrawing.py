@@ -69,3 +69,4 @@ def test_what_has_been_sent_cannot_be_withdrawn(shop):
     with pytest.raises(Refusal, match="no longer waiting"):
         decisions.withdraw_unsent(as_the_page_showed_it, **BY)
     assert shop.read(refund)["status"] == "pending"
+    assert pausing.resume("finance") == 0
