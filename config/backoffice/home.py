@@ -17,6 +17,7 @@ from payments.admin.pages import Table
 from payments.admin.secrecy import safe_text
 from payments.models import Case, History, Operation
 from payments.services import pausing
+from payments.services.accounts import is_paused
 from webhooks.models import InboundDelivery, OutboundDelivery
 
 QUEUES = (
@@ -90,7 +91,7 @@ def _alarms() -> list[tuple[str, str]]:
 
 
 def _pause() -> dict[str, str] | None:
-    if not pausing.is_paused():
+    if not is_paused():
         return None
     lines = History.objects.filter(subject_id=pausing.SUBJECT_ID, what="staff.pause")
     line = max(lines, key=lambda line: line.pk, default=None)

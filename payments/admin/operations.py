@@ -19,6 +19,7 @@ from payments.admin.terms import Terms
 from payments.admin.timeline import CALLS
 from payments.models import Case, Operation
 from payments.services import decisions, pausing
+from payments.services.accounts import is_paused
 from payments.services.checking import check_operation
 from payments.services.operations import unknown
 from payments.services.sending.rules import MOVES_MONEY
@@ -123,7 +124,7 @@ class Pause(Switch):
     noted_as = "staff.pause"
 
     def is_offered(self) -> bool:
-        return not pausing.is_paused()
+        return not is_paused()
 
     def consequences(self) -> list[str]:
         return [
@@ -146,7 +147,7 @@ class Resume(Switch):
     noted_as = "staff.resume"
 
     def is_offered(self) -> bool:
-        return pausing.is_paused()
+        return is_paused()
 
     def consequences(self) -> list[str]:
         return [

@@ -14,8 +14,8 @@ from payments.admin.rights import Right
 from payments.models import Payment, Seller
 from payments.providers.registry import ADAPTERS
 from payments.services import shares
+from payments.services.accounts import is_paused
 from payments.services.orders import Part
-from payments.services.pausing import is_paused
 from payments.services.refunds import refund_payment
 from payments.states import PaymentStatus
 

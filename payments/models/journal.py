@@ -102,6 +102,12 @@ class Case(Dated):
         ]
         indexes = [
             models.Index(fields=["created_at"], condition=Q(closed_at=None), name="open_cases"),
+            # Searched before every send, for money that has come to light.
+            models.Index(
+                fields=["created_at"],
+                condition=Q(kind__in=["turned_up", "unmatched"]),
+                name="cases_of_found_money",
+            ),
             models.Index(fields=["id"], condition=Q(emailed_at=None), name="cases_to_email"),
         ]
 

@@ -155,6 +155,12 @@ class Payout(Transfer):
             due_index("payouts_due"),
             models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
             models.Index(fields=["created_at"], name="payouts_by_time"),
+            # Searched before every send.
+            models.Index(
+                fields=["seller", "failure_code"],
+                condition=~Q(failure_code=""),
+                name="payouts_that_failed",
+            ),
         ]
         triggers = [
             *transfer_triggers("provider"),

@@ -10,6 +10,10 @@ def installation() -> Installation:
     return Installation.objects.get_or_create(id=1)[0]
 
 
+def is_paused() -> bool:
+    return Installation.objects.filter(paused_at__isnull=False).exists()
+
+
 def mode_conflict(provider: Provider, live: bool | None) -> str:
     """Why this provider's key must not be used on a database in this mode, or ""."""
     if live in (None, provider.live):

@@ -2,14 +2,15 @@
 
 from django.db import transaction
 
-from payments.models import Order, Payment, Transfer
+from payments.models import Case, Order, Payment
 from payments.providers.requests import CancelAuthorization, Capture
 from payments.services import operations, outgoing
 from payments.services.errors import Invalid, Refusal, payment_in_progress
 from payments.services.locks import lock_order
 from payments.services.orders import refuse_if_paid
 from payments.services.settling.payments import book_anew
-from payments.states import OrderStatus, PaymentStatus
+from payments.services.settling.transfers import FORGOTTEN
+from payments.states import DisputeStatus, OrderStatus, PaymentStatus
 
 
 @transaction.atomic(savepoint=False)
@@ -45,19 +46,20 @@ def _captured_without_us(order: Order, amount: int | None) -> Payment | None:
     """A part that was captured before a database restore, or in the provider's dashboard."""
     if order.capture != "manual" or not amount or amount > order.amount or order.splits.exists():
         return None
-    return (
-        order.payments.filter(
-            role=Payment.Role.MISMATCH,
-            status=PaymentStatus.SUCCEEDED,
-            amount=amount,
-            currency=order.currency,
-        )
-        .exclude(
-            # Staff may have given it back, as the case on a wrong amount advises.
-            refunds__origin__in=[Transfer.Origin.REQUESTED, Transfer.Origin.EXTERNAL]
-        )
-        .first()
+    parts = order.payments.filter(
+        role=Payment.Role.MISMATCH,
+        status=PaymentStatus.SUCCEEDED,
+        amount=amount,
+        currency=order.currency,
     )
+    return next((payment for payment in parts if not _was_given_back(payment)), None)
+
+
+def _was_given_back(payment: Payment) -> bool:
+    """A forgotten refund does not count: the shop asked for it once the order was paid."""
+    forgotten = Case.objects.filter(order=payment.order_id, occasion=FORGOTTEN).values("subject_id")
+    refunds = payment.refunds.filter(reserved=True).exclude(id__in=forgotten)
+    return refunds.exists() or payment.disputes.exclude(status=DisputeStatus.WON).exists()
 
 
 def cancel_authorized_order(order: Order) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
@@ -21,8 +21,10 @@ from payments.services.recalling import recall_surplus
 from payments.services.settling import Sighting, settle
 from payments.services.settling.refunds import news_among, payment_of
 from payments.services.settling.sighting import find_payment
-from payments.services.settling.transfers import NEVER_HAPPENED
+from payments.services.settling.transfers import GIVEN_UP, WITHDRAWN
 from payments.states import PaymentStatus, TransferStatus
+
+_REPLACED_WITHIN = timedelta(days=31)
 
 
 def sighting(provider: str, source: str) -> Sighting:
@@ -133,17 +135,23 @@ def check_operation(operation: Operation, source: str) -> None:
         check_payment(operation.provider, operation.payment.provider_id, source)
     elif transfer := operation.refund or operation.payout:
         check_transfer(transfer, source)
-        for given_up in _replaced_by(operation.payout) if operation.payout else ():
-            check_transfer(given_up, source)
+        if operation.payout:
+            _check_those_replaced(operation.payout, source)
 
 
-def _replaced_by(payout: Payout) -> QuerySet[Payout]:
+def _check_those_replaced(payout: Payout, source: str) -> None:
     """Those that a person gave up on may have gone out after all, and then this one must not."""
     tries = Q(id__in=[earlier.id for earlier in payout.earlier_tries()])
-    equals = Q(amount=payout.amount, currency=payout.currency, provider=payout.provider)
-    return Payout.objects.filter(
-        tries | equals, seller=payout.seller_id, failure_code=NEVER_HAPPENED
-    )
+    terms = Q(amount=payout.amount, currency=payout.currency, provider=payout.provider)
+    lately = Q(created_at__gte=payout.created_at - _REPLACED_WITHIN)
+    given_up = Payout.objects.filter(seller=payout.seller_id, failure_code__in=GIVEN_UP)
+    for earlier in given_up.filter(tries | terms & lately):
+        try:
+            check_transfer(earlier, source)
+        except Unavailable:
+            # One is withdrawn so as to be paid elsewhere, when its provider never answers.
+            if earlier.failure_code != WITHDRAWN or earlier.provider == payout.provider:
+                raise
 
 
 def check_latest_attempts(order: Order, source: str) -> None:

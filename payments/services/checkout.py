@@ -24,7 +24,7 @@ from payments.services.locks import lock_order
 from payments.services.orders import require_payable
 from payments.services.settling import Sighting, settle
 from payments.services.vacating import vacate
-from payments.states import LIVE, AttemptStatus, OperationStatus, PaymentStatus
+from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
 
 _SOURCE = "checkout"
 # Not every provider says when its links lapse, so an old one is replaced rather than shown.
@@ -56,6 +56,12 @@ def begin_checkout(
     customer: Mapping[str, str] | None = None,
 ) -> Checkout:
     order = lock_order(order_id)
+    # First, because an order that has expired since may have been paid in time.
+    if order.status == OrderStatus.OPEN and _recover_forgotten_payments(order):
+        order = lock_order(order_id)
+        if order.status != OrderStatus.OPEN:
+            # The finisher refuses it. A refusal here would undo the recovery.
+            return Checkout(order.id, provider, flow, first=attempts.next_number(order))
     require_payable(order)
     if amount not in (None, order.amount):
         raise Refusal("amount_mismatch", f"The order is for {order.amount}, not {amount}.")
@@ -65,8 +71,6 @@ def begin_checkout(
         raise Invalid("customer.email", f"{provider} needs the customer's email address.")
 
     number = attempts.next_number(order)
-    if _recover_forgotten_payment(order, number):
-        return Checkout(order.id, provider, flow, first=attempts.next_number(order))
     live = attempts.live_attempt(order) if number > 1 else None
     if live is None:
         attempts.start_attempt(order, provider, flow)
@@ -160,9 +164,10 @@ def _fill_in(order: Order, customer: Mapping[str, str]) -> None:
     order.save(update_fields=missing)
 
 
-def _recover_forgotten_payment(order: Order, number: int) -> bool:
+def _recover_forgotten_payments(order: Order) -> bool:
     """After a database restore, reconciliation may have found that this order is paid already."""
-    numbers = range(number, number + _FORGOTTEN_ATTEMPTS)
+    first = attempts.next_number(order)
+    numbers = range(first, first + _FORGOTTEN_ATTEMPTS)
     markers = {str(attempts.marker_for(order, n)): n for n in numbers}
     found = Payment.objects.filter(
         role=Payment.Role.UNMATCHED, marker__in=markers, status=PaymentStatus.SUCCEEDED

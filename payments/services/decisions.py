@@ -15,6 +15,7 @@ from django.db.models.functions import Now
 from payments.models import Case, Operation, Payout, Refund, Transfer
 from payments.providers.facts import PayoutFact, RefundFact
 from payments.providers.interface import Unavailable
+from payments.providers.requests import CreateRecipient
 from payments.services import checking, clock, operations
 from payments.services.cases import close_cases
 from payments.services.errors import Invalid, Refusal
@@ -25,7 +26,7 @@ from payments.services.sending.rules import MOVES_MONEY
 from payments.services.settling import Sighting, settle, transfers
 from payments.services.settling.payouts import change_payout, has_terms
 from payments.services.settling.refunds import change_refund, payment_of, restate_order
-from payments.states import OperationStatus, TransferStatus
+from payments.states import UNRESOLVED, OperationStatus, TransferStatus
 
 # Far past any provider's own time-out, and past the lag of its lists.
 COOLING_OFF_LEASES = 30
@@ -97,8 +98,10 @@ def withdraw_unsent(operation: Operation, *, by: str, reason: str) -> None:
 
 
 def is_unsent(operation: Operation) -> bool:
-    outgoing = bool(operation.refund_id or operation.payout_id)
-    return outgoing and operation.status == OperationStatus.QUEUED
+    # Whatever has become of a payout's recipient, its money has not left.
+    if operation.kind == CreateRecipient.kind:
+        return operation.status in UNRESOLVED
+    return operation.kind in MOVES_MONEY and operation.status == OperationStatus.QUEUED
 
 
 @transaction.atomic

@@ -9,6 +9,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.services import clock, limits, outgoing, references, shares
+from payments.services.accounts import is_paused
 from payments.services.errors import Invalid, Refusal
 from payments.services.history import note
 from payments.services.locks import lock_order
@@ -89,7 +90,8 @@ def _insert(order: Order) -> bool:
 
 def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
     """Checks that depend on the moment, which must not refuse the repeat of an accepted order."""
-    if order.expires_at and order.expires_at <= order.created_at:
+    # Under a pause, it may be the repeat of an order that a database restore made us forget.
+    if order.expires_at and order.expires_at <= order.created_at and not is_paused():
         raise Invalid("expires_at", "It is in the past.")
     for seller in parts:
         limits.check_payout_currency(seller.provider, order.currency)

@@ -12,10 +12,6 @@ from payments.states import OperationStatus
 SUBJECT_ID = "installation"
 
 
-def is_paused() -> bool:
-    return installation().paused_at is not None
-
-
 @transaction.atomic
 def pause(by: str, reason: str = "") -> int:
     """Returns how many calls are in flight: those have left, and cannot be held."""

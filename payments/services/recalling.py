@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from payments.models import Installation, Refund
+from payments.models import Refund
 from payments.providers.facts import PaymentFact
 from payments.providers.interface import LookUpNotAllowed
 from payments.services import outgoing
+from payments.services.accounts import is_paused
 from payments.services.settling.sighting import Sighting, find_attempt, find_payment
 
 
@@ -16,7 +17,7 @@ def recall_surplus(facts: Sequence[PaymentFact], seen: Sighting) -> Sighting:
 
     It costs each new payment a call, so it is done only under the pause that a restore begins with.
     """
-    if not facts or not Installation.objects.filter(paused_at__isnull=False).exists():
+    if not facts or not is_paused():
         return seen
     return replace(seen, returned=frozenset(f.id for f in facts if _was_returned(f, seen)))
 

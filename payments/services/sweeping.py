@@ -21,6 +21,7 @@ from payments.models import (
 from payments.providers.interface import Unavailable
 from payments.providers.registry import ADAPTERS
 from payments.services import checking, clock
+from payments.services.accounts import is_paused
 from payments.services.cases import open_case
 from payments.services.events import number_events
 from payments.services.history import order_id_of
@@ -62,6 +63,9 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
             rows = model.objects.filter(**due).order_by("due_at")
             for row_id in rows.values_list("id", flat=True)[:_BATCH]:
                 yield "payments.poll", [kind, row_id], provider
+    # After a database restore, an order that looks open may have been paid in time.
+    if is_paused():
+        return
     expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
     for order_id in expired.order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
         yield "payments.expire", [order_id], "celery"

@@ -147,6 +147,19 @@ def test_a_capture_of_another_amount_fulfils_nothing(shop):
     assert shop.events(order) == ["order.authorized"] * 2
 
 
+@pytest.mark.parametrize("given_back", [False, True])
+def test_the_shop_can_accept_another_amount_unless_it_was_given_back(shop, given_back):
+    order = shop.paid_order(capture="manual")
+    shop.sandbox.fault("mismatch", operation="capture", amount=9000)
+    expect(capture(shop, order), 202)
+    shop.settle()
+    if given_back:
+        shop.sandbox.dashboard_refund(shop.sandbox.movements(kind="charge")[0]["id"])
+        shop.settle()
+    shop.post(f"orders/{order['id']}/capture", {"amount": 9000})
+    assert ("order.paid" in shop.events(order)) != given_back
+
+
 def test_a_surplus_authorisation_is_cancelled(shop):
     order = shop.order(capture="manual")
     old = shop.link(order)

@@ -121,3 +121,14 @@ def test_a_found_payout_is_nobodys_if_only_its_bank_is_told(shop):
     seller = shop.seller("flutterwave")
     find_payout("flutterwave", {"bank_code": seller["destination"]["bank_code"]})
     assert (Payout.objects.get().seller, shop.cases()) == (None, ["unmatched"])
+
+
+def test_a_payout_whose_recipient_call_was_lost_ends_all_the_same(shop):
+    seller = shop.seller("paystack")
+    shop.paid_order(splits=shared(seller))
+    payout = expect(shop.payout(seller, 25_000), 202)
+    shop.sandbox.fault("drop", operation="recipient")
+    shop.work()
+    find_payout("paystack", seller["destination"])
+    shop.settle()
+    assert (shop.read(payout)["failure_code"], shop.moved("payout")) == ("possible_duplicate", [])

@@ -70,3 +70,14 @@ def test_what_has_been_sent_cannot_be_withdrawn(shop):
         decisions.withdraw_unsent(as_the_page_showed_it, **BY)
     assert shop.read(refund)["status"] == "pending"
     assert pausing.resume("finance") == 0
+
+
+def test_a_payout_is_withdrawn_while_its_recipient_is_unknown(shop):
+    seller = shop.seller("paystack")
+    shop.paid_order(splits=[{"seller": seller["id"], "amount": 25_000}])
+    payout = expect(shop.payout(seller, 25_000), 202)
+    shop.sandbox.fault("drop", operation="recipient")
+    shop.work()
+    decisions.withdraw_unsent(Operation.objects.get(status="unknown"), **BY)
+    shop.settle()
+    assert (shop.read(payout)["failure_code"], shop.moved("payout")) == ("withdrawn", [])

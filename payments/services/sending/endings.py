@@ -16,6 +16,7 @@ from payments.services import attempts, checking, clock, operations, outgoing
 from payments.services.cases import open_case
 from payments.services.locks import lock_operation
 from payments.services.sending import claims, rules
+from payments.services.sending.duplicates import duplication
 from payments.services.settling import Sighting, settle
 from payments.services.settling.payouts import change_payout
 from payments.services.settling.refunds import change_refund
@@ -191,6 +192,8 @@ def _review_unknown(operation: Operation) -> None:
             fail(operation, OperationStatus.DROPPED, "link_lost")
         else:
             _give_up_on_link(operation, age)
+    elif operation.kind == CreateRecipient.kind and (code := duplication(operation)):
+        fail(operation, OperationStatus.DROPPED, code)
     elif age > clock.leases(_RESEND_LEASES if can_resend else _LOOK_UP_LEASES):
         detail = (
             f"We cannot tell whether {operation.provider} carried out the {operation.kind}. "

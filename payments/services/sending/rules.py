@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from payments.models import Installation, Operation, Seller
+from payments.models import Operation, Seller
 from payments.providers.interface import Resend
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import (
@@ -14,6 +14,7 @@ from payments.providers.requests import (
     StartPayment,
 )
 from payments.services import clock
+from payments.services.accounts import is_paused
 
 MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
 # The object's own state stops a second effect, so these are read back and repeated.
@@ -57,4 +58,4 @@ def is_held(operation: Operation) -> bool:
     seller = operation.payout.seller if operation.payout else None
     if seller and seller.payouts == Seller.Payouts.PAUSED:
         return True
-    return Installation.objects.filter(paused_at__isnull=False).exists()
+    return is_paused()

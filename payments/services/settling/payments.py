@@ -13,7 +13,13 @@ from payments.services.locks import lock_name, lock_order
 from payments.services.resharing import reshare
 from payments.services.settling.refunds import restate_order
 from payments.services.settling.sighting import Sighting, find_attempt
-from payments.states import AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
+from payments.states import (
+    AttemptStatus,
+    OperationStatus,
+    OrderStatus,
+    PaymentStatus,
+    TransferStatus,
+)
 
 Role = Payment.Role
 
@@ -94,12 +100,17 @@ def book_anew(payment: Payment, order: Order, role: Role, source: str) -> None:
     close_cases(payment.id, *kinds, resolution=f"Matched to {order.reference}.")
     _enter(payment, source)
 
+    # The shop was told nothing of those that were no merchant's.
+    untold = list(payment.refunds.filter(merchant=None).exclude(status=TransferStatus.PENDING))
     payment.refunds.update(order=order, merchant=order.merchant)
     repayments: list[Refund | Dispute] = [*payment.refunds.all(), *payment.disputes.all()]
     reshare(payment, also_rebook=repayments)
     _act_on(payment, order, source)
     if repayments:
         restate_order(payment, source)
+    for refund in untold:
+        refund.order, refund.merchant = order, order.merchant
+        record_event(refund.status, refund, refund.reversals)
 
 
 def _role(payment: Payment, order: Order | None, *, returned: bool) -> Role:

@@ -1,8 +1,12 @@
 """A restore also forgets refusals, cancellations, captures, and which payment was the surplus."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from tests.payments.steps import balance, retry, shared
+from payments.models import Operation
+from payments.services import decisions
+from tests.payments.steps import BY, balance, retry, shared
 from tests.support.shop import expect
 
 
@@ -118,3 +122,51 @@ def test_the_repeat_of_a_forgotten_part_capture_pays_the_order(shop, backup):
     backup.recover(unmatched=True, then_the_shop=capture)
     assert (shop.read(order)["amount_paid"], shop.ledger()) == (20_000, ledger)
     expect(shop.checkout(order), 409, "order_already_paid")
+
+
+def soon(**duration):
+    return (datetime.now(UTC) + timedelta(**duration)).isoformat()
+
+
+def test_an_order_that_was_paid_in_time_does_not_expire_during_the_restore(shop, backup):
+    order = shop.order(expires_at=soon(seconds=60))
+    backup.take()
+    shop.pay(shop.link(order, "paystack"))
+
+    def repeat():
+        expect(shop.checkout(order, "paystack"), 409, "order_already_paid")
+
+    backup.recover(unmatched=True, then_the_shop=repeat)
+    assert shop.events(order) == ["order.paid"]
+
+
+def test_a_forgotten_order_can_be_repeated_after_its_expiry(shop, backup):
+    backup.take()
+    order = shop.paid_order("paystack", reference="cart", expires_at=soon(minutes=30))
+    refund = expect(shop.refund(order, amount=5000, reference="return"), 202)
+    shop.settle()
+    events = expect(shop.get("events"), 200)["results"]
+
+    def repeat():
+        again = shop.order(reference="cart", expires_at=soon(minutes=-30))
+        expect(shop.checkout(again, "paystack"), 409, "order_already_paid")
+        expect(shop.refund(order, amount=5000, reference="return"), 200)
+
+    backup.recover(unmatched=True, then_the_shop=repeat)
+    assert shop.read(refund)["status"] == "succeeded"
+    assert [e["id"] for e in shop.get("events").json()["results"]] == [e["id"] for e in events]
+
+
+def test_the_retry_of_a_withdrawn_payout_looks_for_the_original(shop, backup):
+    seller = shop.seller("stripe")
+    shop.paid_order(splits=shared(seller))
+    payout = expect(shop.payout(seller, 5000), 202)
+    backup.take()
+    shop.settle()
+    backup.restore()
+    shop.sandbox.fault("drop", operation="list", times=None)
+    decisions.withdraw_unsent(Operation.objects.get(payout=payout["id"]), **BY)
+    shop.sandbox.heal()
+    expect(retry(shop, payout), 202)
+    shop.work()
+    assert shop.moved("payout") == [5000]
