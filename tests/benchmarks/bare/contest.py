@@ -5,10 +5,10 @@ import os
 import random
 import statistics
 import sys
+import tempfile
 from collections import defaultdict
 from contextlib import contextmanager
 from typing import NamedTuple
-from unittest import mock
 
 import django
 from django.conf import settings
@@ -68,21 +68,13 @@ def contestants():
 
 
 def commits_of_one(contestant):
-    """As Django sends them: a statement outside a transaction is its own commit."""
-    commits = []
-
-    def count(execute, sql, *rest):
-        if not connection.in_atomic_block:
-            commits.append(sql)
-        return execute(sql, *rest)
-
-    with (
-        serving(contestant) as handler,
-        connection.execute_wrapper(count),
-        mock.patch.object(connection, "commit", wraps=connection.commit) as commit,
-    ):
+    """On the wire: the replies after which PostgreSQL says that no transaction is open."""
+    with serving(contestant) as handler, tempfile.TemporaryFile("w+") as wire:
+        connection.connection.pgconn.trace(wire.fileno())
         post(handler, contestant.path, new_order(""))
-    return len(commits) + commit.call_count
+        connection.connection.pgconn.untrace()
+        wire.seek(0)
+        return wire.read().count("ReadyForQuery\t I")
 
 
 @contextmanager
@@ -121,7 +113,8 @@ def main(rounds):
             if number:  # The first round only warms up.
                 firsts[name] += first
                 replays[name] += replay
-    show(firsts, replays, commits_of_one(field[OURS]) - commits_of_one(field[BARE]))
+    assert commits_of_one(field[BARE]) == 1
+    show(firsts, replays, commits_of_one(field[OURS]) - 1)
 
 
 def show(firsts, replays, extra):
