@@ -24,7 +24,14 @@ app.conf.update(
     broker_connection_timeout=1,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0},
+    broker_transport_options={
+        "socket_connect_timeout": 1,
+        "socket_timeout": 2,
+        "max_retries": 0,
+        # The sweeps make up for a dead worker's tasks. Were Redis to track them, acknowledging one
+        # that came over a connection since lost would end the worker.
+        "ack_emulation": False,
+    },
     task_publish_retry=False,
     task_ignore_result=True,
     # Workers take from the queues in turn, so one provider's backlog delays no other's work.

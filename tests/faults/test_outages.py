@@ -2,8 +2,10 @@
 
 import dataclasses
 
+import psycopg
 import pytest
 import redis
+from celery import Celery
 
 from tests.faults.service import Transfers, new_key, together
 from tests.support.shop import PROVIDERS, expect
@@ -75,6 +77,29 @@ def test_requests_are_answered_without_redis_and_finished_once_it_is_back(brisk,
     brisk.stack.thaw("broker")
     brisk.stack.start("broker")
     business.assert_finished_once()
+
+
+def test_a_worker_that_holds_unstarted_tasks_outlives_redis(service):
+    stack = service.stack
+    pid = stack.parts["worker"].pid
+    # Again, so that a worker that has reconnected is tried too.
+    for _ in range(2):
+        with (
+            psycopg.connect(stack.database_url) as database,
+            redis.Redis.from_url(stack.redis_url) as broker,
+            Celery(broker=stack.environment["REDIS_URL"], set_as_current=False, fixups=[]) as app,
+        ):
+            database.execute("LOCK payments_operation")
+            for _ in range(30):
+                app.send_task("payments.send", [new_key()], queue="stripe", ignore_result=True)
+            wait_until(lambda: not broker.llen("stripe"))
+            stack.kill("broker")
+        stack.start("broker")
+        with redis.Redis.from_url(stack.redis_url) as broker:
+            wait_until(
+                lambda: broker.info()["blocked_clients"] or not stack.parts["worker"].running
+            )
+        assert (stack.parts["worker"].running, stack.parts["worker"].pid) == (True, pid)
 
 
 def test_without_postgresql_all_is_told_to_retry_and_then_recovers_unaided(brisk):

@@ -2,7 +2,7 @@ import logging
 import os
 import socket
 import sys
-from typing import Any
+from typing import Any, cast
 
 from celery import signals
 from celery.apps.worker import install_worker_term_handler  # type: ignore[attr-defined]
@@ -25,6 +25,12 @@ class PromptConsumer(Consumer):
             self._report, interval_start=1, interval_step=0, interval_max=1, callback=maybe_shutdown
         )
         return super().ensure_connected(conn)
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        # Closing would try to hand unstarted tasks back through the dead connection.
+        for channel in cast(Any, self.connection).transport.channels:
+            channel.do_restore = False
+        super().on_connection_error_after_connected(exc)
 
     def _report(self, error: Exception, pause_seconds: float) -> None:
         logger.error("Cannot reach Redis, and trying again: %s", error)
