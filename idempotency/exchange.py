@@ -16,7 +16,7 @@ from idempotency.fingerprint import fingerprint, keep_body
 from idempotency.identity import identify
 from idempotency.models import State
 from idempotency.policy import Policy
-from idempotency.problems import DATABASE_DOWN, Refusal, unavailable
+from idempotency.problems import DATABASE_DOWN, KeyProblem, unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Exchange:
         with self._clock:
             try:
                 self._admit(user)
-            except Refusal as refusal:
+            except KeyProblem as refusal:
                 self.outcome, response = refusal.outcome, refusal.response
                 raise Answered(lambda: response) from None
             except DATABASE_DOWN:
@@ -117,7 +117,7 @@ class Exchange:
                 setattr(self._request, notes.ATTRIBUTE, self._notes)
                 return
             if stored and stored.fingerprint != digest:
-                raise Refusal(
+                raise KeyProblem(
                     "reused",
                     422,
                     "idempotency_key_reused",
@@ -128,7 +128,7 @@ class Exchange:
                 raise Answered(respond)
             with self._aside:
                 time.sleep(pause)
-        raise Refusal(
+        raise KeyProblem(
             "in_progress",
             409,
             "request_in_progress",

@@ -14,7 +14,7 @@ from django.http import HttpRequest, RawPostDataException, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 
 from idempotency.canonical import canonical
-from idempotency.problems import Refusal
+from idempotency.problems import KeyProblem
 
 MULTIPART = "multipart/form-data"
 URL_ENCODED = re.compile(rb"[\w.~*%+=&-]*")
@@ -22,7 +22,7 @@ URL_ENCODED = re.compile(rb"[\w.~*%+=&-]*")
 CSRF_FIELD = "csrfmiddlewaretoken"
 
 
-def keep_body(request: HttpRequest) -> Refusal | None:
+def keep_body(request: HttpRequest) -> KeyProblem | None:
     """Buffer the body before authentication can consume it. A refusal waits until after that."""
     try:
         request.body  # noqa: B018
@@ -103,11 +103,11 @@ def _unread(request: HttpRequest) -> BytesIO | HttpRequest:
         return request
 
 
-def _too_large() -> Refusal:
+def _too_large() -> KeyProblem:
     detail = f"The body is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE} bytes. Send less."
-    return Refusal("invalid", 413, "request_too_large", detail)
+    return KeyProblem("invalid", 413, "request_too_large", detail)
 
 
-def _unreadable() -> Refusal:
+def _unreadable() -> KeyProblem:
     detail = "The body is cut short, has too many parts or does not match its Content-Type."
-    return Refusal("invalid", 400, "invalid_request", detail)
+    return KeyProblem("invalid", 400, "invalid_request", detail)

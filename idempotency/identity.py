@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from django.utils.encoding import escape_uri_path
 
 from idempotency.models import Source
-from idempotency.problems import Refusal
+from idempotency.problems import KeyProblem
 
 HEADER = "HTTP_IDEMPOTENCY_KEY"
 VALID_KEY = re.compile(r"[!-~]{1,255}")
@@ -41,7 +41,7 @@ def identify(request: HttpRequest, user: Any) -> Identity:
 
 def _key(request: HttpRequest) -> str:
     if HEADER not in request.META:
-        raise Refusal(
+        raise KeyProblem(
             "missing",
             400,
             "idempotency_key_missing",
@@ -51,7 +51,7 @@ def _key(request: HttpRequest) -> str:
     if quoted := QUOTED.fullmatch(key):
         key = re.sub(r"\\(.)", r"\1", quoted[1])
     if not VALID_KEY.fullmatch(key):
-        raise Refusal(
+        raise KeyProblem(
             "invalid",
             400,
             "idempotency_key_invalid",
@@ -77,7 +77,7 @@ def _caller(request: HttpRequest, user: Any) -> str:
         if session.session_key:
             # Hashed, because a session's key signs its holder in and operators see callers.
             return f"session:{hashlib.sha256(session.session_key.encode()).hexdigest()[:32]}"
-    raise Refusal(
+    raise KeyProblem(
         "anonymous",
         403,
         "idempotency_caller_unknown",

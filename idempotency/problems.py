@@ -39,7 +39,7 @@ def unavailable() -> HttpResponse:
     return problem(503, "service_unavailable", detail, retry_after=2)
 
 
-class Refusal(Exception):
+class KeyProblem(Exception):
     """A request that is turned away before its view runs. It uses up no key."""
 
     def __init__(

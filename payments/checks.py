@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 from payments.models import Installation
 from payments.providers.interface import Unavailable
 from payments.providers.registry import enabled_providers
-from payments.services.accounts import connect, mode_conflict
+from payments.services.base.installation import connect, mode_conflict
 
 logger = logging.getLogger(__name__)
 

@@ -20,10 +20,10 @@ from payments.representations import (
     show,
     with_order_details,
 )
-from payments.services import clock
-from payments.services.cancellations import cancel_order
-from payments.services.checkout import Checkout, finish_checkout
-from payments.services.errors import Refusal
+from payments.services.actions.cancellations import cancel_order
+from payments.services.actions.checkout import Checkout, finish_checkout
+from payments.services.base import clock
+from payments.services.base.errors import Refusal
 
 CHECKOUT = "payments.checkout"
 CANCEL = "payments.cancel"

@@ -2,22 +2,25 @@
 
 from celery import shared_task
 
-from payments.services import cancellations, case_emails, reconciling, sending, sweeping
+from payments.services.actions import cancellations
+from payments.services.base import case_emails
+from payments.services.dispatch import send_operation
+from payments.services.sync import enqueue_due_work, poll_row, reconcile_recent_days
 
 
 @shared_task(name="payments.sweep")
 def sweep() -> None:
-    sweeping.sweep()
+    enqueue_due_work()
 
 
 @shared_task(name="payments.send")
 def send(operation_id: str) -> None:
-    sending.send(operation_id)
+    send_operation(operation_id)
 
 
 @shared_task(name="payments.poll")
 def poll(kind: str, row_id: str) -> None:
-    sweeping.poll(kind, row_id)
+    poll_row(kind, row_id)
 
 
 @shared_task(name="payments.expire")
@@ -27,7 +30,7 @@ def expire(order_id: str) -> None:
 
 @shared_task(name="payments.reconcile")
 def reconcile() -> None:
-    reconciling.reconcile_recent_days()
+    reconcile_recent_days()
 
 
 @shared_task(name="payments.email_cases")

@@ -17,7 +17,7 @@ from payments.api.inputs import CursorQuery, PageQuery
 from payments.api.schema import page_of, reads, writes
 from payments.models import Event
 from payments.representations import show
-from payments.services.errors import Invalid
+from payments.services.base.errors import Invalid
 from webhooks.models import Endpoint, OutboundDelivery
 from webhooks.outbox.deliveries import resend
 from webhooks.outbox.endpoints import create_endpoint, disable_endpoint, rotate_secret

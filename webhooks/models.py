@@ -25,6 +25,7 @@ class InboundDelivery(Dated):
     # The provider's id for the event or, where it has no sound one, "sha256:<digest of the body>".
     event_id = models.TextField(_("event"))
     event_type = models.TextField(_("type"))
+    # The stored `Notification`.
     cue = models.JSONField()
     # JSON, without its card tokens and client secrets.
     body = models.TextField(_("body"))

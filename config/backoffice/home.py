@@ -16,8 +16,8 @@ from payments.admin.display import list_address, moment
 from payments.admin.pages import Table
 from payments.admin.secrecy import safe_text
 from payments.models import Case, History, Operation
-from payments.services import pausing
-from payments.services.accounts import is_paused
+from payments.services.actions import pause
+from payments.services.base.installation import is_paused
 from webhooks.models import InboundDelivery, OutboundDelivery
 
 QUEUES = (
@@ -93,7 +93,7 @@ def _alarms() -> list[tuple[str, str]]:
 def _pause() -> dict[str, str] | None:
     if not is_paused():
         return None
-    lines = History.objects.filter(subject_id=pausing.SUBJECT_ID, what="staff.pause")
+    lines = History.objects.filter(subject_id=pause.SUBJECT_ID, what="staff.pause")
     line = max(lines, key=lambda line: line.pk, default=None)
     if line is None:
         return {"by": "–"}

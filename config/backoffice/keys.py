@@ -18,7 +18,7 @@ from payments.admin.pages import PAGE_SIZE, RecordAdmin, Rows
 from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.models import Order
-from payments.services.errors import Refusal
+from payments.services.base.errors import Refusal
 
 STANDINGS = {
     "stuck": _("Stuck"),

@@ -14,7 +14,7 @@ from payments.admin.ledger import posting_amount, posting_title
 from payments.admin.pages import PAGE_SIZE, sorted_apart
 from payments.admin.secrecy import safe_text
 from payments.admin.terms import Terms
-from payments.admin.timeline import MOST_LINES, Entry, history_entries
+from payments.admin.timeline import MOST_LINES, TimelineItem, history_items
 from payments.admin.verdict import verdict_on
 from payments.models import Order, Payment, Posting
 from webhooks.models import InboundDelivery
@@ -40,13 +40,13 @@ class OrderAdmin(orders.OrderAdmin):
         )
         payments = list(payment_admin.get_queryset(request).filter(order=row))
         timeline = [
-            Entry(row.created_at, _("Status"), _("Order created")),
+            TimelineItem(row.created_at, _("Status"), _("Order created")),
             *map(_request, sorted_apart(requests, "-created_at")[:MOST_LINES]),
-            *history_entries(row.history.all()),
+            *history_items(row.history.all()),
             *map(_webhook, webhooks[-MOST_LINES:]),
             *self._postings(request, row),
             *(
-                Entry(event.created_at, _("Event"), event.type, address=address_of(event))
+                TimelineItem(event.created_at, _("Event"), event.type, address=address_of(event))
                 for event in row.events.defer("data")
             ),
         ]
@@ -64,10 +64,10 @@ class OrderAdmin(orders.OrderAdmin):
             "timeline": sorted(timeline, key=lambda entry: entry.at),
         }
 
-    def _postings(self, request: HttpRequest, order: Order) -> list[Entry]:
+    def _postings(self, request: HttpRequest, order: Order) -> list[TimelineItem]:
         may_open = self.admin_of(Posting).has_view_permission(request)
         return [
-            Entry(
+            TimelineItem(
                 posting.booked_at,
                 _("Ledger"),
                 posting_title(posting),
@@ -89,9 +89,9 @@ def _webhooks_of(order: Order) -> list[InboundDelivery]:
     return sorted({*waiting, *webhooks.filter(order=order)}, key=lambda webhook: webhook.pk)
 
 
-def _request(key: RequestKey) -> Entry:
+def _request(key: RequestKey) -> TimelineItem:
     standing = keys.standing_of(key)
-    return Entry(
+    return TimelineItem(
         key.created_at,
         _("Request"),
         safe_text(key.endpoint.replace(key.subject, "…")),
@@ -102,9 +102,9 @@ def _request(key: RequestKey) -> Entry:
     )
 
 
-def _webhook(webhook: InboundDelivery) -> Entry:
+def _webhook(webhook: InboundDelivery) -> TimelineItem:
     copies = f" (×{webhook.copies})" if webhook.copies > 1 else ""
-    return Entry(
+    return TimelineItem(
         webhook.created_at,
         _("Webhook"),
         safe_text(webhook.event_type) + copies,

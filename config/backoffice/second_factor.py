@@ -25,7 +25,7 @@ from django_otp import DEVICE_ID_SESSION_KEY
 from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 
 from payments.phones import without_separators
-from payments.services.history import note
+from payments.services.base.history import note
 
 # A password alone must not leave behind a session that can enrol a phone hours later.
 TIME_TO_GIVE_A_CODE = timedelta(minutes=15)

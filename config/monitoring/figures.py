@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from config.models import HourlyTotal
 from config.monitoring.totals import SEPARATOR
 from payments.counters import Counter, Histogram, Series
-from payments.services import clock
+from payments.services.base import clock
 
 HOURS_SHOWN = 24
 # These never got as far as their key. Strangers can send any number, so no rate includes them.

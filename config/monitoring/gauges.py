@@ -8,7 +8,8 @@ from prometheus_client.core import GaugeMetricFamily
 from config.monitoring import heartbeats
 from idempotency.upkeep import stuck_keys
 from payments.models import Case, Installation, Operation
-from payments.services import clock, operations
+from payments.services.base import clock
+from payments.services.intents import operations
 from webhooks.inbox.processing import parked_webhooks, waiting_webhooks
 from webhooks.outbox.deliveries import failing_deliveries
 

@@ -24,10 +24,10 @@ from payments.admin.rights import Right
 from payments.admin.secrecy import safe_text
 from payments.models import History
 from payments.providers.interface import Unavailable
-from payments.services import references
-from payments.services.errors import Invalid, Refusal
-from payments.services.history import note
-from payments.services.locks import lock_name
+from payments.services.base import references
+from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.history import note
+from payments.services.base.locks import lock_name
 
 if TYPE_CHECKING:
     from django.utils.functional import _StrOrPromise as Text

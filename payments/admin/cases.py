@@ -14,7 +14,7 @@ from payments.admin.pages import RecordAdmin, Table
 from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.models import Case, Operation, Payment, Payout, Refund, Seller
-from payments.services.decisions import close_case
+from payments.services.actions.resolutions import close_case
 
 Kind = Case.Kind
 

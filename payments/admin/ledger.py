@@ -18,7 +18,7 @@ from payments.admin.display import list_address, money
 from payments.admin.pages import Button, RecordAdmin, Rows, Table
 from payments.admin.terms import Terms
 from payments.models import Order, Posting
-from payments.services.export import ledger_csv
+from payments.services.ledger import ledger_csv
 
 
 def posting_amount(posting: Posting) -> str:

@@ -15,13 +15,13 @@ from payments.admin.pages import RecordAdmin, Table
 from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.models import ApiKey, Merchant
-from payments.services.history import note
-from payments.services.merchants import (
+from payments.services.actions.api_keys import (
     DEFAULT_SCOPES,
     create_api_key,
     history_subject,
     revoke_api_key,
 )
+from payments.services.base.history import note
 
 SCOPES = {"payments": _("payments"), "refunds": _("refunds"), "payouts": _("payouts")}
 

@@ -18,11 +18,11 @@ from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.admin.timeline import CALLS
 from payments.models import Case, Operation
-from payments.services import decisions, pausing
-from payments.services.accounts import is_paused
-from payments.services.checking import check_operation
-from payments.services.operations import unknown
-from payments.services.sending.rules import MOVES_MONEY
+from payments.services.actions import pause, resolutions
+from payments.services.base.installation import is_paused
+from payments.services.dispatch import MOVES_MONEY
+from payments.services.intents.operations import unknown
+from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, OperationStatus
 
 
@@ -31,7 +31,7 @@ class AskAboutOperation(AskProvider):
         return self.row.status in UNRESOLVED
 
     def ask(self) -> None:
-        check_operation(self.row, self.by)
+        fetch_operation(self.row, self.by)
 
 
 class Decision(Action[Operation]):
@@ -63,7 +63,7 @@ class Identify(Decision):
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         provider_id = Terms(values["provider_id"]).text
-        decisions.identify_object(self.row, provider_id, by=self.by, reason=reason)
+        resolutions.identify_object(self.row, provider_id, by=self.by, reason=reason)
         return gettext("It matches, and is now booked.")
 
 
@@ -73,7 +73,7 @@ class DeclareNeverHappened(Decision):
     noted_as = "staff.never_happened"
 
     def consequences(self) -> list[str]:
-        earliest = format_date(decisions.cooled_off_at(self.row), "j M Y, H:i:s")
+        earliest = format_date(resolutions.cooled_off_at(self.row), "j M Y, H:i:s")
         return [
             gettext(
                 "PayOnce looks once more. If it finds nothing, it marks the refund or payout as "
@@ -87,7 +87,7 @@ class DeclareNeverHappened(Decision):
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        decisions.declare_never_happened(self.row, by=self.by, reason=reason)
+        resolutions.declare_never_happened(self.row, by=self.by, reason=reason)
         return gettext("It is marked as failed, and its money is no longer reserved.")
 
 
@@ -97,7 +97,7 @@ class Withdraw(Decision):
     noted_as = "staff.withdraw"
 
     def is_offered(self) -> bool:
-        return decisions.is_unsent(self.row)
+        return resolutions.is_unsent(self.row)
 
     def consequences(self) -> list[str]:
         return [
@@ -108,12 +108,12 @@ class Withdraw(Decision):
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        decisions.withdraw_unsent(self.row, by=self.by, reason=reason)
+        resolutions.withdraw_unsent(self.row, by=self.by, reason=reason)
         return gettext("It is marked as failed, and its money is no longer reserved.")
 
 
 class Switch(Action[None]):
-    subject_id = pausing.SUBJECT_ID
+    subject_id = pause.SUBJECT_ID
 
 
 class Pause(Switch):
@@ -136,7 +136,7 @@ class Pause(Switch):
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         words = gettext("Outgoing money is paused. Calls that had already left: %(count)s.")
-        return words % {"count": pausing.pause(self.by, reason)}
+        return words % {"count": pause.pause(self.by, reason)}
 
 
 class Resume(Switch):
@@ -159,7 +159,7 @@ class Resume(Switch):
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         words = gettext("Outgoing money is resumed. Refunds and payouts released: %(count)s.")
-        return words % {"count": pausing.resume(self.by, reason)}
+        return words % {"count": pause.resume(self.by, reason)}
 
 
 def _unresolved(operations: Rows) -> Rows:

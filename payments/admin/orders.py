@@ -20,9 +20,9 @@ from payments.admin.secrecy import safe_text
 from payments.admin.terms import Terms
 from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, Payout, Refund
 from payments.providers.interface import Unavailable
-from payments.services.cancellations import cancel_order
-from payments.services.checking import check_order
-from payments.services.errors import Refusal
+from payments.services.actions.cancellations import cancel_order
+from payments.services.base.errors import Refusal
+from payments.services.sync import fetch_order
 from payments.states import OrderStatus
 
 
@@ -43,7 +43,7 @@ class AskProvider(Action[Any]):
         ]
 
     def ask(self) -> None:
-        if failures := check_order(self.row, self.by):
+        if failures := fetch_order(self.row, self.by):
             raise Unavailable("; ".join(failures))
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ from payments.admin.actions import Action
 from payments.admin.rights import has_right
 from payments.admin.secrecy import safe_text
 from payments.admin.terms import Terms
-from payments.admin.timeline import history_entries
+from payments.admin.timeline import history_items
 from payments.models import History
 
 if TYPE_CHECKING:
@@ -230,7 +230,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return {
             "buttons": self.buttons(request, row),
             "tables": self.related(request, row),
-            "timeline": history_entries(history),
+            "timeline": history_items(history),
         }
 
     def _list(self, request: HttpRequest) -> HttpResponse:

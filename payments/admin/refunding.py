@@ -13,10 +13,10 @@ from payments.admin.display import money, provider_title
 from payments.admin.rights import Right
 from payments.models import Payment, Seller
 from payments.providers.registry import ADAPTERS
-from payments.services import shares
-from payments.services.accounts import is_paused
-from payments.services.orders import Part
-from payments.services.refunds import refund_payment
+from payments.services.actions.orders import Part
+from payments.services.actions.refunds import refund_payment
+from payments.services.base.installation import is_paused
+from payments.services.splits import refundable, remainders
 from payments.states import PaymentStatus
 
 
@@ -44,14 +44,14 @@ class RefundPayment(Action[Payment]):
         """What is left of each seller's share."""
         if self.row.role != Payment.Role.KEPT or self.row.order is None:
             return {}
-        left = {r.split.seller_id: r.amount for r in shares.remainders(self.row.order)}
+        left = {r.split.seller_id: r.amount for r in remainders(self.row.order)}
         return {s: left[s.id] for s in Seller.objects.filter(id__in=left).order_by("reference")}
 
     def consequences(self) -> list[str]:
         payment, rules = self.row, ADAPTERS[self.row.provider].rules
         names = {
             "provider": provider_title(payment.provider),
-            "left": self._money(shares.refundable(payment)),
+            "left": self._money(refundable(payment)),
             "least": self._money(rules.minimum_refunds.get(payment.currency, 0)),
         }
         lines = [
@@ -97,7 +97,7 @@ class RefundPayment(Action[Payment]):
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         amount = values["amount"]
         parts = [Part(seller=s.id, amount=values[s.id]) for s in self.sellers if values[s.id]]
-        is_whole = amount == shares.refundable(self.row)
+        is_whole = amount == refundable(self.row)
         refund_payment(
             self.row,
             by=self.by,

@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.admin.secrecy import safe_text
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-from payments.services.errors import Invalid, Refusal
+from payments.services.base.errors import Invalid, Refusal
 
 BY_CODE = {
     "stale_page": _("Things have changed since this page was opened, so nothing was done."),

@@ -16,8 +16,8 @@ from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.admin.transfers import destination_text
 from payments.models import Payout, Seller
-from payments.services.locks import lock_seller
-from payments.services.sellers import update_seller
+from payments.services.actions.sellers import update_seller
+from payments.services.base.locks import lock_seller
 
 
 class SellerChange(Action[Seller]):

@@ -102,7 +102,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineItem:
     at: datetime
     kind: object
     text: object
@@ -116,14 +116,14 @@ class Entry:
         return moment(self.at)
 
 
-def history_entries(history: QuerySet[History]) -> list[Entry]:
+def history_items(history: QuerySet[History]) -> list[TimelineItem]:
     """The latest lines, oldest first."""
     # The sum keeps PostgreSQL from walking the primary key in search of them.
     latest = history.order_by((F("id") + 0).desc())[:MOST_LINES]
     return [_entry(line) for line in reversed(list(latest))]
 
 
-def _entry(line: History) -> Entry:
+def _entry(line: History) -> TimelineItem:
     family, *rest = line.what.split(".")
     detail, tone = safe_text(line.detail), tone_of(line.what.rpartition(".")[2])
     if family == "call":
@@ -133,11 +133,11 @@ def _entry(line: History) -> Entry:
             "outcome": OUTCOMES.get(outcome, outcome),
         }
         source = provider_title(line.source)
-        return Entry(line.created_at, _("Provider call"), text, detail, source, tone=tone)
+        return TimelineItem(line.created_at, _("Provider call"), text, detail, source, tone=tone)
     words = LINES.get(line.what, line.what)
     if family == "staff":
-        return Entry(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
-    return Entry(
+        return TimelineItem(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
+    return TimelineItem(
         line.created_at,
         _("Status"),
         words,

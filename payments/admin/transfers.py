@@ -14,12 +14,12 @@ from payments.admin.pages import RecordAdmin, Table
 from payments.admin.rights import Right
 from payments.admin.terms import Terms
 from payments.models import Case, Operation, Payout, Refund, Seller
-from payments.services.checking import check_transfer
-from payments.services.decisions import declare_failure_final
-from payments.services.locks import lock_payout
-from payments.services.payouts import retry_payout
-from payments.services.references import RESERVED_PREFIX
-from payments.services.settling.transfers import MERGED
+from payments.services.actions.payouts import retry_payout
+from payments.services.actions.resolutions import declare_failure_final
+from payments.services.apply import MERGED
+from payments.services.base.locks import lock_payout
+from payments.services.base.references import RESERVED_PREFIX
+from payments.services.sync import fetch_transfer
 from payments.states import TransferStatus
 
 
@@ -32,7 +32,7 @@ class AskAboutTransfer(AskProvider):
         return bool(self.row.origin != Refund.Origin.EXTERNAL)
 
     def ask(self) -> None:
-        check_transfer(self.row, self.by)
+        fetch_transfer(self.row, self.by)
 
 
 class DeclareFailureFinal(Action[Refund]):

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from payments.admin.display import money, provider_title
 from payments.models import Attempt, Dispute, Operation, Order, Payment, Refund
 from payments.providers.requests import CloseLink
-from payments.services import clock
+from payments.services.base import clock
 from payments.states import (
     PAID,
     AttemptStatus,

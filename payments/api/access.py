@@ -18,7 +18,7 @@ from rest_framework.throttling import BaseThrottle
 
 from payments import rates
 from payments.models import Merchant, Order
-from payments.services.merchants import KEY_TRUSTED_SECONDS, key_digest
+from payments.services.actions.api_keys import KEY_TRUSTED_SECONDS, key_digest
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
 # Raw, because the ORM takes longer to write it than it takes to run.

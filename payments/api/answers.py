@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse, JsonResponse
 from rest_framework import exceptions
 
 from idempotency.problems import DATABASE_DOWN, problem, unavailable
-from payments.services.errors import Invalid, Refusal
+from payments.services.base.errors import Invalid, Refusal
 
 logger = logging.getLogger(__name__)
 

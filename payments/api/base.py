@@ -21,8 +21,8 @@ from payments.api.answers import answer_error, json_answer
 from payments.api.fields import Input
 from payments.api.parsing import MAX_BODY_BYTES, StrictJsonParser, TooLarge
 from payments.representations import shared, show
-from payments.services.errors import Invalid
-from payments.services.references import Named, find
+from payments.services.base.errors import Invalid
+from payments.services.base.references import Named, find
 
 MONEY_KEYS = Policy(required=True, retention=timedelta(days=30))
 OTHER_KEYS = Policy(required=True, retention=timedelta(days=7))

@@ -6,8 +6,8 @@ from payments.api.base import ApiViewSet
 from payments.api.schema import page_of, reads
 from payments.models import EVENT_SCOPES, Event, Order
 from payments.representations import EventSerializer
-from payments.services.errors import Invalid
-from payments.services.events import number_events
+from payments.services.base.errors import Invalid
+from payments.services.base.events import number_events
 
 
 class EventViewSet(ApiViewSet):

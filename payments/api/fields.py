@@ -16,7 +16,7 @@ from rest_framework.fields import empty
 
 from payments.money import MAX_AMOUNT
 from payments.phones import clean_phone
-from payments.services.references import RESERVED_PREFIX
+from payments.services.base.references import RESERVED_PREFIX
 
 
 class Input(serializers.Serializer[Any]):

@@ -24,11 +24,11 @@ from payments.representations import (
     show,
     with_order_details,
 )
-from payments.services import references
-from payments.services.authorizations import capture_order
-from payments.services.checkout import begin_checkout
-from payments.services.errors import Invalid
-from payments.services.orders import create_order, refuse_if_paid, release_order
+from payments.services.actions.captures import capture_order
+from payments.services.actions.checkout import begin_checkout
+from payments.services.actions.orders import create_order, refuse_if_paid, release_order
+from payments.services.base import references
+from payments.services.base.errors import Invalid
 
 
 class CheckoutSerializer(serializers.Serializer[Any]):

@@ -9,7 +9,7 @@ from typing import IO, Any
 from rest_framework.exceptions import APIException
 from rest_framework.parsers import BaseParser
 
-from payments.services.errors import Invalid
+from payments.services.base.errors import Invalid
 
 MAX_BODY_BYTES = 256 * 1024
 MAX_DEPTH = 32

@@ -10,7 +10,7 @@ from payments.api.base import ApiViewSet
 from payments.api.schema import page_of, reads, writes
 from payments.models import Order, Refund
 from payments.representations import RefundSerializer, has_open_case, show
-from payments.services.refunds import refund_order
+from payments.services.actions.refunds import refund_order
 
 
 class RefundViewSet(ApiViewSet):

@@ -12,8 +12,8 @@ from payments.api.fields import Input
 from payments.api.schema import page_of, reads, writes
 from payments.models import Order, Payout, Seller
 from payments.representations import PayoutSerializer, SellerSerializer, has_open_case, show
-from payments.services.payouts import pay_seller, retry_payout
-from payments.services.sellers import create_seller, update_seller
+from payments.services.actions.payouts import pay_seller, retry_payout
+from payments.services.actions.sellers import create_seller, update_seller
 
 
 class SellerViewSet(ApiViewSet):

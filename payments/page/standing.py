@@ -8,9 +8,10 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.models import Attempt, Order, Payment
 from payments.providers.registry import enabled_providers
-from payments.services import attempts, clock, limits
-from payments.services.errors import Refusal
-from payments.services.shares import refundable
+from payments.services.base import clock
+from payments.services.base.errors import Refusal
+from payments.services.intents import attempts, limits
+from payments.services.splits import refundable
 from payments.states import AttemptStatus, OrderStatus, PaymentStatus
 
 # Besides these, a state is any status of an order but "open".

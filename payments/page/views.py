@@ -17,7 +17,7 @@ from payments.money import format_amount
 from payments.page.rendering import LANGUAGE_COOKIE, LANGUAGES, language_of, page_headers, render
 from payments.page.standing import standing_of
 from payments.rates import within_limit
-from payments.services.checking import check_latest_attempts
+from payments.services.sync import fetch_latest_attempts
 from payments.states import OrderStatus
 
 logger = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _ask_provider(order: Order, source: str) -> None:
     if order.status == OrderStatus.OPEN and within_limit(
         f"{source}:{order.id}", LOOK_UPS_PER_MINUTE
     ):
-        check_latest_attempts(order, source)
+        fetch_latest_attempts(order, source)
         order.refresh_from_db()
 
 

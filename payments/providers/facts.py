@@ -107,13 +107,13 @@ Fact = LinkFact | PaymentFact | RefundFact | PayoutFact | DisputeFact
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cue:
+class Notification:
     """What a webhook tells us to go and look at. Fields are JSON values and are stored."""
 
     event_id: str  # "" where the provider gives events no sound id
     event_type: str
     subject: Literal["payment", "refund", "payout", "dispute", "none"]
-    # The status that a look-up must show, or pass, before the cue is done; "" if none.
+    # The status that a look-up must show, or pass, before the notification is done; "" if none.
     announced: Literal["", "authorized", "succeeded", "failed", "closed", "pending"] = ""
     marker: str = ""  # the subject's own
     link_id: str = ""

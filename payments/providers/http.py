@@ -14,7 +14,7 @@ from payments.providers.bulkhead import Bulkhead, BulkheadFull
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import Account, Unavailable
 from payments.providers.metrics import CALL_SECONDS, CALLS
-from payments.providers.transport import Exchange, Transport
+from payments.providers.transport import CallTimes, Transport
 
 # A process has 16 threads: three dead providers still leave the fourth its share.
 CALLS_IN_FLIGHT = 4
@@ -88,21 +88,21 @@ class Http:
         if quiet_seconds > 0:
             self._count("shed")
             raise Unprocessed("The provider asked us to wait", quiet_seconds)
-        exchange = Exchange(send_by=deadline, allowed_seconds=self._account.timeout_seconds)
+        times = CallTimes(send_by=deadline, allowed_seconds=self._account.timeout_seconds)
         transport = self._reads if method == "GET" else self._sends
         try:
             request = httpx.Request(
                 method, url, headers={"User-Agent": "PayOnce", **headers}, content=body
             )
             with self._bulkhead, CALL_SECONDS.timing(self._provider):
-                response = transport.perform(request, exchange)
+                response = transport.perform(request, times)
         except BulkheadFull:
             self._count("shed")
             raise Unprocessed("The provider is slow, and earlier calls still wait", 1) from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
             # The error's name alone: its text can quote the Authorization header.
             cause = type(error).__name__
-            if exchange.bytes_left:
+            if times.bytes_left:
                 self._count("lost")
                 raise Unavailable(f"No whole reply came from the provider ({cause})") from None
             self._count("not_sent")

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from typing import ClassVar
 
 from payments.providers.facts import (
-    Cue,
     DisputeFact,
     LinkFact,
+    Notification,
     PaymentFact,
     PayoutFact,
     RefundFact,
@@ -148,7 +148,7 @@ class Provider(ABC):
         return iter(())
 
     @abstractmethod
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         """Authenticate the raw bytes and say what they point at, or raise `BadWebhook`."""
 
     @abstractmethod

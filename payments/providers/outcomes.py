@@ -7,7 +7,7 @@ from payments.providers.facts import Fact, RecipientFact
 
 @dataclass(frozen=True)
 class Accepted:
-    """The provider's object. A replayed reply may be stale, so it is only a cue to look."""
+    """The provider's object. A replayed reply may be stale, so it only says where to look."""
 
     fact: Fact | RecipientFact | None  # None: it was done, and a look-up gives the result
     replayed: bool = False

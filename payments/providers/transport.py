@@ -19,7 +19,7 @@ CONNECT_SECONDS = 5
 
 
 @dataclass
-class Exchange:
+class CallTimes:
     """One request and its reply. Times are `time.monotonic`."""
 
     send_by: float
@@ -28,7 +28,7 @@ class Exchange:
     bytes_left: bool = False  # whether any of the request may have reached the provider
 
 
-_exchange: ContextVar[Exchange] = ContextVar("exchange")
+_times: ContextVar[CallTimes] = ContextVar("times")
 
 
 def _seconds_until(moment: float) -> float:
@@ -43,14 +43,14 @@ class _Stream(httpcore.NetworkStream):
         self._stream = stream
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _seconds_until(_exchange.get().finish_by))
+        return self._stream.read(max_bytes, _seconds_until(_times.get().finish_by))
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         if buffer:
-            exchange = _exchange.get()
+            times = _times.get()
             # The last check: a process that was frozen past its lease must send nothing on waking.
-            seconds = _seconds_until(exchange.send_by)
-            exchange.bytes_left = True
+            seconds = _seconds_until(times.send_by)
+            times.bytes_left = True
             self._stream.write(buffer, seconds)
 
     def start_tls(
@@ -59,7 +59,7 @@ class _Stream(httpcore.NetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore.NetworkStream:
-        seconds = _seconds_until(_exchange.get().finish_by)
+        seconds = _seconds_until(_times.get().finish_by)
         return _Stream(self._stream.start_tls(ssl_context, server_hostname, seconds))
 
     def close(self) -> None:
@@ -78,7 +78,7 @@ class _Backend(httpcore.SyncBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        seconds = min(CONNECT_SECONDS, _seconds_until(_exchange.get().send_by))
+        seconds = min(CONNECT_SECONDS, _seconds_until(_times.get().send_by))
         return _Stream(super().connect_tcp(host, port, seconds, local_address, socket_options))
 
 
@@ -100,12 +100,12 @@ class Transport(httpx.HTTPTransport):
             network_backend=_Backend(),
         )
 
-    def perform(self, request: httpx.Request, exchange: Exchange) -> httpx.Response:
+    def perform(self, request: httpx.Request, times: CallTimes) -> httpx.Response:
         """The whole reply, read within the exchange's deadlines."""
         # Counted from here: a send that had queued its time away would end as unknown.
-        exchange.finish_by = time.monotonic() + exchange.allowed_seconds
-        exchange.send_by = min(exchange.send_by, exchange.finish_by)
-        token = _exchange.set(exchange)
+        times.finish_by = time.monotonic() + times.allowed_seconds
+        times.send_by = min(times.send_by, times.finish_by)
+        token = _times.set(times)
         try:
             response = self.handle_request(request)
             try:
@@ -114,4 +114,4 @@ class Transport(httpx.HTTPTransport):
                 response.close()
             return response
         finally:
-            _exchange.reset(token)
+            _times.reset(token)

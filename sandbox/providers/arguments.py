@@ -6,11 +6,11 @@ from collections.abc import Callable
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from .wire import Json, Refusal
+from .wire import ErrorReply, Json
 
 
-def bad_control(message: str, status: int = 400) -> Refusal:
-    return Refusal(status, {"error": message})
+def bad_control(message: str, status: int = 400) -> ErrorReply:
+    return ErrorReply(status, {"error": message})
 
 
 def check(target: Callable[..., Any], fields: Json) -> Json:

@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 from .faults import Fault, Faults, Pause
 from .provider import Provider
 from .store import Store
-from .wire import DROPPED, Call, Json, Operation, Refusal, Reply
+from .wire import DROPPED, Call, ErrorReply, Json, Operation, Reply
 
 STATUS_FIELDS = ("status", "checkout_status", "payment_status")
 
@@ -40,11 +40,11 @@ class Gateway:
             try:
                 provider.authenticate(call)
                 if route is None:
-                    raise Refusal(404, provider.trouble("no_route"))
+                    raise ErrorReply(404, provider.trouble("no_route"))
                 job = Job(provider, call, *route)
                 if self._locks_key(job) and call.key in self._running_keys:
-                    raise Refusal(409, provider.trouble("conflict"))
-            except Refusal as refusal:
+                    raise ErrorReply(409, provider.trouble("conflict"))
+            except ErrorReply as refusal:
                 return self._logged(entry, refusal.reply)
             text = f"{call.path}?{unquote_plus(call.raw_query)} {call.key or ''} "
             text += f"{call.raw_body.decode(errors='replace')} {call.body}"
@@ -77,7 +77,7 @@ class Gateway:
         try:
             result = job.handler()
             reply = result if isinstance(result, Reply) else Reply(200, result)
-        except Refusal as refusal:
+        except ErrorReply as refusal:
             if not refusal.remembered:
                 # A bad `expand` is noticed only once the object exists.
                 self.store.undo_since_savepoint()

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from .bank import Bank
 from .outbox import Outbox, Policy
 from .store import Record, Store
-from .wire import Call, Json, Operation, Refusal, Reply, json_object
+from .wire import Call, ErrorReply, Json, Operation, Reply, json_object
 
 Handler = Callable[..., Json | Reply]
 # "METHOD /path/*", where each * is passed to the handler.
@@ -50,7 +50,7 @@ class Provider(Bank):
         """The body of an error that is not about the request's content."""
 
     @abstractmethod
-    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+    def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         """A definite no that this provider could give to a well-formed request."""
 
     @abstractmethod

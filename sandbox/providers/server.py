@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from .controls import Controls
 from .gateway import Gateway
 from .page import serve_page
-from .wire import Call, Refusal, Reply, whole_number
+from .wire import Call, ErrorReply, Reply, whole_number
 from .world import World
 
 MAX_BODY_BYTES = 1 << 20
@@ -69,7 +69,7 @@ class Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         try:
             reply = self.server.site.serve(Call(self.command, unquote(path), query, headers, body))
-        except Refusal as refusal:
+        except ErrorReply as refusal:
             reply = refusal.reply
         except Exception:
             traceback.print_exc()

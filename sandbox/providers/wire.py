@@ -48,7 +48,7 @@ class Reply:
 DROPPED = Reply(0)
 
 
-class Refusal(Exception):
+class ErrorReply(Exception):
     """Ends a call with an error reply, which an idempotency key keeps if it is `remembered`."""
 
     def __init__(self, status: int, body: Json, *, remembered: bool = False) -> None:

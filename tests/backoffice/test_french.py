@@ -66,7 +66,13 @@ def test_it_overrides_none_of_the_payment_pages_words():
 
 
 def test_every_refusal_that_an_action_can_meet_has_its_own_words():
-    services = ("decisions", "refunds", "cancellations", "payouts", "errors", "accounts")
+    services = (
+        "actions/resolutions",
+        "actions/refunds",
+        "actions/cancellations",
+        "actions/payouts",
+    )
+    services += ("base/errors", "base/installation")
     text = "".join((ROOT / f"payments/services/{name}.py").read_text() for name in services)
     assert set(re.findall(r'Refusal\(\s*"(\w+)"', text)) - set(BY_CODE) == set()
 

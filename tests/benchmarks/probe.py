@@ -22,7 +22,7 @@ def main():
     from config.celery import app
     from idempotency.upkeep import purge_keys
     from payments.models import Posting
-    from payments.services.export import ledger_csv
+    from payments.services.ledger.export import ledger_csv
     from webhooks.purging import purge_deliveries
 
     def export():

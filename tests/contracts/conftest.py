@@ -27,17 +27,17 @@ def counter(request, sandbox):
 
 
 @pytest.fixture
-def read_cues(counter):
-    """A function that has the fakes deliver their webhooks so far, and gives every cue."""
+def read_notifications(counter):
+    """A function that has the fakes deliver their webhooks so far, and gives every notification."""
     with ScriptedServer() as receiver:
         for _ in range(100):
             receiver.reply({})
 
-        def read_cues():
+        def read_notifications():
             counter.sandbox.release_webhooks()
             counter.sandbox.webhooks(hold=True)
             return [counter.adapter.read_webhook(r.body, r.headers) for r in receiver.received]
 
         counter.sandbox.webhooks(copies=1, hold=True, service_url=receiver.url)
-        yield read_cues
+        yield read_notifications
         receiver.shutdown()

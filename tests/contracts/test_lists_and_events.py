@@ -60,12 +60,12 @@ def test_a_list_goes_on_from_a_page_that_failed(counter):
 
 @pytest.mark.parametrize("older_scheme", [False, True])
 def test_every_webhook_is_authentic_and_leads_to_what_it_announces(
-    counter, read_cues, older_scheme
+    counter, read_notifications, older_scheme
 ):
     counter.sandbox.configure(legacy_webhooks=older_scheme, bearer_webhooks=older_scheme)
     link = counter.link()
     counter.press(link, "declined")
-    assert not any(cue.announced for cue in read_cues())
+    assert not any(notification.announced for notification in read_notifications())
     counter.press(link)
     [payment] = counter.read(link).payments
     counter.accepted(counter.refunding(payment))
@@ -73,25 +73,37 @@ def test_every_webhook_is_authentic_and_leads_to_what_it_announces(
     counter.settle("refund", "succeeded")
     counter.settle("payout", "succeeded")
 
-    successes = [cue for cue in read_cues() if cue.announced == "succeeded"]
+    successes = [
+        notification
+        for notification in read_notifications()
+        if notification.announced == "succeeded"
+    ]
     subjects = {"payment"} if counter.name == "wave" else {"payment", "refund", "payout"}
-    assert {cue.subject for cue in successes} == subjects
-    for cue in successes:
-        if cue.subject == "payout":
-            [found] = counter.adapter.read_payouts(cue.marker, cue.object_id)
-            assert (found.id, found.status, cue.marker) == (payout.id, "succeeded", payout.marker)
+    assert {notification.subject for notification in successes} == subjects
+    for notification in successes:
+        if notification.subject == "payout":
+            [found] = counter.adapter.read_payouts(notification.marker, notification.object_id)
+            assert (found.id, found.status, notification.marker) == (
+                payout.id,
+                "succeeded",
+                payout.marker,
+            )
         else:
-            assert cue.payment_id in (payment.id, payment.alias)
-            assert cue.subject == "refund" or cue.marker == link.marker
+            assert notification.payment_id in (payment.id, payment.alias)
+            assert notification.subject == "refund" or notification.marker == link.marker
 
 
 @only("stripe", "paystack", "flutterwave")
-def test_a_dispute_event_names_its_payment(counter, read_cues):
+def test_a_dispute_event_names_its_payment(counter, read_notifications):
     link = counter.link()
     counter.press(link)
     [payment] = counter.read(link).payments
     counter.sandbox.dispute(link.url)
-    [named] = {cue.payment_id for cue in read_cues() if cue.subject == "dispute"}
+    [named] = {
+        notification.payment_id
+        for notification in read_notifications()
+        if notification.subject == "dispute"
+    }
     assert named in (payment.id, payment.alias)
 
 

@@ -10,7 +10,7 @@ from config.monitoring import totals
 from config.monitoring.figures import key_figures, observe_request
 from config.monitoring.heartbeats import record_heartbeat, stopped_parts
 from payments import counters
-from payments.services.pausing import pause
+from payments.services.actions.pause import pause
 from tests.monitoring.scraping import scrape
 from tests.support.shop import at_once, expect
 

@@ -1,8 +1,8 @@
 """Steps that tests of overtaken refunds and payouts share."""
 
 from payments.models import Operation
-from payments.services import decisions
-from payments.services.verifying import differences
+from payments.services.actions import resolutions
+from payments.services.ledger.verifying import differences
 from tests.support.shop import expect
 
 BY = {"by": "finance", "reason": "The provider's support says so"}
@@ -27,7 +27,7 @@ def give_up(shop, transfer):
     shop.pass_time(minutes=31)
     (operation,) = Operation.objects.filter(status="unknown")
     assert operation.subject_id == transfer["id"]
-    decisions.declare_never_happened(operation, **BY)
+    resolutions.declare_never_happened(operation, **BY)
 
 
 def retry(shop, payout):

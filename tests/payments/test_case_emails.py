@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from payments.models import Case
-from payments.services.case_emails import email_new_cases
-from payments.services.cases import open_case
+from payments.services.base.case_emails import email_new_cases
+from payments.services.base.cases import open_case
 from tests.support.shop import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -2,8 +2,8 @@
 
 from payments.models import Payout
 from payments.providers.facts import PayoutFact
-from payments.services import checking
-from payments.services.settling import settle
+from payments.services.apply.facts import apply_fact
+from payments.services.sync import fetch
 from tests.payments.steps import balance, give_up, refund_wrongly_given_up, retry, shared
 from tests.support.shop import expect
 
@@ -106,7 +106,7 @@ def test_a_dropped_retry_can_be_retried_once_the_original_has_come_back(shop):
 def find_payout(provider, destination):
     terms = {"amount": 900, "currency": "XOF", "destination": destination}
     fact = PayoutFact(id="77", marker="", status="succeeded", **terms)
-    settle(fact, checking.sighting(provider, "test"))
+    apply_fact(fact, fetch.observe(provider, "test"))
 
 
 def test_a_share_that_a_dashboard_payout_stops_reaches_a_person(shop):

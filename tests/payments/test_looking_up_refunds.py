@@ -3,10 +3,10 @@
 import pytest
 
 from payments.models import Payment, Refund
-from payments.providers.facts import Cue
+from payments.providers.facts import Notification
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-from payments.services import checking
-from payments.services.cues import follow_cue
+from payments.services.sync import fetch
+from payments.services.sync.notifications import follow_notification
 from tests.support.shop import expect
 
 
@@ -33,7 +33,7 @@ def test_a_search_at_wave_outlasts_a_failed_call_and_finds_only_its_own(shop, sa
     for charge in sandbox.movements(kind="charge"):
         sandbox.dashboard_refund(charge["id"])
     sandbox.fault("error", "wave", operation)
-    checking.search_refunds(Payment.objects.get(order_id=orders[1]["id"]), "poll")
+    fetch.search_refunds(Payment.objects.get(order_id=orders[1]["id"]), "poll")
     assert [shop.read(order)["status"] for order in orders] == ["paid", "refunded"]
 
 
@@ -44,7 +44,7 @@ def test_a_search_that_cannot_be_made_is_not_taken_for_an_empty_one(shop, sandbo
     sandbox.fault("error", "wave", "list", times=None)
     for provider, error in (("wave", Unavailable), ("flutterwave", LookUpNotAllowed)):
         with pytest.raises(error):
-            checking.search_refunds(Payment.objects.get(provider=provider), "poll")
+            fetch.search_refunds(Payment.objects.get(provider=provider), "poll")
 
 
 @pytest.mark.parametrize("currency", ["XOF", "NGN"])
@@ -68,7 +68,7 @@ def test_a_refund_of_a_payment_that_we_lack_waits_without_a_search(shop, sandbox
     assert (sandbox.calls("flutterwave", "list"), Refund.objects.count()) == ([], 0)
 
 
-@pytest.mark.parametrize("look", [checking.check_refunds, checking.search_refunds])
+@pytest.mark.parametrize("look", [fetch.fetch_refunds, fetch.search_refunds])
 @pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave"])
 def test_a_stale_list_does_not_revive_a_failed_refund(shop, sandbox, provider, look):
     refund = refunded(shop, provider)
@@ -87,7 +87,7 @@ def test_a_stale_list_does_not_fail_a_refund_that_was_tried_again(shop, sandbox)
         sandbox.settle(refund.provider_id, status)
         shop.deliver()
     sandbox.configure(stale_refund_lists=True)
-    assert [fact.status for fact in checking.check_refunds(refund.payment, "poll")] == ["succeeded"]
+    assert [fact.status for fact in fetch.fetch_refunds(refund.payment, "poll")] == ["succeeded"]
     refund.refresh_from_db()
     assert refund.status == "succeeded"
 
@@ -95,7 +95,9 @@ def test_a_stale_list_does_not_fail_a_refund_that_was_tried_again(shop, sandbox)
 @pytest.mark.parametrize(
     ("subject", "failed_at"), [("refund", "paystack"), ("payout", "flutterwave")]
 )
-def test_a_cue_is_not_ended_by_the_failure_of_a_namesake(shop, sandbox, subject, failed_at):
+def test_a_notification_is_not_ended_by_the_failure_of_a_namesake(
+    shop, sandbox, subject, failed_at
+):
     namesake = refunded(shop, failed_at)
     sandbox.settle(namesake.provider_id, "failed")
     shop.deliver()
@@ -104,11 +106,13 @@ def test_a_cue_is_not_ended_by_the_failure_of_a_namesake(shop, sandbox, subject,
     else:
         name = sandbox.dashboard_payout("flutterwave", 3000, "XOF")["id"]
     Refund.objects.filter(id=namesake.id).update(provider_id=name)
-    cue = Cue(event_id="", event_type="", subject=subject, announced="failed", object_id=name)
-    assert not follow_cue("flutterwave", cue)
+    notification = Notification(
+        event_id="", event_type="", subject=subject, announced="failed", object_id=name
+    )
+    assert not follow_notification("flutterwave", notification)
 
 
-def test_a_cue_of_a_failure_is_done_once_that_refund_was_tried_again(shop, sandbox):
+def test_a_notification_of_a_failure_is_done_once_that_refund_was_tried_again(shop, sandbox):
     refund = refunded(shop, "flutterwave")
     sandbox.settle(refund.provider_id, "failed")
     failure = shop.webhooks()

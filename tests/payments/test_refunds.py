@@ -3,8 +3,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from payments.models import Refund
-from payments.services import pausing
-from payments.services.decisions import declare_failure_final
+from payments.services.actions import pause
+from payments.services.actions.resolutions import declare_failure_final
 from tests.support.shop import PROVIDERS, at_once, expect, in_background
 
 PARTIAL = ["stripe", "paystack", "flutterwave"]
@@ -218,14 +218,14 @@ def test_a_refund_reported_on_other_terms_is_a_case_and_is_not_resent(shop, prov
 
 
 def test_a_pause_holds_refunds_and_payouts_but_not_payments(shop):
-    pausing.pause("awa")
+    pause.pause("awa")
     seller = shop.seller(payouts="automatic")
     order = shop.paid_order(splits=[{"seller": seller["id"], "amount": 9000}])
     expect(shop.refund(order, amount=5000, splits=[]), 202)
     shop.settle(hours=1)
     assert (shop.moved("refund"), shop.moved("payout"), shop.cases()) == ([], [], [])
 
-    assert pausing.resume("awa") == 2
+    assert pause.resume("awa") == 2
     shop.work()
     assert (shop.moved("refund"), shop.moved("payout")) == ([5000], [9000])
 

@@ -1,7 +1,7 @@
 import pytest
 
 from payments.models import Payment
-from payments.services.refunds import refund_payment
+from payments.services.actions.refunds import refund_payment
 from tests.support.shop import at_once, expect
 
 

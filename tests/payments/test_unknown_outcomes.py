@@ -2,9 +2,9 @@ import pytest
 
 from payments.models import Case, Operation
 from payments.providers.interface import Unavailable
-from payments.services import decisions
-from payments.services.checking import check_operation
-from payments.services.errors import Invalid, Refusal
+from payments.services.actions import resolutions
+from payments.services.base.errors import Invalid, Refusal
+from payments.services.sync.fetch import fetch_operation
 from tests.support.shop import PROVIDERS, expect, in_background
 
 BY = {"by": "awa", "reason": "The provider's support says so"}
@@ -156,17 +156,17 @@ def lost_refund(shop, provider="paystack"):
 def test_never_happened_needs_time_a_reason_and_an_empty_look_up(shop):
     refund = lost_refund(shop)
     with pytest.raises(Refusal, match="still be working"):
-        decisions.declare_never_happened(operation("refund"), **BY)
+        resolutions.declare_never_happened(operation("refund"), **BY)
     with pytest.raises(Refusal, match="reserved"):
-        decisions.close_case(Case.objects.get(), **BY)
+        resolutions.close_case(Case.objects.get(), **BY)
     shop.pass_time(minutes=30)
     with pytest.raises(Invalid):
-        decisions.declare_never_happened(operation("refund"), by="awa", reason=" ")
+        resolutions.declare_never_happened(operation("refund"), by="awa", reason=" ")
     shop.sandbox.fault("unavailable", operation="list")
     with pytest.raises(Unavailable):
-        decisions.declare_never_happened(operation("refund"), **BY)
+        resolutions.declare_never_happened(operation("refund"), **BY)
 
-    decisions.declare_never_happened(operation("refund"), **BY)
+    resolutions.declare_never_happened(operation("refund"), **BY)
     assert (shop.read(refund)["failure_code"], shop.cases()) == ("never_happened", [])
     expect(shop.refund({"id": refund["order"]}), 202)
 
@@ -181,9 +181,9 @@ def test_money_that_did_move_is_booked_whatever_a_person_declares(shop, lag_is_o
     if lag_is_over:
         shop.sandbox.advance(7201)
         with pytest.raises(Refusal, match="not unknown"):
-            decisions.declare_never_happened(operation("refund"), **BY)
+            resolutions.declare_never_happened(operation("refund"), **BY)
     else:
-        decisions.declare_never_happened(operation("refund"), **BY)
+        resolutions.declare_never_happened(operation("refund"), **BY)
         shop.sandbox.advance(7201)
     shop.settle()
 
@@ -197,7 +197,7 @@ def test_a_wave_refund_is_given_up_on_the_strength_of_its_statement(shop):
     shop.sandbox.fault("refuse", operation="refund", times=None)
     shop.settle()
     shop.pass_time(minutes=31)
-    decisions.declare_never_happened(operation("refund"), **BY)
+    resolutions.declare_never_happened(operation("refund"), **BY)
     assert shop.read(refund)["status"] == "failed"
     expect(shop.refund({"id": refund["order"]}, external=True), 202)
 
@@ -209,7 +209,7 @@ def test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry):
     shop.sandbox.fault("drop", operation="payout", when="after")
     shop.work()
     shop.pass_time(minutes=31)
-    decisions.declare_never_happened(operation("payout"), **BY)
+    resolutions.declare_never_happened(operation("payout"), **BY)
     shop.sandbox.advance(7201)
     if as_a_retry:
         second = expect(shop.post(f"payouts/{payout['id']}/retry"), 202)
@@ -226,7 +226,7 @@ def test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry):
 def test_asking_the_provider_sends_nothing(shop):
     lost_refund(shop)
     for _ in range(3):
-        check_operation(operation("refund"), "awa")
+        fetch_operation(operation("refund"), "awa")
     assert (sends(shop, "refund"), operation("refund").status) == (1, "unknown")
 
 
@@ -239,7 +239,7 @@ def test_a_person_names_the_object_where_lists_are_refused(shop):
     shop.settle()
     assert shop.cases() == ["unknown_outcome"]
 
-    decisions.identify_object(operation("refund"), shop.sandbox.movements()[-1]["id"], **BY)
+    resolutions.identify_object(operation("refund"), shop.sandbox.movements()[-1]["id"], **BY)
     shop.settle()
     assert (shop.read(refund)["status"], shop.ledger(), shop.cases()) == ("succeeded", {}, [])
 
@@ -248,7 +248,7 @@ def test_an_object_already_booked_as_a_dashboard_refund_is_not_booked_twice(shop
     refund = lost_refund(shop)
     by_hand = shop.sandbox.dashboard_refund(shop.sandbox.movements()[0]["id"])
     shop.settle()
-    decisions.identify_object(operation("refund"), by_hand["id"], **BY)
+    resolutions.identify_object(operation("refund"), by_hand["id"], **BY)
     shop.settle()
 
     assert shop.read(refund)["status"] == "succeeded"
@@ -262,7 +262,7 @@ def test_an_object_on_other_terms_is_not_adopted(shop):
     ours, other = (charge["id"] for charge in shop.sandbox.movements())
     for wrong in (shop.sandbox.dashboard_refund(other), shop.sandbox.dashboard_refund(ours, 900)):
         with pytest.raises(Refusal, match="another amount"):
-            decisions.identify_object(operation("refund"), wrong["id"], **BY)
+            resolutions.identify_object(operation("refund"), wrong["id"], **BY)
     with pytest.raises(Invalid):
-        decisions.identify_object(operation("refund"), "999", **BY)
+        resolutions.identify_object(operation("refund"), "999", **BY)
     assert shop.read(refund)["status"] == "pending"

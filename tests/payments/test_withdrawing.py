@@ -1,8 +1,8 @@
 import pytest
 
 from payments.models import Case, Operation
-from payments.services import decisions, pausing
-from payments.services.errors import Refusal
+from payments.services.actions import pause, resolutions
+from payments.services.base.errors import Refusal
 from tests.payments.steps import (
     BY,
     retry,
@@ -22,9 +22,9 @@ def test_a_refund_that_cannot_be_sent_is_withdrawn_and_repaid_by_other_means(sho
     shop.sandbox.fault("error", "paystack", times=None, status=401)
     shop.settle(hours=1)
     with pytest.raises(Refusal, match="reserved"):
-        decisions.close_case(Case.objects.get(), **BY)
+        resolutions.close_case(Case.objects.get(), **BY)
 
-    decisions.withdraw_unsent(unsent(refund), **BY)
+    resolutions.withdraw_unsent(unsent(refund), **BY)
     expect(shop.refund(order, external=True), 202)
     shop.sandbox.heal()
     shop.settle(hours=1)
@@ -35,14 +35,14 @@ def test_a_refund_that_cannot_be_sent_is_withdrawn_and_repaid_by_other_means(sho
 def test_a_withdrawn_payout_is_retried_to_the_corrected_destination(shop):
     seller = shop.seller("wave")
     shop.paid_order(splits=[{"seller": seller["id"], "amount": 25_000}])
-    pausing.pause("finance", "The number is not the seller's")
+    pause.pause("finance", "The number is not the seller's")
     payout = expect(shop.payout(seller, 25_000), 202)
     shop.work()
-    decisions.withdraw_unsent(unsent(payout), **BY)
+    resolutions.withdraw_unsent(unsent(payout), **BY)
     right = {"mobile": "+221770009999"}
     expect(shop.post(f"sellers/{seller['id']}", {"destination": right}), 200)
     successor = expect(retry(shop, payout), 202)
-    pausing.resume("finance", "It is corrected")
+    pause.resume("finance", "It is corrected")
     shop.settle()
     assert (shop.moved("payout"), shop.read(successor)["destination"]) == ([25_000], right)
 
@@ -53,7 +53,7 @@ def test_a_payout_withdrawn_from_a_dead_provider_is_retried_at_another(shop):
     shop.sandbox.fault("error", "flutterwave", times=None, status=401)
     payout = expect(shop.payout(seller, 25_000), 202)
     shop.work()
-    decisions.withdraw_unsent(unsent(payout), **BY)
+    resolutions.withdraw_unsent(unsent(payout), **BY)
     moved = {"provider": "wave", "destination": {"mobile": "+221770009999"}}
     expect(shop.post(f"sellers/{seller['id']}", moved), 200)
     expect(retry(shop, payout), 202)
@@ -67,9 +67,9 @@ def test_what_has_been_sent_cannot_be_withdrawn(shop):
     shop.sandbox.fault("drop", operation="refund")
     shop.work()
     with pytest.raises(Refusal, match="no longer waiting"):
-        decisions.withdraw_unsent(as_the_page_showed_it, **BY)
+        resolutions.withdraw_unsent(as_the_page_showed_it, **BY)
     assert shop.read(refund)["status"] == "pending"
-    assert pausing.resume("finance") == 0
+    assert pause.resume("finance") == 0
 
 
 def test_a_payout_is_withdrawn_while_its_recipient_is_unknown(shop):
@@ -78,6 +78,6 @@ def test_a_payout_is_withdrawn_while_its_recipient_is_unknown(shop):
     payout = expect(shop.payout(seller, 25_000), 202)
     shop.sandbox.fault("drop", operation="recipient")
     shop.work()
-    decisions.withdraw_unsent(Operation.objects.get(status="unknown"), **BY)
+    resolutions.withdraw_unsent(Operation.objects.get(status="unknown"), **BY)
     shop.settle()
     assert (shop.read(payout)["failure_code"], shop.moved("payout")) == ("withdrawn", [])

@@ -84,7 +84,7 @@ def expect(response, status, code=None):
 class Shop:
     def __init__(self, sandbox, name="Boutique", scopes=("payments", "refunds", "payouts")):
         from payments.models import Merchant
-        from payments.services.merchants import create_api_key
+        from payments.services.actions.api_keys import create_api_key
 
         self.sandbox = sandbox
         self.merchant = Merchant.objects.get_or_create(name=name)[0]
@@ -179,7 +179,7 @@ class Shop:
     def work(self):
         """Do everything that is due, and whatever that makes due, as workers would."""
         from config.celery import app
-        from payments.services.sweeping import due_work
+        from payments.services.sync.poll import due_work
 
         app.loader.import_default_modules()
         for _ in range(10):
@@ -216,16 +216,16 @@ class Shop:
         """Follow these webhooks, or the new ones. Returns whether each was done with."""
         from payments.providers.interface import Unavailable
         from payments.providers.registry import get_provider
-        from payments.services.cues import follow_cue
+        from payments.services.sync.notifications import follow_notification
         from tests.payments.providers.signing import signed_headers
 
         done = []
         for row in self.webhooks() if rows is None else rows:
             provider, body = get_provider(row["provider"]), row["body"].encode()
             headers = signed_headers(provider.name, body, provider.account.webhook_secret)
-            cue = provider.read_webhook(body, headers)
+            notification = provider.read_webhook(body, headers)
             try:
-                done.append(follow_cue(row["provider"], cue))
+                done.append(follow_notification(row["provider"], notification))
             except Unavailable:
                 done.append(False)
         return done

@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError, transaction
 from standardwebhooks import Webhook
 
-from payments.services import clock
+from payments.services.base import clock
 from tests.support.shop import Shop, at_once, expect, in_background
 from tests.support.waiting import wait_until
 from tests.webhooks.steps import (

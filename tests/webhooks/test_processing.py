@@ -6,7 +6,7 @@ import pytest
 from django.core.handlers.wsgi import WSGIHandler
 
 from payments.models import History, Posting
-from payments.services import clock
+from payments.services.base import clock
 from tests.support.shop import PROVIDERS, at_once, expect, in_background
 from tests.webhooks.steps import (
     pay_and_post,
@@ -105,7 +105,7 @@ def announce_too_early(shop):
     return order, url
 
 
-def test_a_cue_stays_due_until_the_provider_shows_it(shop):
+def test_a_notification_stays_due_until_the_provider_shows_it(shop):
     order, url = announce_too_early(shop)
     keep_trying(shop, 2)
     assert (statuses(), shop.read(order)["status"]) == (["due"], "open")
@@ -160,7 +160,7 @@ def test_a_providers_retry_after_is_respected(shop, settings):
 def test_a_dead_workers_claim_is_taken_over_after_the_lease(shop, monkeypatch):
     order = pay_and_post(shop)
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr(processing, "follow_cue", kill)
+        patch.setattr(processing, "follow_notification", kill)
         process_all()
 
     process_all()
@@ -172,7 +172,7 @@ def test_a_dead_workers_claim_is_taken_over_after_the_lease(shop, monkeypatch):
 
 def test_an_event_that_kills_every_worker_is_parked(shop, monkeypatch):
     pay_and_post(shop)
-    monkeypatch.setattr(processing, "follow_cue", kill)
+    monkeypatch.setattr(processing, "follow_notification", kill)
     for _ in range(MAX_STRIKES):
         with pytest.raises(Killed):
             process_all()

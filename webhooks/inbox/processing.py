@@ -10,13 +10,13 @@ from django.db.models.functions import Now
 
 from idempotency.problems import DATABASE_DOWN
 from payments.logs import logging_ids
-from payments.providers.facts import Cue
+from payments.providers.facts import Notification
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import ADAPTERS
-from payments.services import clock
-from payments.services.cues import follow_cue, order_id_for
-from payments.services.history import note
-from payments.services.wakeups import wake
+from payments.services.base import clock
+from payments.services.base.history import note
+from payments.services.base.queue import enqueue
+from payments.services.sync import follow_notification, order_id_for
 from webhooks.models import InboundDelivery
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def sweep() -> None:
     for provider in ADAPTERS:
         due = InboundDelivery.objects.filter(provider=provider, due_at__lte=Now())
         for delivery_id in due.order_by("due_at").values_list("id", flat=True)[:_BATCH]:
-            wake("webhooks.process", delivery_id, queue=provider)
+            enqueue("webhooks.process", delivery_id, queue=provider)
 
 
 def process(delivery_id: int) -> None:
@@ -79,12 +79,12 @@ def process(delivery_id: int) -> None:
 
 def _follow(delivery: InboundDelivery) -> _Setback | None:
     try:
-        cue = Cue(**delivery.cue)
-        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, cue)
+        notification = Notification(**delivery.cue)
+        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, notification)
         with logging_ids(order=delivery.order_id):
-            is_shown = follow_cue(delivery.provider, cue)
+            is_shown = follow_notification(delivery.provider, notification)
         # The look-up may have been the first that we heard of this payment.
-        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, cue)
+        delivery.order_id = delivery.order_id or order_id_for(delivery.provider, notification)
     except LookUpNotAllowed as error:
         return _Setback(str(error))
     except Unavailable as error:
@@ -127,7 +127,7 @@ def _park(ours: QuerySet[InboundDelivery], delivery: InboundDelivery, reason: st
 
 @transaction.atomic
 def reprocess(delivery: InboundDelivery, *, source: str, reason: str = "") -> None:
-    """Have a worker look again, with a clean slate. Safe in any status: a cue is only a cue."""
+    """Have a worker look again, with a clean slate. That is safe in any status."""
     note(
         "staff.reprocess_webhook",
         subject_id=f"webhook:{delivery.pk}",
@@ -144,7 +144,7 @@ def reprocess(delivery: InboundDelivery, *, source: str, reason: str = "") -> No
         tries=0,
         strikes=0,
     )
-    wake("webhooks.process", delivery.pk, queue=delivery.provider)
+    enqueue("webhooks.process", delivery.pk, queue=delivery.provider)
 
 
 def waiting_webhooks() -> QuerySet[InboundDelivery]:

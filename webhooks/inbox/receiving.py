@@ -12,7 +12,7 @@ from idempotency.redaction import redact
 from payments.api.parsing import MAX_DEPTH
 from payments.counters import Counter
 from payments.providers.interface import BadWebhook, Provider
-from payments.services.wakeups import wake
+from payments.services.base.queue import enqueue
 
 RECEIVED = Counter("payonce_webhooks_total", "Webhooks stored, copies included.", ["provider"])
 DUPLICATES = Counter(
@@ -47,22 +47,22 @@ def receive(provider: Provider, body: bytes, headers: Mapping[str, str]) -> None
     """Return once the webhook is stored, or raise `BadWebhook`."""
     if is_too_deep(body):
         raise BadWebhook(f"The webhook's body is nested more than {MAX_DEPTH} levels deep.")
-    cue = provider.read_webhook(body, headers)
-    if cue.subject == "none":
+    notification = provider.read_webhook(body, headers)
+    if notification.subject == "none":
         statement = _STORE_AS_PROCESSED
     else:
-        statement = _STORE if cue.event_id else _STORE_OR_REARM
-    event_id = cue.event_id or f"sha256:{hashlib.sha256(body).hexdigest()}"
+        statement = _STORE if notification.event_id else _STORE_OR_REARM
+    event_id = notification.event_id or f"sha256:{hashlib.sha256(body).hexdigest()}"
     # As ASCII text, because jsonb would refuse a NUL or half a surrogate pair in a customer's name.
-    documents = json.dumps(vars(cue)), json.dumps(redact(body))
+    documents = json.dumps(vars(notification)), json.dumps(redact(body))
     with connection.cursor() as cursor:
-        cursor.execute(statement, [provider.name, event_id, cue.event_type, *documents])
+        cursor.execute(statement, [provider.name, event_id, notification.event_type, *documents])
         delivery_id, copies, is_due = cursor.fetchone()
     RECEIVED.add(provider.name)
     if copies > 1:
         DUPLICATES.add(provider.name)
     if is_due:
-        wake("webhooks.process", delivery_id, queue=provider.name)
+        enqueue("webhooks.process", delivery_id, queue=provider.name)
 
 
 def is_too_deep(body: bytes) -> bool:

@@ -12,10 +12,10 @@ from django.db.models.functions import Now
 from payments.logs import logging_ids
 from payments.models import Event
 from payments.representations import EventSerializer, show
-from payments.services import clock
-from payments.services.errors import Invalid
-from payments.services.history import note
-from payments.services.wakeups import wake
+from payments.services.base import clock
+from payments.services.base.errors import Invalid
+from payments.services.base.history import note
+from payments.services.base.queue import enqueue
 from webhooks.models import Endpoint, OutboundDelivery
 from webhooks.outbox.endpoints import cancel_deliveries, lock_enabled, signing_secrets
 from webhooks.outbox.posting import Message
@@ -29,7 +29,7 @@ FAILING_AFTER_LEASES = 5
 
 
 @dataclass(frozen=True)
-class Claim:
+class DeliveryTurn:
     delivery: OutboundDelivery
     message: Message
 
@@ -55,7 +55,7 @@ def _announce_batch(size: int) -> int:
     OutboundDelivery.objects.bulk_create(deliveries, batch_size=1000, ignore_conflicts=True)
     Event.objects.filter(pk__in=[event.pk for event in events]).update(announced=True)
     for endpoint_id in {delivery.endpoint_id for delivery in deliveries}:
-        _wake(endpoint_id)
+        _enqueue_delivery(endpoint_id)
     return len(events)
 
 
@@ -63,16 +63,16 @@ def _may_see(endpoint: Endpoint, event: Event) -> bool:
     return endpoint.merchant_id == event.merchant_id and event.scope in endpoint.scopes
 
 
-def _wake(endpoint_id: str) -> None:
-    wake("webhooks.deliver", endpoint_id, queue="deliveries")
+def _enqueue_delivery(endpoint_id: str) -> None:
+    enqueue("webhooks.deliver", endpoint_id, queue="deliveries")
 
 
 def sweep() -> None:
-    wake("webhooks.announce", queue="deliveries")
+    enqueue("webhooks.announce", queue="deliveries")
     # One probe of the index for each endpoint, however long a dead one's backlog is.
     for endpoint_id in Endpoint.objects.values_list("id", flat=True):
         if _due(endpoint_id).values_list("due_at").first():
-            _wake(endpoint_id)
+            _enqueue_delivery(endpoint_id)
 
 
 def _due(endpoint_id: str) -> QuerySet[OutboundDelivery]:
@@ -81,7 +81,7 @@ def _due(endpoint_id: str) -> QuerySet[OutboundDelivery]:
 
 
 @transaction.atomic
-def claim_next(endpoint_id: str) -> Claim | None:
+def claim_next(endpoint_id: str) -> DeliveryTurn | None:
     due = _due(endpoint_id).select_related("event", "endpoint")
     delivery = due.select_for_update(skip_locked=True, of=["self"]).first()
     if delivery is None:
@@ -102,11 +102,11 @@ def claim_next(endpoint_id: str) -> Claim | None:
         body=json.dumps(event, separators=(",", ":"), ensure_ascii=False),
         secrets=signing_secrets(delivery.endpoint),
     )
-    return Claim(delivery, message)
+    return DeliveryTurn(delivery, message)
 
 
-def record(claim: Claim, error: str) -> None:
-    delivery = claim.delivery
+def record(turn: DeliveryTurn, error: str) -> None:
+    delivery = turn.delivery
     ours = OutboundDelivery.objects.filter(id=delivery.pk, turn=delivery.turn)
     if not error:
         ours.update(status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="")
@@ -133,7 +133,7 @@ def resend(event: Event, endpoint: Endpoint, *, source: str, reason: str = "") -
     delivery.update(status=Status.PENDING, finished_at=None, turn=F("turn") + 1, tries=0, **afresh)
     detail = f"To {endpoint.id}. {reason}".strip()
     note("event.resent", subject_id=event.id, order_id=event.order_id, source=source, detail=detail)
-    _wake(endpoint.id)
+    _enqueue_delivery(endpoint.id)
     return delivery.get()
 
 

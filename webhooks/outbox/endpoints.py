@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import Merchant
-from payments.services import clock
-from payments.services.errors import Invalid, Refusal
-from payments.services.history import note
+from payments.services.base import clock
+from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.history import note
 from webhooks.models import Endpoint, OutboundDelivery
 from webhooks.outbox.addresses import BadAddress, check_url
 

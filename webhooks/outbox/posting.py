@@ -9,7 +9,7 @@ import httpx
 from django.conf import settings
 from standardwebhooks import Webhook
 
-from payments.providers.transport import Exchange, Transport
+from payments.providers.transport import CallTimes, Transport
 from webhooks.outbox.addresses import BadAddress, allowed_addresses, check_url
 
 # 30 s by default, which leaves time to record the outcome before another worker sends again.
@@ -80,9 +80,9 @@ def _post_at(address: str, url: httpx.URL, message: Message, deadline: float) ->
         # The certificate is checked against this name, not against the address.
         extensions={"sni_hostname": url.raw_host.decode().removesuffix(".")},
     )
-    exchange = Exchange(send_by=deadline, allowed_seconds=deadline - time.monotonic())
+    times = CallTimes(send_by=deadline, allowed_seconds=deadline - time.monotonic())
     with _StatusOnly(keep_alive=False) as transport:
-        return transport.perform(request, exchange).status_code
+        return transport.perform(request, times).status_code
 
 
 def _certificate_fault(error: BaseException | None) -> str:

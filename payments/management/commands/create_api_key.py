@@ -4,9 +4,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from payments.models import Merchant
-from payments.services.errors import Invalid
-from payments.services.history import note
-from payments.services.merchants import DEFAULT_SCOPES, create_api_key, history_subject
+from payments.services.actions.api_keys import DEFAULT_SCOPES, create_api_key, history_subject
+from payments.services.base.errors import Invalid
+from payments.services.base.history import note
 
 
 class Command(BaseCommand):

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.period import add_period, period
-from payments.services.export import LANGUAGES, ledger_csv
+from payments.services.ledger import LANGUAGES, ledger_csv
 
 
 class Command(BaseCommand):

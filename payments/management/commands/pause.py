@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from payments.services.pausing import pause
+from payments.services.actions.pause import pause
 
 
 class Command(BaseCommand):

@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.period import add_period, period
 from payments.providers.registry import ADAPTERS
-from payments.services.reconciling import RECENT, Comparison, reconcile
+from payments.services.sync import RECENT, Comparison, reconcile_period
 
 _PROGRESS_SECONDS = 2
 
@@ -37,7 +37,7 @@ class Command(BaseCommand):
         self._say(f"Reconciling from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC.")
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
         results = []
-        for comparison in reconcile(start, end, providers or (), self._show_progress):
+        for comparison in reconcile_period(start, end, providers or (), self._show_progress):
             self._show(comparison)
             results.append(comparison)
         if not results:
@@ -61,7 +61,7 @@ class Command(BaseCommand):
             verdict = f"not checked: {comparison.not_checked}"
         elif comparison.differences:
             verdict = "differs"
-        counts = f"{comparison.listed} listed, {comparison.settled} settled"
+        counts = f"{comparison.listed} listed, {comparison.applied} settled"
         self._say(f"{comparison.provider} {comparison.kind}: {counts}, {verdict}")
         for difference in comparison.differences:
             self._say(f"  {difference}")

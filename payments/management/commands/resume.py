@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from payments.services.pausing import resume
+from payments.services.actions.pause import resume
 
 
 class Command(BaseCommand):

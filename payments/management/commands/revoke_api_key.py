@@ -4,8 +4,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from payments.models import ApiKey
-from payments.services.history import note
-from payments.services.merchants import history_subject, revoke_api_key
+from payments.services.actions.api_keys import history_subject, revoke_api_key
+from payments.services.base.history import note
 
 
 class Command(BaseCommand):

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from payments.services.verifying import differences
+from payments.services.ledger import differences
 
 
 class Command(BaseCommand):

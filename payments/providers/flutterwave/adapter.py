@@ -14,7 +14,7 @@ from payments.providers.destinations import (
     require_fields,
 )
 from payments.providers.documents import Document, Unreadable, read_each
-from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.facts import LinkFact, Notification, PaymentFact, PayoutFact, RefundFact
 from payments.providers.flutterwave import events, objects
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
@@ -228,9 +228,9 @@ class Flutterwave(Adapter):
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfers", _period(start, end), WHOLE_LIST), objects.payout)
 
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         require_match([headers.get("verif-hash", "")], self._webhook_secrets)
-        return events.cue(read_event(body))
+        return events.notification(read_event(body))
 
     def check_credentials(self) -> None:
         self._verify("/transactions/verify_by_reference", {"tx_ref": "payonce-credentials-check"})

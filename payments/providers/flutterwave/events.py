@@ -1,11 +1,11 @@
 """What Flutterwave's events point at, in the v3, legacy and refund formats."""
 
 from payments.providers.documents import Document, Unreadable
-from payments.providers.facts import Cue
+from payments.providers.facts import Notification
 from payments.providers.flutterwave import objects
 
 
-def cue(event: Document) -> Cue:
+def notification(event: Document) -> Notification:
     kind = event.label("event") or event.label("event.type")
     data = event.child("data")
     if kind == "charge.completed":
@@ -13,7 +13,7 @@ def cue(event: Document) -> Cue:
     if kind == "transfer.completed":
         return _payout(kind, data)
     if "chargeback" in kind.lower() or "dispute" in kind.lower():
-        return Cue(
+        return Notification(
             event_id="",
             event_type=kind,
             subject="dispute",
@@ -27,7 +27,7 @@ def cue(event: Document) -> Cue:
         return _payout(kind or "transfer", event.child("transfer"))
     if "txRef" in event.fields:
         return _payment(kind or "charge", event, "txRef")
-    return Cue(event_id="", event_type=kind, subject="none")
+    return Notification(event_id="", event_type=kind, subject="none")
 
 
 def _event_id(kind: str, data: Document, detail: str = "") -> str:
@@ -36,8 +36,8 @@ def _event_id(kind: str, data: Document, detail: str = "") -> str:
     return ":".join(parts)[:200] if data.label("id") else ""
 
 
-def _payment(kind: str, data: Document, reference: str) -> Cue:
-    return Cue(
+def _payment(kind: str, data: Document, reference: str) -> Notification:
+    return Notification(
         event_id=_event_id("charge", data),
         event_type=kind,
         subject="payment",
@@ -47,9 +47,9 @@ def _payment(kind: str, data: Document, reference: str) -> Cue:
     )
 
 
-def _payout(kind: str, data: Document) -> Cue:
+def _payout(kind: str, data: Document) -> Notification:
     marker = data.marker("reference")
-    return Cue(
+    return Notification(
         event_id=_event_id("transfer", data),
         event_type=kind,
         subject="payout",
@@ -60,13 +60,13 @@ def _payout(kind: str, data: Document) -> Cue:
     )
 
 
-def _refund(row: Document) -> Cue:
+def _refund(row: Document) -> Notification:
     try:
         status = objects.refund_status(row)
         event_id = _event_id("refund", row, objects.disbursement(row))
     except Unreadable:
         status, event_id = "pending", ""
-    return Cue(
+    return Notification(
         event_id=event_id,
         event_type="refund",
         subject="refund",

@@ -15,9 +15,9 @@ from payments.providers.destinations import (
 )
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
-    Cue,
     Fact,
     LinkFact,
+    Notification,
     PaymentFact,
     PayoutFact,
     RecipientFact,
@@ -150,10 +150,10 @@ class Paystack(Adapter):
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfer", _period(start, end), WHOLE_LIST), objects.payout)
 
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         expected = [sign(secret, body, "sha512") for secret in self._webhook_secrets]
         require_match([headers.get("x-paystack-signature", "")], expected)
-        return events.cue(read_event(body))
+        return events.notification(read_event(body))
 
     def check_credentials(self) -> None:
         _envelope(self._get("/transaction", {"perPage": 1})).rows("data")

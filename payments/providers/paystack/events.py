@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from payments.providers.documents import Document, Unreadable, minor_units
-from payments.providers.facts import Cue
+from payments.providers.facts import Notification
 from payments.providers.paystack.objects import PAYOUT_STATUSES, REFUND_STATUSES, is_live
 
 
-def cue(event: Document) -> Cue:
+def notification(event: Document) -> Notification:
     kind, data = event.label("event"), event.child("data")
     data_id, status = data.label("id"), data.label("status")
-    ignored = Cue(event_id="", event_type=kind, subject="none", live=is_live(data))
+    ignored = Notification(event_id="", event_type=kind, subject="none", live=is_live(data))
     event_id = f"{kind}:{data.label('domain')}:{data_id}"[:200] if data_id else ""
 
     if kind == "charge.success":

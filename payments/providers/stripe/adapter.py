@@ -16,10 +16,10 @@ from payments.providers.adapter import Adapter, looking_after_sending, looking_b
 from payments.providers.destinations import require_fields
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
-    Cue,
     DisputeFact,
     Fact,
     LinkFact,
+    Notification,
     PaymentFact,
     PayoutFact,
     RefundFact,
@@ -213,11 +213,11 @@ class Stripe(Adapter):
         )
         return read_each(rows, objects.dispute)
 
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         header = headers.get("Stripe-Signature", "")
         # Not the SDK's check, which accepts any future time and raises on bytes that are not text.
         verify_timestamped(body, header, self._webhook_secrets, separator=b".", now=time.time())
-        return events.cue(read_event(body))
+        return events.notification(read_event(body))
 
     def check_credentials(self) -> None:
         self._read(lambda v1: v1.payment_intents.list({"limit": 1})).rows("data")

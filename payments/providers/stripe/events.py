@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from payments.providers.documents import Document
-from payments.providers.facts import Cue
+from payments.providers.facts import Notification
 from payments.providers.stripe.objects import REFUND_STATUSES, marker
 
 
-def cue(event: Document) -> Cue:
+def notification(event: Document) -> Notification:
     kind = event.label("type")
-    ignored = Cue(
+    ignored = Notification(
         event_id=event.label("id"), event_type=kind, subject="none", live=event.flag("livemode")
     )
     subject = event.child("data").child("object")

@@ -18,7 +18,7 @@ from payments.providers.adapter import (
 )
 from payments.providers.destinations import clean_mobile, require_fields
 from payments.providers.documents import Document, Unreadable, fee_of, read_each
-from payments.providers.facts import Cue, LinkFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.facts import LinkFact, Notification, PaymentFact, PayoutFact, RefundFact
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
@@ -217,13 +217,13 @@ class Wave(Adapter):
         paging = page.child("page_info")
         return page.rows("items"), paging.flag("has_next_page"), str(paging.get("end_cursor") or "")
 
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Cue:
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         secrets = self._webhook_secrets
         if header := headers.get("Wave-Signature"):
             verify_timestamped(body, header, secrets, separator=b"", now=time.time())
         else:
             require_match([headers.get("Authorization", "")], [f"Bearer {s}" for s in secrets])
-        return objects.cue(read_event(body))
+        return objects.notification(read_event(body))
 
     def check_credentials(self) -> None:
         self._search(f"{_SESSIONS}/search", "payonce-credentials-check")

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from payments.providers.documents import Document, fee_of, minor_units
 from payments.providers.facts import (
-    Cue,
     LinkFact,
+    Notification,
     PaymentFact,
     PayoutFact,
     RefundFact,
@@ -89,9 +89,9 @@ def payout(row: Document) -> PayoutFact:
     )
 
 
-def cue(event: Document) -> Cue:
+def notification(event: Document) -> Notification:
     kind, session = event.label("type"), event.child("data")
-    ignored = Cue(event_id=event.label("id"), event_type=kind, subject="none")
+    ignored = Notification(event_id=event.label("id"), event_type=kind, subject="none")
     if not kind.startswith("checkout.session.") or not session.label("id"):
         return ignored
     return replace(

@@ -10,7 +10,7 @@ from ..bank import DAY
 from ..money import from_major
 from ..provider import Routes, Trouble
 from ..store import Record
-from ..wire import Call, Json, Operation, Refusal, Reply, parse_time, whole_number
+from ..wire import Call, ErrorReply, Json, Operation, Reply, parse_time, whole_number
 from .account import Account, flw_ref, major
 
 CURRENCIES = "NGN USD EUR GBP GHS XAF XOF ZAR MWK KES UGX RWF TZS ZMW EGP"
@@ -38,11 +38,11 @@ def error(message: str, data: Any = None) -> Json:
     return {"status": "error", "message": message, "data": data}
 
 
-def refused(message: str, data: Any = None, status: int = 400) -> Refusal:
-    return Refusal(status, error(message, data))
+def refused(message: str, data: Any = None, status: int = 400) -> ErrorReply:
+    return ErrorReply(status, error(message, data))
 
 
-def refund_refused(cause: str) -> Refusal:
+def refund_refused(cause: str) -> ErrorReply:
     # The spelling is Flutterwave's.
     return refused("Some error occured", cause)
 
@@ -55,7 +55,7 @@ def required(body: Any, name: str) -> str:
     if not isinstance(body, dict) or not body.get(name):
         errors = [{"field": name, "message": f"{name} is required"}]
         message = "One or more required parameters missing"
-        raise Refusal(400, {"status": "error", "errors": errors, "message": message})
+        raise ErrorReply(400, {"status": "error", "errors": errors, "message": message})
     return str(body[name])
 
 
@@ -99,7 +99,7 @@ class Flutterwave(Account):
         messages = {"rate_limit": "Too many requests", "no_route": "Not found"}
         return error(messages.get(kind, "An error occurred. Please contact support"))
 
-    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+    def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         if operation == "refund":
             return refund_refused(code or NO_FUNDS)
         return refused(code or REFUSALS.get(operation, "unauthorized"))

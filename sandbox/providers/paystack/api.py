@@ -9,7 +9,7 @@ from typing import Any
 from ..money import from_scaled
 from ..provider import Routes, Trouble
 from ..store import Record
-from ..wire import Call, Json, Operation, Refusal, parse_time, whole_number
+from ..wire import Call, ErrorReply, Json, Operation, parse_time, whole_number
 from .account import Account, subunits
 
 # The currencies taken, each with its least payment on the wire.
@@ -42,8 +42,8 @@ def error(message: str, code: str, type: str = "validation_error") -> Json:
     return {"status": False, "message": message, "meta": meta, "type": type, "code": code}
 
 
-def refused(message: str, code: str = "invalid_params", status: int = 400) -> Refusal:
-    return Refusal(status, error(message, code))
+def refused(message: str, code: str = "invalid_params", status: int = 400) -> ErrorReply:
+    return ErrorReply(status, error(message, code))
 
 
 def success(message: str, data: Any) -> Json:
@@ -102,7 +102,7 @@ class Paystack(Account):
         message, code = TROUBLES.get(kind, ("An error occurred", "unknown"))
         return error(message, code, "api_error")
 
-    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+    def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         message, usual = REFUSALS.get(operation, ("Request refused", "unknown"))
         return refused(message, code or usual)
 

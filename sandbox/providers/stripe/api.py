@@ -7,7 +7,7 @@ from typing import Any
 from ..bank import DAY
 from ..provider import Routes, Trouble
 from ..store import Record
-from ..wire import Call, Json, Operation, Refusal, Reply
+from ..wire import Call, ErrorReply, Json, Operation, Reply
 from . import params
 from .account import Account, is_session
 from .objects import DECLINE, listing, session_status
@@ -84,14 +84,14 @@ class Stripe(Account):
 
     def authenticate(self, call: Call) -> None:
         if not self.has_key(call, "STRIPE_SECRET_KEY"):
-            raise Refusal(401, error("Invalid API Key provided."))
+            raise ErrorReply(401, error("Invalid API Key provided."))
         if len(call.key or "") > 255:
-            raise Refusal(400, error("Idempotency keys can be up to 255 characters long."))
+            raise ErrorReply(400, error("Idempotency keys can be up to 255 characters long."))
 
     def trouble(self, kind: Trouble) -> Json:
         return TROUBLES[kind]
 
-    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+    def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         return refused("This request cannot be carried out.", code or REFUSALS.get(operation))
 
     def honours_key(self, call: Call) -> bool:
@@ -178,12 +178,12 @@ class Stripe(Account):
         link = self.open_intent(call, amount, currency, **_intent_terms(call.body))
         return self._show(call, self._find("intent", link.id))
 
-    def _unexpected_state(self, intent: Record, verb: str) -> Refusal:
+    def _unexpected_state(self, intent: Record, verb: str) -> ErrorReply:
         shown = self.objects.show(intent)
         message = f"You cannot {verb} this PaymentIntent: it has a status of {shown['status']}."
         body = error(message, "payment_intent_unexpected_state")
         body["error"]["payment_intent"] = shown
-        return Refusal(400, body, remembered=True)
+        return ErrorReply(400, body, remembered=True)
 
     def confirm(self, call: Call, id: str) -> Json:
         intent = self._find("intent", id)
@@ -196,7 +196,7 @@ class Stripe(Account):
         if "declined" in str(method).lower():
             self.pay(link, "declined")
             body = {"error": {**DECLINE, "payment_intent": self.objects.show(intent)}}
-            raise Refusal(402, body, remembered=True)
+            raise ErrorReply(402, body, remembered=True)
         self.pay(link, "paid")
         return self._show(call, intent)
 

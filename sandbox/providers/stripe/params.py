@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from ..money import EXPONENTS, from_scaled, to_scaled
-from ..wire import Json, Refusal, whole_number
+from ..wire import ErrorReply, Json, whole_number
 
 # Where Stripe's decimals are not ISO's.
 DECIMALS = {**EXPONENTS, "MGA": 0, "ISK": 2, "UGX": 2}
@@ -58,13 +58,13 @@ def error(message: str, code: str | None = None, type: str = "invalid_request_er
     return {"error": {"type": type, "message": message, **({"code": code} if code else {})}}
 
 
-def invalid(param: str, message: str, code: str | None = None) -> Refusal:
+def invalid(param: str, message: str, code: str | None = None) -> ErrorReply:
     """Found before execution began, so the idempotency key does not keep it."""
-    return Refusal(400, {"error": {**error(message, code)["error"], "param": param}})
+    return ErrorReply(400, {"error": {**error(message, code)["error"], "param": param}})
 
 
-def refused(message: str, code: str | None = None, status: int = 400) -> Refusal:
-    return Refusal(status, error(message, code), remembered=True)
+def refused(message: str, code: str | None = None, status: int = 400) -> ErrorReply:
+    return ErrorReply(status, error(message, code), remembered=True)
 
 
 def only(params: Json, endpoint: str, *more: str) -> None:

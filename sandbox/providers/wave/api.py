@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from ..bank import DAY
 from ..provider import Routes, Trouble
 from ..store import Record
-from ..wire import Call, Json, Operation, Refusal, Reply, hmac_sha256, parse_time, whole_number
+from ..wire import Call, ErrorReply, Json, Operation, Reply, hmac_sha256, parse_time, whole_number
 from .account import SESSION_SECONDS, Account, major, wave_time
 
 TROUBLES = {
@@ -18,19 +18,19 @@ TROUBLES = {
 PAYOUT_TEXTS = {"name": 255, "national_id": 255, "client_reference": 255, "payment_reason": 40}
 
 
-def refused(status: int, code: str) -> Refusal:
-    return Refusal(status, {"code": code, "message": code.replace("-", " ").capitalize()})
+def refused(status: int, code: str) -> ErrorReply:
+    return ErrorReply(status, {"code": code, "message": code.replace("-", " ").capitalize()})
 
 
-def invalid(field: str, message: str) -> Refusal:
+def invalid(field: str, message: str) -> ErrorReply:
     details = [{"loc": [field], "msg": message, "type": "value_error"}]
     body = {"code": "request-validation-error", "message": "Request invalid", "details": details}
-    return Refusal(400, body)
+    return ErrorReply(400, body)
 
 
-def payout_refused(code: str) -> Refusal:
+def payout_refused(code: str) -> ErrorReply:
     body = {"error_code": code, "error_message": code.replace("-", " ").capitalize()}
-    return Refusal(400, body, remembered=True)
+    return ErrorReply(400, body, remembered=True)
 
 
 def text(body: Json, name: str, longest: int = 255) -> str:
@@ -96,7 +96,7 @@ class Wave(Account):
         code = TROUBLES.get(kind, "internal-server-error")
         return {"code": code, "message": code.replace("-", " ").capitalize()}
 
-    def refusal(self, operation: Operation, code: str | None) -> Refusal:
+    def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         if operation == "payout":
             return payout_refused(code or "insufficient-funds")
         usual = "checkout-refund-failed" if operation == "refund" else "request-validation-error"
@@ -176,7 +176,7 @@ class Wave(Account):
         body = call.body
         if not call.key or len(call.key) > 255:
             message = "An 'Idempotency-Key' header is required for POST requests"
-            raise Refusal(400, {"code": "request-validation-error", "message": message})
+            raise ErrorReply(400, {"code": "request-validation-error", "message": message})
         amount, mobile = francs(body, "receive_amount"), text(body, "mobile")
         if not re.fullmatch(r"\+[1-9][0-9]{7,14}", mobile):
             raise invalid("mobile", "The number must be in E.164 form.")

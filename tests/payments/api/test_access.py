@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from payments.models import ApiKey
-from payments.services.merchants import create_api_key, revoke_api_key
+from payments.services.actions.api_keys import create_api_key, revoke_api_key
 from tests.support.shop import Shop, expect
 
 ORDER = {"reference": "r", "amount": 5000, "currency": "XOF"}

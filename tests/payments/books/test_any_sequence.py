@@ -13,7 +13,7 @@ from django.db.models import Sum
 
 from payments.models import Line, Order, Payment, Payout, Split
 from payments.providers.registry import ADAPTERS
-from payments.services import shares
+from payments.services.splits import shares
 from sandbox.providers.client import SandboxError
 from tests.payments.books.reading import (
     assert_true_books,

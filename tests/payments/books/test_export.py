@@ -9,8 +9,8 @@ import pytest
 from django.db import connection, transaction
 
 from payments.models import Line, Posting
-from payments.services import export
-from payments.services.export import ledger_csv
+from payments.services.ledger import export
+from payments.services.ledger.export import ledger_csv
 from tests.payments.books.reading import run, succeeds
 from tests.support.shop import expect
 

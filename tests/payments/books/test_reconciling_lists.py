@@ -8,7 +8,7 @@ import pytest
 from payments.management.commands import reconcile as command
 from payments.models import Case, Payout, Refund
 from payments.providers.registry import get_provider
-from payments.services import checking, reconciling
+from payments.services.sync import fetch, reconcile
 from payments.tasks import reconcile as nightly_run
 from tests.payments.books.reading import (
     assert_true_books,
@@ -125,7 +125,7 @@ def test_a_stale_row_never_undoes_a_newer_state(shop, sandbox, monkeypatch, prov
         sandbox.settle(sandbox.movements(kind="refund")[0]["id"], "failed")
     for model, thing in ((Payout, payout), (Refund, refund)):
         if provider != "wave" or thing is payout:
-            checking.check_transfer(model.objects.get(id=thing["id"]), "poll")
+            fetch.fetch_transfer(model.objects.get(id=thing["id"]), "poll")
             assert shop.read(thing)["status"] == "failed"
 
     before = every_table()
@@ -148,9 +148,11 @@ def test_a_slow_page_never_undoes_what_a_webhook_told_meanwhile(shop, sandbox):
 
 def test_an_object_that_cannot_be_settled_hides_no_other(shop, monkeypatch):
     orders = missed_payments(shop, "paystack", 3)
-    bad, settle = str(shop.sandbox.movements()[1]["id"]), reconciling.settle
+    bad, apply_fact = str(shop.sandbox.movements()[1]["id"]), reconcile.apply_fact
     monkeypatch.setattr(
-        reconciling, "settle", lambda fact, seen: 1 / 0 if fact.id == bad else settle(fact, seen)
+        reconcile,
+        "apply_fact",
+        lambda fact, seen: 1 / 0 if fact.id == bad else apply_fact(fact, seen),
     )
     assert f"3 listed, 2 settled, not checked: {bad}: ZeroDivisionError" in reconciled(status=1)
     assert [shop.read(order)["status"] for order in orders] == ["paid", "open", "paid"]
@@ -190,7 +192,7 @@ def test_only_the_chosen_days_and_provider_are_compared(shop, monkeypatch):
 
 
 def test_the_nightly_run_is_harmless_if_started_twice(shop, sandbox, monkeypatch):
-    monkeypatch.setattr(reconciling, "RECENT", timedelta(days=1))
+    monkeypatch.setattr(reconcile, "RECENT", timedelta(days=1))
     seller = shop.seller("wave", payouts="automatic")
     order = shop.order(splits=[{"seller": seller["id"], "amount": 25_000}])
     sandbox.pay(shop.link(order, "stripe"))

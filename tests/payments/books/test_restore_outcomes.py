@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from payments.models import Operation
-from payments.services import decisions
+from payments.services.actions import resolutions
 from tests.payments.steps import BY, balance, retry, shared
 from tests.support.shop import expect
 
@@ -165,7 +165,7 @@ def test_the_retry_of_a_withdrawn_payout_looks_for_the_original(shop, backup):
     shop.settle()
     backup.restore()
     shop.sandbox.fault("drop", operation="list", times=None)
-    decisions.withdraw_unsent(Operation.objects.get(payout=payout["id"]), **BY)
+    resolutions.withdraw_unsent(Operation.objects.get(payout=payout["id"]), **BY)
     shop.sandbox.heal()
     expect(retry(shop, payout), 202)
     shop.work()

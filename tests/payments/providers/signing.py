@@ -23,6 +23,6 @@ def signed_headers(name, body, secret=WEBHOOK_SECRET, age_seconds=0):
     return CaseInsensitiveMapping(headers[name])
 
 
-def cue_for(name, event, adapter=None):
+def notification_for(name, event, adapter=None):
     body = event if isinstance(event, bytes) else json.dumps(event).encode()
     return (adapter or make_adapter(name)).read_webhook(body, signed_headers(name, body))

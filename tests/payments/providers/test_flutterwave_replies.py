@@ -12,7 +12,7 @@ from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.outcomes import NotSent, Refused, Unknown
 from payments.providers.requests import CloseLink
 from tests.payments.providers.scripted import KEY, payout, refund, send, start
-from tests.payments.providers.signing import cue_for
+from tests.payments.providers.signing import notification_for
 
 FLW_REF = "FLW-MOCK-1f880e899320a79fff8df457d83c3e07"
 
@@ -144,7 +144,7 @@ def test_an_error_is_judged_by_its_true_cause(server, body, outcome):
 
 def test_sample_events_point_at_their_subject(sample):
     charge, transfer, refunded = (
-        cue_for("flutterwave", sample(f"flutterwave/v3-webhook-{name}"))
+        notification_for("flutterwave", sample(f"flutterwave/v3-webhook-{name}"))
         for name in ("charge.completed", "transfer.completed", "refund")
     )
     assert (charge.subject, charge.announced) == ("payment", "succeeded")
@@ -156,10 +156,17 @@ def test_sample_events_point_at_their_subject(sample):
 
 def test_legacy_events_point_at_their_subject_and_a_failed_try_hides_no_success():
     flat = {"id": 7, "txRef": KEY, "event.type": "CARD_TRANSACTION"}
-    failed, paid = (cue_for("flutterwave", flat | {"status": s}) for s in ("failed", "successful"))
+    failed, paid = (
+        notification_for("flutterwave", flat | {"status": s}) for s in ("failed", "successful")
+    )
     assert (failed.announced, paid.announced) == ("", "succeeded")
     assert (paid.marker, paid.payment_id) == (KEY, "7")
     assert failed.event_id != paid.event_id
     transfer = {"id": 8, "reference": KEY, "status": "FAILED"}
-    cue = cue_for("flutterwave", {"event.type": "Transfer", "transfer": transfer})
-    assert (cue.subject, cue.announced, cue.marker, cue.object_id) == ("payout", "failed", KEY, "8")
+    notification = notification_for("flutterwave", {"event.type": "Transfer", "transfer": transfer})
+    assert (
+        notification.subject,
+        notification.announced,
+        notification.marker,
+        notification.object_id,
+    ) == ("payout", "failed", KEY, "8")

@@ -7,7 +7,7 @@ from payments.providers.interface import Unavailable
 from payments.providers.outcomes import Refused, Unknown
 from payments.providers.requests import CreateRecipient
 from tests.payments.providers.scripted import KEY, payout, refund, send, start
-from tests.payments.providers.signing import cue_for
+from tests.payments.providers.signing import notification_for
 
 PERIOD = datetime(2026, 10, 28, tzinfo=UTC), datetime(2026, 10, 29, tzinfo=UTC)
 
@@ -136,14 +136,22 @@ def test_errors_are_refusals_but_a_duplicate_is_not(answering, server):
 )
 def test_events_point_at_their_subject(sample, name, subject, announced, target):
     event = sample(f"paystack/webhook-{name}")
-    cue = cue_for("paystack", event)
-    assert (cue.subject, cue.announced, cue.marker) == (subject, announced, "")
-    assert (cue.payment_id or cue.object_id) == target
-    assert cue.live == (event["data"]["domain"] == "live")
-    assert (cue.event_id == "") == (subject == "refund")
+    notification = notification_for("paystack", event)
+    assert (notification.subject, notification.announced, notification.marker) == (
+        subject,
+        announced,
+        "",
+    )
+    assert (notification.payment_id or notification.object_id) == target
+    assert notification.live == (event["data"]["domain"] == "live")
+    assert (notification.event_id == "") == (subject == "refund")
 
 
 def test_a_dispute_event_names_its_payment():
     event = {"event": "charge.dispute.create", "data": {"id": 3, "transaction": {"id": 59214}}}
-    cue = cue_for("paystack", event)
-    assert (cue.subject, cue.payment_id, cue.object_id) == ("dispute", "59214", "3")
+    notification = notification_for("paystack", event)
+    assert (notification.subject, notification.payment_id, notification.object_id) == (
+        "dispute",
+        "59214",
+        "3",
+    )

@@ -3,7 +3,7 @@ import pytest
 from payments.providers.facts import Fee
 from payments.providers.outcomes import Accepted, NotSent, Refused, Unknown
 from tests.payments.providers.scripted import KEY, payout, refund, send, start
-from tests.payments.providers.signing import cue_for
+from tests.payments.providers.signing import notification_for
 
 INTENT = "pi_1PgafyB7WZ01zgkWSjxsAJo3"
 CHARGE = "ch_1PgafuB7WZ01zgkWXYmPNZs8"
@@ -153,13 +153,17 @@ def test_a_replay_is_marked_as_one(server, sample):
 def test_events_point_at_their_subject(sample, kind, name, change, subject, announced, payment_id):
     data = {"object": sample(f"stripe/{name}") | change}
     event = sample("stripe/event") | {"type": kind, "data": data}
-    cue = cue_for("stripe", event)
-    assert (cue.subject, cue.announced, cue.payment_id) == (subject, announced, payment_id)
-    assert (cue.event_id, cue.live) == (event["id"], False)
-    assert cue_for("stripe", event | {"account": "acct_1"}).subject == "none"
+    notification = notification_for("stripe", event)
+    assert (notification.subject, notification.announced, notification.payment_id) == (
+        subject,
+        announced,
+        payment_id,
+    )
+    assert (notification.event_id, notification.live) == (event["id"], False)
+    assert notification_for("stripe", event | {"account": "acct_1"}).subject == "none"
 
 
 def test_unneeded_and_thin_events_point_at_nothing(sample):
     thin = {"id": "evt_1", "object": "v2.core.event", "type": "v1.refund.succeeded"}
-    assert cue_for("stripe", thin).subject == "none"
-    assert cue_for("stripe", sample("stripe/event")).subject == "none"
+    assert notification_for("stripe", thin).subject == "none"
+    assert notification_for("stripe", sample("stripe/event")).subject == "none"

@@ -7,7 +7,7 @@ from payments.providers.facts import Fee
 from payments.providers.outcomes import NotSent, Refused, Unknown
 from payments.providers.requests import CloseLink
 from tests.payments.providers.scripted import KEY, payout, refund, send
-from tests.payments.providers.signing import cue_for
+from tests.payments.providers.signing import notification_for
 
 SESSION = "cos-1b01sghpg100j"
 
@@ -107,7 +107,9 @@ def test_requests_are_signed_over_the_time_and_the_exact_body(server):
 
 def test_sample_events_point_at_their_session(samples):
     paid, failed = (
-        cue_for("wave", (samples / f"wave/webhook-checkout.session.{name}.json").read_bytes())
+        notification_for(
+            "wave", (samples / f"wave/webhook-checkout.session.{name}.json").read_bytes()
+        )
         for name in ("completed.raw", "payment_failed")
     )
     assert (paid.event_id, paid.announced, paid.link_id) == (
@@ -117,4 +119,4 @@ def test_sample_events_point_at_their_session(samples):
     )
     assert (failed.subject, failed.announced) == ("payment", "")
     assert failed.link_id == "cos-18qq25rgr100a"
-    assert cue_for("wave", {"id": "EV_1", "type": "test.test_event"}).subject == "none"
+    assert notification_for("wave", {"id": "EV_1", "type": "test.test_event"}).subject == "none"

@@ -9,7 +9,7 @@ from payments.providers.interface import BadWebhook
 from payments.providers.registry import ADAPTERS
 from payments.providers.signatures import verify_timestamped
 from tests.payments.providers.scripted import WEBHOOK_SECRET, make_adapter
-from tests.payments.providers.signing import cue_for, signed_headers
+from tests.payments.providers.signing import notification_for, signed_headers
 
 every_provider = pytest.mark.parametrize("name", ADAPTERS)
 BODY = '{"ville": "Thiès"}'.encode()
@@ -51,7 +51,7 @@ def test_an_old_or_future_signature_is_refused(name, age_seconds):
 @pytest.mark.parametrize("body", [b"", b"\xff\xfe{", b"[]", b"[" * 100_000], ids=len)
 def test_an_authentic_body_that_is_no_event_is_refused(name, body):
     with pytest.raises(BadWebhook, match="not a JSON object"):
-        cue_for(name, body)
+        notification_for(name, body)
 
 
 @every_provider
@@ -82,8 +82,10 @@ def test_waves_published_vector_verifies(sample):
 
 def test_waves_shared_secret_scheme_verifies():
     adapter = make_adapter("wave")
-    cue = adapter.read_webhook(b'{"id": "EV_1"}', {"Authorization": f"Bearer {WEBHOOK_SECRET}"})
-    assert cue.event_id == "EV_1"
+    notification = adapter.read_webhook(
+        b'{"id": "EV_1"}', {"Authorization": f"Bearer {WEBHOOK_SECRET}"}
+    )
+    assert notification.event_id == "EV_1"
     with pytest.raises(BadWebhook):
         adapter.read_webhook(BODY, {"Authorization": "Bearer other"})
 
@@ -105,9 +107,11 @@ odd_objects = st.dictionaries(st.sampled_from(FIELDS), odd_values)
 
 @every_provider
 @given(kind=st.sampled_from(KINDS) | odd_values, top=odd_objects, data=odd_objects)
-def test_any_authentic_event_gives_a_cue_that_can_be_stored(name, kind, top, data):
-    cue = cue_for(name, {**top, "event": kind, "type": kind, "data": {**data, "object": data}})
-    *texts, amount, _live = dataclasses.astuple(cue)
+def test_any_authentic_event_gives_a_notification_that_can_be_stored(name, kind, top, data):
+    notification = notification_for(
+        name, {**top, "event": kind, "type": kind, "data": {**data, "object": data}}
+    )
+    *texts, amount, _live = dataclasses.astuple(notification)
     assert isinstance(amount, int)
     for text in texts:
         assert len(text) <= 200

@@ -9,7 +9,7 @@ DO $$ BEGIN EXECUTE format('DROP TRIGGER %I ON payments_refund', (
 
 def test_without_the_reservation_refunds_pass_the_amount_paid(mutant):
     mutant.replace(
-        "payments/services/shares.py",
+        "payments/services/splits/shares.py",
         "payment.refunds.filter(reserved=True,",
         "payment.refunds.filter(status='succeeded',",
     )
@@ -22,7 +22,7 @@ def test_without_the_reservation_refunds_pass_the_amount_paid(mutant):
 
 def test_without_the_unique_posting_a_payment_is_booked_twice(mutant):
     mutant.replace(
-        "payments/services/settling/payments.py",
+        "payments/services/apply/payments.py",
         "if payment.status != PaymentStatus.AUTHORIZED or fact.status",
         "if fact.status",
     )

@@ -17,7 +17,7 @@ def test_without_the_request_key_a_retry_gets_another_answer(mutant):
 def test_without_the_unique_reference_a_lost_key_refunds_twice(mutant):
     # Two guards: the id that derives from the reference, and the constraint behind it.
     mutant.replace(
-        "payments/services/outgoing.py",
+        "payments/services/intents/outgoing.py",
         'merchant.derive("refund", reference)',
         "__import__('uuid').uuid4().hex",
     )

@@ -1,0 +1,46 @@
+"""API keys. Only a key's hash is stored, so it can be shown just once."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from payments.models import SCOPES, ApiKey, Merchant
+from payments.services.base.errors import Invalid
+
+DEFAULT_SCOPES = ("payments", "refunds")
+# A web server goes on trusting a key for this long after it has looked it up.
+KEY_TRUSTED_SECONDS = 0.25
+
+
+def key_digest(secret: str) -> str:
+    # The key is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def history_subject(row: Merchant | ApiKey) -> str:
+    return f"{'api_key' if isinstance(row, ApiKey) else 'merchant'}:{row.pk}"
+
+
+def create_api_key(
+    merchant: Merchant, scopes: Iterable[str] = DEFAULT_SCOPES
+) -> tuple[ApiKey, str]:
+    wanted = set(scopes)
+    if not wanted or wanted - set(SCOPES):
+        raise Invalid("scopes", f"Choose one or more of {', '.join(SCOPES)}.")
+    secret = f"po_{secrets.token_hex(32)}"
+    key = merchant.api_keys.create(
+        digest=key_digest(secret),
+        last_four=secret[-4:],
+        scopes=[scope for scope in SCOPES if scope in wanted],
+    )
+    return key, secret
+
+
+def revoke_api_key(key: ApiKey) -> None:
+    """Nobody is told that the key is revoked until every web server refuses it."""
+    ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now())
+    transaction.on_commit(lambda: time.sleep(KEY_TRUSTED_SECONDS))

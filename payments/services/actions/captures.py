@@ -1,0 +1,71 @@
+"""Capturing or cancelling an authorisation. The two exclude each other while unresolved."""
+
+from django.db import transaction
+
+from payments.models import Case, Order, Payment
+from payments.providers.requests import CancelAuthorization, Capture
+from payments.services.actions.orders import refuse_if_paid
+from payments.services.apply import FORGOTTEN, book_anew
+from payments.services.base.errors import Invalid, Refusal, payment_in_progress
+from payments.services.base.locks import lock_order
+from payments.services.intents import operations, outgoing
+from payments.states import DisputeStatus, OrderStatus, PaymentStatus
+
+
+@transaction.atomic(savepoint=False)
+def capture_order(order_id: str, amount: int | None = None) -> Order:
+    order = lock_order(order_id)
+    refuse_if_paid(order)
+    if order.status == OrderStatus.OPEN and (captured := _captured_without_us(order, amount)):
+        book_anew(captured, order, Payment.Role.KEPT, "api")
+        return order
+    if order.status != OrderStatus.AUTHORIZED:
+        raise Refusal("order_not_payable", f"The order is {order.status}: nothing is authorised.")
+    amount = amount or order.amount
+    if amount > order.amount:
+        raise Refusal("amount_mismatch", f"Only {order.amount} is authorised.")
+    if amount != order.amount and order.splits.exists():
+        raise Invalid("amount", "An order with splits is captured whole. Refund a part afterwards.")
+    payment = order.payments.get(role=Payment.Role.KEPT)
+    if waiting := operations.unresolved(payment.operations.all()).first():
+        if waiting.parameters.get("amount") != amount:
+            raise payment_in_progress()
+        return order
+    request = Capture(
+        key=outgoing.authorization_key(payment, order, Capture.kind),
+        payment_id=payment.provider_id,
+        amount=amount,
+        currency=order.currency,
+    )
+    operations.queue(request, payment)
+    return order
+
+
+def _captured_without_us(order: Order, amount: int | None) -> Payment | None:
+    """A part that was captured before a database restore, or in the provider's dashboard."""
+    if order.capture != "manual" or not amount or amount > order.amount or order.splits.exists():
+        return None
+    parts = order.payments.filter(
+        role=Payment.Role.MISMATCH,
+        status=PaymentStatus.SUCCEEDED,
+        amount=amount,
+        currency=order.currency,
+    )
+    return next((payment for payment in parts if not _was_given_back(payment)), None)
+
+
+def _was_given_back(payment: Payment) -> bool:
+    """A forgotten refund does not count: the shop asked for it once the order was paid."""
+    forgotten = Case.objects.filter(order=payment.order_id, occasion=FORGOTTEN).values("subject_id")
+    refunds = payment.refunds.filter(reserved=True).exclude(id__in=forgotten)
+    return refunds.exists() or payment.disputes.exclude(status=DisputeStatus.WON).exists()
+
+
+def cancel_authorized_order(order: Order) -> None:
+    """Ask for the authorisation of a locked order to be cancelled."""
+    payment = order.payments.get(role=Payment.Role.KEPT)
+    waiting = operations.unresolved(payment.operations.all()).first()
+    if waiting is None:
+        outgoing.cancel_authorization(payment, order)
+    elif waiting.kind != CancelAuthorization.kind:
+        raise payment_in_progress()

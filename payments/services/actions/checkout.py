@@ -1,0 +1,196 @@
+"""Checkout: giving the customer one way to pay, however often they ask.
+
+`begin_checkout` writes the intent in the request's transaction. `finish_checkout` calls the
+provider afterwards, and is safe to repeat and to overlap.
+"""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+
+from payments.models import Attempt, Order, Payment
+from payments.providers.facts import PaymentFact
+from payments.providers.interface import Unavailable
+from payments.providers.registry import get_provider
+from payments.services.actions.close_attempt import close_attempt
+from payments.services.actions.orders import require_payable
+from payments.services.apply import Observation, apply_fact
+from payments.services.base import clock
+from payments.services.base.errors import (
+    Invalid,
+    Refusal,
+    payment_in_progress,
+    provider_unavailable,
+)
+from payments.services.base.locks import lock_order
+from payments.services.dispatch import send_operation, wait_for_reply
+from payments.services.intents import attempts, limits
+from payments.services.sync import fetch_attempt
+from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
+
+_SOURCE = "checkout"
+# Not every provider says when its links lapse, so an old one is replaced rather than shown.
+_LINK_LIFE = timedelta(hours=24)
+# One request goes on trying for this long, and this often, before it answers "retry".
+_PATIENCE_SECONDS = 3
+_SENDS = 3
+# How far ahead of our own count a restored database is searched for a forgotten attempt.
+_FORGOTTEN_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A request's intent. It is stored with the request key, so its names are stored data."""
+
+    order: str
+    provider: str
+    flow: str
+    first: int  # attempts from this number on, at its provider, are its own
+    replaces: int = 0  # the one other attempt that it may close
+
+
+@transaction.atomic(savepoint=False)
+def begin_checkout(
+    order_id: str,
+    provider: str,
+    flow: str = "hosted",
+    amount: int | None = None,
+    customer: Mapping[str, str] | None = None,
+) -> Checkout:
+    order = lock_order(order_id)
+    # First, because an order that has expired since may have been paid in time.
+    if order.status == OrderStatus.OPEN and _recover_forgotten_payments(order):
+        order = lock_order(order_id)
+        if order.status != OrderStatus.OPEN:
+            # The finisher refuses it. A refusal here would undo the recovery.
+            return Checkout(order.id, provider, flow, first=attempts.next_number(order))
+    require_payable(order)
+    if amount not in (None, order.amount):
+        raise Refusal("amount_mismatch", f"The order is for {order.amount}, not {amount}.")
+    limits.check_payment(provider, order, flow)
+    _fill_in(order, customer or {})
+    if limits.lacks_email(provider, order):
+        raise Invalid("customer.email", f"{provider} needs the customer's email address.")
+
+    number = attempts.next_number(order)
+    live = attempts.live_attempt(order) if number > 1 else None
+    if live is None:
+        attempts.start_attempt(order, provider, flow)
+        return Checkout(order.id, provider, flow, first=number)
+    same_way = (live.provider, live.flow) == (provider, flow)
+    if same_way and not live.ending and clock.now() - live.created_at < _LINK_LIFE:
+        return Checkout(order.id, provider, flow, first=live.number)
+    if attempts.holds_order(live):
+        raise payment_in_progress()
+    return Checkout(order.id, provider, flow, first=number, replaces=live.number)
+
+
+def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
+    """The live attempt, with its link. Raises a `Refusal`, which may be a passing one."""
+    until = time.monotonic() + _PATIENCE_SECONDS
+    # A dead provider may hold the customer up for one lease, and no longer.
+    insist = age_seconds > clock.leases(1).total_seconds()
+    sends, is_fresh = 0, False
+    while True:
+        attempt = _current_attempt(checkout)
+        if attempt.number == checkout.replaces:
+            close_attempt(attempt, _SOURCE, insist=insist)
+        elif attempt.status == AttemptStatus.STARTING:
+            if sends == _SENDS or (sends and time.monotonic() > until):
+                raise _not_yet(checkout, age_seconds)
+            _start(checkout, attempt, age_seconds)
+            sends, is_fresh = sends + 1, True
+        elif is_fresh:
+            return attempt
+        else:
+            # A link that we already had may have been paid, or have expired, unannounced.
+            with suppress(Unavailable):
+                fetch_attempt(attempt, _SOURCE)
+            is_fresh = True
+
+
+@transaction.atomic
+def _current_attempt(checkout: Checkout) -> Attempt:
+    """The live attempt, if it is this checkout's to show or to replace; else a new one."""
+    order = lock_order(checkout.order)
+    require_payable(order)
+    everything = list(order.attempts.all())
+    live = next((attempt for attempt in everything if attempt.status in LIVE), None)
+    if live and live.number == checkout.replaces:
+        return live
+    own = [
+        attempt
+        for attempt in everything
+        if attempt.number >= checkout.first
+        and (attempt.provider, attempt.flow) == (checkout.provider, checkout.flow)
+    ]
+    if live and live in own and not live.ending:
+        return live
+    # A late finisher must not take the order from a choice that the customer made since.
+    if live or (own and own[-1].ending == Attempt.Ending.REPLACED):
+        raise Refusal(
+            "checkout_superseded",
+            "Another checkout of this order has taken over. "
+            "To pay this way after all, check out again with a new Idempotency-Key.",
+        )
+    if own and own[-1].ending == Attempt.Ending.REFUSED:
+        raise Refusal(
+            "provider_refused",
+            f"{checkout.provider} refused to start the payment ({own[-1].failure_code}). "
+            "The order can still be paid: check out again with a new Idempotency-Key.",
+        )
+    return attempts.start_attempt(order, checkout.provider, checkout.flow)
+
+
+def _start(checkout: Checkout, attempt: Attempt, age_seconds: float) -> None:
+    send_operation(attempt.marker, eager=True)
+    operation = wait_for_reply(attempt.marker, time.monotonic() + _PATIENCE_SECONDS)
+    if operation.status == OperationStatus.QUEUED:
+        throttled = (operation.throttled_until or operation.created_at) - clock.now()
+        raise _not_yet(checkout, age_seconds, throttled.total_seconds())
+
+
+def _not_yet(checkout: Checkout, age_seconds: float, at_least: float = 0) -> Refusal:
+    retry_after = max(1, min(age_seconds / 4, 30), at_least)
+    return provider_unavailable(checkout.provider, math.ceil(retry_after))
+
+
+def _fill_in(order: Order, customer: Mapping[str, str]) -> None:
+    missing = {
+        f"customer_{name}": value
+        for name, value in customer.items()
+        if value and not getattr(order, f"customer_{name}")
+    }
+    for field, value in missing.items():
+        setattr(order, field, value)
+    order.save(update_fields=missing)
+
+
+def _recover_forgotten_payments(order: Order) -> bool:
+    """After a database restore, reconciliation may have found that this order is paid already."""
+    first = attempts.next_number(order)
+    numbers = range(first, first + _FORGOTTEN_ATTEMPTS)
+    markers = {str(attempts.marker_for(order, n)): n for n in numbers}
+    found = Payment.objects.filter(
+        role=Payment.Role.UNMATCHED, marker__in=markers, status=PaymentStatus.SUCCEEDED
+    ).order_by("occurred_at")
+    for payment in found:
+        if not order.attempts.filter(number=(taken := markers[payment.marker])).exists():
+            attempts.add_attempt(
+                order, taken, payment.provider, "hosted", status=AttemptStatus.CLOSED
+            )
+        fact = PaymentFact(
+            id=payment.provider_id,
+            marker=payment.marker,
+            status="succeeded",
+            asked=payment.amount,
+            received=payment.amount,
+            currency=payment.currency,
+        )
+        apply_fact(fact, Observation(get_provider(payment.provider), clock.now(), _SOURCE))
+    return bool(found)

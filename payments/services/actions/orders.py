@@ -1,0 +1,161 @@
+"""Creating an order, and releasing its held shares."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypedDict
+
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+
+from payments.models import Merchant, Order, Seller, Split
+from payments.services.base import clock, references
+from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.history import note
+from payments.services.base.installation import is_paused
+from payments.services.base.locks import lock_order
+from payments.services.intents import limits, outgoing
+from payments.services.splits import commission_on, release_share, restate_shares
+from payments.states import PAID, OrderStatus
+
+_COLUMNS = [field.attname for field in Order._meta.concrete_fields if field.name != "created_at"]
+_INSERT = f"""
+    INSERT INTO payments_order ({", ".join(_COLUMNS)}) VALUES ({", ".join(["%s"] * len(_COLUMNS))})
+    ON CONFLICT DO NOTHING RETURNING created_at
+"""
+
+
+class Part(TypedDict):
+    seller: str  # id or reference
+    amount: int
+
+
+@transaction.atomic(savepoint=False)
+def create_order(
+    merchant: Merchant,
+    *,
+    reference: str,
+    amount: int,
+    currency: str,
+    customer: Mapping[str, str] | None = None,
+    description: str = "",
+    capture: str = "automatic",
+    return_url: str = "",
+    expires_at: datetime | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    splits: Sequence[Part] = (),
+    commission_bps: int = 0,
+    hold: bool = False,
+) -> tuple[Order, bool]:
+    """The order with this reference, and whether it is new."""
+    parts = resolve_parts(merchant, splits)
+    if sum(parts.values()) > amount:
+        raise Invalid("splits", "They add up to more than the order's amount.")
+    terms = {
+        "amount": amount,
+        "currency": currency,
+        **{f"customer_{name}": value for name, value in (customer or {}).items() if value},
+        "description": description,
+        "capture": capture,
+        "return_url": return_url,
+        "expires_at": expires_at,
+        "metadata": metadata or {},
+        "commission_bps": commission_bps,
+        "hold": hold,
+    }
+    order = Order(
+        id=f"ord_{merchant.derive('order', reference).hex}",
+        merchant=merchant,
+        reference=reference,
+        request_digest=references.digest(terms, {s.id: n for s, n in parts.items()}),
+        **terms,
+    )
+    if _insert(order):
+        _check_and_split(order, parts)
+        return order, True
+    existing = Order.objects.get(merchant=merchant, reference=reference)
+    references.require_same_request(existing, order.request_digest)
+    return existing, False
+
+
+def _insert(order: Order) -> bool:
+    """False if the reference is taken. Unlike `save`, it needs no savepoint to find that out."""
+    columns = vars(order) | {"metadata": json.dumps(order.metadata)}
+    # As text: psycopg sets up an adapter for each further type, on every query.
+    values = [None if columns[name] is None else str(columns[name]) for name in _COLUMNS]
+    with connection.cursor() as cursor:
+        cursor.execute(_INSERT, values)
+        row = cursor.fetchone()
+    if row:
+        order.created_at, order._state.adding, order._state.db = row[0], False, DEFAULT_DB_ALIAS
+    return row is not None
+
+
+def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
+    """Checks that depend on the moment, which must not refuse the repeat of an accepted order."""
+    # Under a pause, it may be the repeat of an order that a database restore made us forget.
+    if order.expires_at and order.expires_at <= order.created_at and not is_paused():
+        raise Invalid("expires_at", "It is in the past.")
+    for seller in parts:
+        limits.check_payout_currency(seller.provider, order.currency)
+    splits = [
+        Split(
+            order=order,
+            seller=seller,
+            amount=amount,
+            commission=commission_on(amount, order.commission_bps),
+            released=not order.hold,
+        )
+        for seller, amount in parts.items()
+    ]
+    if splits:
+        Split.objects.bulk_create(splits)
+    # Spares the answer two queries whose results are known.
+    vars(order).update(loaded_splits=splits, loaded_attempts=[])
+
+
+def resolve_parts(merchant: Merchant, splits: Sequence[Part]) -> dict[Seller, int]:
+    parts: dict[Seller, int] = {}
+    for index, part in enumerate(splits):
+        field = f"splits.{index}.seller"
+        seller = references.find(Seller.objects.filter(merchant=merchant), part["seller"], field)
+        if seller in parts:
+            raise Invalid(field, "This seller is named twice. Give it one amount.")
+        parts[seller] = part["amount"]
+    return parts
+
+
+def refuse_if_paid(order: Order) -> None:
+    if order.status in PAID:
+        raise Refusal("order_already_paid", "The order is paid. Only a refund can undo that.")
+
+
+def require_payable(order: Order) -> None:
+    refuse_if_paid(order)
+    if order.status == OrderStatus.AUTHORIZED:
+        raise Refusal("order_already_paid", "The customer has already authorised this order.")
+    if order.status == OrderStatus.CANCELED:
+        raise Refusal("order_not_payable", "The order is cancelled. Create a new one.")
+    if order.expires_at and order.expires_at <= clock.now():
+        raise Refusal("order_not_payable", "The order has expired. Create a new one.")
+
+
+@transaction.atomic(savepoint=False)
+def release_order(order_id: str, source: str, seller: str = "") -> Order:
+    """Make held shares, or one seller's, payable. Releasing twice changes nothing."""
+    order = lock_order(order_id)
+    sellers = Seller.objects.filter(splits__order=order)
+    only = references.find(sellers, seller, "seller") if seller else None
+    if order.status not in PAID:
+        raise Refusal("order_not_paid", "Only a paid order has shares to release.")
+    for split in restate_shares(order):
+        if not split.released and only in (None, split.seller):
+            release_share(split, order.currency)
+            note(
+                "order.released",
+                subject_id=order.id,
+                order_id=order.id,
+                source=source,
+                detail=split.seller.reference,
+            )
+            outgoing.pay_share(order, split, source)
+    return order

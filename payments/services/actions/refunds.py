@@ -1,0 +1,177 @@
+"""Asking for a refund. It is accepted at once, with its amount reserved, and sent by a worker."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from payments.models import Case, Order, Payment, Refund, Transfer
+from payments.services.actions.orders import Part, resolve_parts
+from payments.services.apply import change_refund, restate_order
+from payments.services.base import references
+from payments.services.base.cases import close_cases
+from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.locks import lock_name, lock_order, lock_payment
+from payments.services.intents import limits, outgoing
+from payments.services.splits import (
+    claw_back,
+    in_proportion,
+    reallocate,
+    refundable,
+    remainders,
+    unnamed_repayments,
+)
+from payments.states import PaymentStatus, TransferStatus
+
+
+@transaction.atomic(savepoint=False)
+def refund_order(
+    order: Order,
+    *,
+    reference: str,
+    source: str,
+    amount: int | None = None,
+    reason: str = "",
+    splits: Sequence[Part] | None = None,
+    external: bool = False,
+) -> tuple[Refund, bool]:
+    """The refund with this reference, and whether it is new."""
+    named = _named_parts(order, splits)
+    digest = references.digest(order.id, amount, reason, named, external)
+    refund_id = outgoing.refund_id(order.merchant, reference)
+    lock_name(refund_id)
+    order = lock_order(order.id)
+    payment = order.payments.filter(role=Payment.Role.KEPT, status=PaymentStatus.SUCCEEDED).first()
+
+    if existing := Refund.objects.filter(id=refund_id).first():
+        if payment and existing.origin == Transfer.Origin.FOUND:
+            same = existing.payment_id == payment.id and amount in (None, existing.amount)
+            if same and not external:
+                existing.payment, existing.reason = payment, reason
+                _reclaim(existing, reference, digest, named, source)
+        references.require_same_request(existing, digest)
+        return existing, False
+    if payment is None:
+        raise _too_much(f"The order is {order.status}, so there is nothing to refund.")
+    refund = _reserve(payment, order, reference, amount, named, reason, external, source, digest)
+    return refund, True
+
+
+@transaction.atomic(savepoint=False)
+def refund_payment(
+    payment: Payment,
+    *,
+    by: str,
+    reason: str,
+    refunds_seen: int,
+    amount: int | None = None,
+    splits: Sequence[Part] | None = None,
+    external: bool = False,
+) -> Refund:
+    """A person's refund of any payment of an order, a surplus or a wrong amount included.
+
+    `refunds_seen` is how many refunds their page showed, so that a stale page moves nothing.
+    """
+    payment = lock_payment(payment)
+    if payment.order is None:
+        raise Refusal("order_not_payable", "It belongs to no order. Refund it at the provider.")
+    earlier = sorted(payment.refunds.values_list("id", flat=True))
+    if len(earlier) != refunds_seen:
+        raise Refusal("stale_page", "Another refund was made since this page was opened.")
+    named = _named_parts(payment.order, splits)
+    digest = references.digest(earlier, amount, external)
+    reference = f"{references.RESERVED_PREFIX}staff:{payment.id}:{digest[:12]}"
+    return _reserve(payment, payment.order, reference, amount, named, reason, external, by, digest)
+
+
+def _named_parts(order: Order, splits: Sequence[Part] | None) -> dict[str, int] | None:
+    if splits is None:
+        return None
+    return {seller.id: amount for seller, amount in resolve_parts(order.merchant, splits).items()}
+
+
+def _reserve(
+    payment: Payment,
+    order: Order,
+    reference: str,
+    amount: int | None,
+    named: dict[str, int] | None,
+    reason: str,
+    external: bool,
+    source: str,
+    digest: str,
+) -> Refund:
+    left = refundable(payment) if payment.status == PaymentStatus.SUCCEEDED else 0
+    if amount is None and named and sum(named.values()) != left:
+        raise Invalid("amount", "Give it along with `splits`: without it, all is refunded.")
+    amount = amount or left
+    if not 0 < amount <= left:
+        raise _too_much(f"{max(left, 0)} is left to refund; pending refunds and disputes count.")
+    parts = _whose(payment, order, amount, left, named)
+    if not external:
+        limits.check_refund(payment, amount)
+    origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
+    refund = outgoing.add_refund(
+        payment,
+        order,
+        reference,
+        amount,
+        source,
+        origin=origin,
+        reason=reason,
+        request_digest=digest,
+    )
+    claw_back(refund, parts)
+    if external:
+        change_refund(refund, TransferStatus.SUCCEEDED, source)
+    else:
+        restate_order(payment, source)
+    return refund
+
+
+def _whose(
+    payment: Payment, order: Order, amount: int, left: int, named: dict[str, int] | None
+) -> dict[str, int]:
+    """By seller id, whose share a refund comes from. The rest is the merchant's."""
+    kept = payment.role == Payment.Role.KEPT
+    remaining = {r.split.seller_id: r.amount for r in remainders(order)} if kept else {}
+    if named is None:
+        if remaining and amount < left:
+            raise Invalid(
+                "splits", "Say whose share a partial refund comes from; [] is the merchant's own."
+            )
+        return in_proportion(payment, amount, left)
+    if sum(named.values()) > amount:
+        raise Invalid("splits", "They add up to more than the refund's amount.")
+    for index, (seller_id, part) in enumerate(named.items()):
+        if seller_id not in remaining:
+            raise Invalid(f"splits.{index}.seller", "This seller has no share of the order.")
+        if part > remaining[seller_id]:
+            raise _too_much(f"{remaining[seller_id]} is left of the share of {seller_id}.")
+    own = left - sum(remaining.values())
+    if amount - sum(named.values()) > max(own, 0):
+        raise _too_much(f"{max(own, 0)} is left of the merchant's own part. Name more in `splits`.")
+    return named
+
+
+def _reclaim(
+    refund: Refund, reference: str, digest: str, named: dict[str, int] | None, source: str
+) -> None:
+    """The shop asks again for a refund that was sent before a database restore, and found."""
+    payment = refund.payment
+    provisional = unnamed_repayments(payment)
+    refund.reference, refund.request_digest = reference, digest
+    refund.origin = Transfer.Origin.REQUESTED
+    refund.save()
+    if named is not None and refund.reserved and payment.order:
+        # Other forgotten refunds were divided by guess too, and must not crowd this one out.
+        for row in provisional:
+            row.clawbacks.all().delete()
+        left = refundable(payment) + sum(row.amount for row in provisional)
+        claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))
+        reallocate(payment, also_rebook=[refund, *provisional])
+    restate_order(payment, source)
+    close_cases(refund.id, Case.Kind.UNMATCHED, resolution=f"It is refund {reference}.")
+
+
+def _too_much(detail: str) -> Refusal:
+    return Refusal("amount_exceeds_refundable", detail)

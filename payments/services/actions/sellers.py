@@ -1,0 +1,84 @@
+"""Creating and changing sellers."""
+
+import json
+from collections.abc import Mapping
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from payments.models import Merchant, Operation, Seller
+from payments.services.base import clock, references
+from payments.services.base.errors import Invalid
+from payments.services.base.events import record_event
+from payments.services.base.history import note
+from payments.services.base.installation import require_enabled
+from payments.services.base.locks import lock_seller
+from payments.states import OperationStatus
+
+
+def create_seller(
+    merchant: Merchant,
+    *,
+    reference: str,
+    name: str,
+    provider: str,
+    destination: Mapping[str, str],
+    payouts: str = Seller.Payouts.MANUAL,
+) -> tuple[Seller, bool]:
+    """The seller with this reference, and whether it is new."""
+    terms = {
+        "name": name,
+        "provider": provider,
+        "destination": _clean(provider, destination),
+        "payouts": payouts,
+    }
+    digest = references.digest(terms)
+    seller, created = Seller.objects.get_or_create(
+        id=f"sel_{merchant.derive('seller', reference).hex}",
+        defaults={"merchant": merchant, "reference": reference, "request_digest": digest, **terms},
+    )
+    references.require_same_request(seller, digest)
+    return seller, created
+
+
+@transaction.atomic(savepoint=False)
+def update_seller(
+    seller_id: str,
+    source: str,
+    *,
+    name: str | None = None,
+    provider: str | None = None,
+    destination: Mapping[str, str] | None = None,
+    payouts: str | None = None,
+) -> Seller:
+    """Change a seller. Payouts that exist keep the destination that they were created with."""
+    seller = lock_seller(seller_id)
+    if destination is not None:
+        destination = _clean(provider or seller.provider, destination)
+    elif provider not in (None, seller.provider):
+        raise Invalid("destination", "A change of provider needs a destination at the new one.")
+    wanted = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
+    changes = {
+        field: [getattr(seller, field), value]
+        for field, value in wanted.items()
+        if value not in (None, getattr(seller, field))
+    }
+    if not changes:
+        return seller
+    for field, (_, value) in changes.items():
+        setattr(seller, field, value)
+    seller.save(update_fields=changes)
+    detail = json.dumps(changes, ensure_ascii=False)
+    note("seller.updated", subject_id=seller.id, order_id=None, source=source, detail=detail)
+    record_event("updated", seller, clock.now().isoformat())
+    if "payouts" in changes:
+        held = Operation.objects.filter(payout__seller=seller, status=OperationStatus.QUEUED)
+        held.update(due_at=Now(), tries=0)
+    return seller
+
+
+def _clean(provider: str, destination: Mapping[str, str]) -> dict[str, str]:
+    try:
+        return require_enabled(provider).clean_destination(destination)
+    except ValueError as error:
+        raise Invalid("destination", str(error)) from error

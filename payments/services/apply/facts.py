@@ -1,0 +1,39 @@
+"""The one path by which a provider's facts enter our records.
+
+A webhook, a poll, an API reply, the customer's return, an operator and reconciliation all hand
+what they saw to `apply_fact`. It locks the row, checks the terms, makes a legal transition, and in
+the same transaction writes history, the ledger and the shop's event. It never calls a provider:
+it asks for a refund or a payout only by writing the operation's row.
+"""
+
+from django.db import transaction
+
+from payments.providers.facts import (
+    DisputeFact,
+    Fact,
+    LinkFact,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+)
+from payments.services.apply.disputes import apply_dispute
+from payments.services.apply.links import apply_link
+from payments.services.apply.observation import Observation
+from payments.services.apply.payments import apply_payment
+from payments.services.apply.payouts import apply_payout
+from payments.services.apply.refunds import apply_refund
+
+
+def apply_fact(fact: Fact, seen: Observation) -> None:
+    with transaction.atomic():
+        match fact:
+            case LinkFact():
+                apply_link(fact, seen)
+            case PaymentFact():
+                apply_payment(fact, seen)
+            case RefundFact():
+                apply_refund(fact, seen)
+            case PayoutFact():
+                apply_payout(fact, seen)
+            case DisputeFact():
+                apply_dispute(fact, seen)

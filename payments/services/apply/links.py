@@ -1,0 +1,73 @@
+"""Applying the state of a payment link."""
+
+from dataclasses import replace
+
+from django.db.models.functions import Now
+
+from payments.models import Attempt
+from payments.providers.facts import LinkFact
+from payments.providers.requests import CloseLink, StartPayment
+from payments.services.apply.observation import Observation, find_attempt
+from payments.services.apply.payments import apply_payment
+from payments.services.base import clock
+from payments.services.base.history import move, note
+from payments.services.base.locks import lock_order
+from payments.services.intents import attempts, operations
+from payments.states import AttemptStatus, OperationStatus
+
+
+def apply_link(fact: LinkFact, seen: Observation) -> None:
+    attempt = find_attempt(seen.provider.name, fact.marker, fact.id)
+    if attempt:
+        order = lock_order(attempt.order_id)
+        attempt = order.attempts.get(id=attempt.id)
+        _learn_link(attempt, fact)
+    marker = str(attempt.marker) if attempt else fact.marker
+    for payment in fact.payments:
+        apply_payment(replace(payment, marker=payment.marker or marker), seen)
+    if attempt and fact.id in ("", attempt.provider_id):
+        _apply(order.attempts.get(id=attempt.id) if fact.payments else attempt, fact, seen)
+
+
+def _learn_link(attempt: Attempt, fact: LinkFact) -> None:
+    """Keep the link, however late it comes: it is what we watch and close."""
+    known = attempt.url or attempt.client_secret
+    if known or not (fact.url or fact.client_secret):
+        return
+    attempt.provider_id, attempt.url, attempt.client_secret = fact.id, fact.url, fact.client_secret
+    attempt.due_at, attempt.polls = Now() + clock.back_off(0), 0
+    attempt.save()
+    attempt.refresh_from_db(fields=["due_at"])
+    operations.end(attempt.operations.filter(kind=StartPayment.kind), OperationStatus.ACCEPTED)
+    if attempt.status == AttemptStatus.CLOSED and fact.status != "closed":
+        attempts.ask_to_close(attempt)
+
+
+def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
+    if fact.status == "closed":
+        operations.end(attempt.operations.filter(kind=CloseLink.kind), OperationStatus.ACCEPTED)
+    # Some providers describe a link even when our start never reached them.
+    if not seen.is_news_for(attempt) or not (attempt.url or attempt.client_secret):
+        return
+    attempt.seen_at = seen.at
+    if fact.decline_code and fact.decline_code != attempt.failure_code:
+        attempt.failure_code = fact.decline_code
+        note(
+            "attempt.declined",
+            subject_id=attempt.id,
+            order_id=attempt.order_id,
+            source=seen.source,
+            detail=fact.decline_code,
+        )
+    if fact.status == "processing" and attempt.status in ("starting", "open"):
+        # The outcome is near, so the back-off starts again.
+        attempt.processing_since, attempt.polls = seen.at, 0
+        attempt.due_at = seen.at + clock.back_off(0)
+    elif attempt.status == AttemptStatus.CLOSED:
+        # A customer can be in mid-payment on a link that we left, which an operator must see.
+        paying = fact.status == "processing"
+        attempt.processing_since = (attempt.processing_since or seen.at) if paying else None
+    if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
+        attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
+    if not move(attempt, fact.status, seen.source):
+        attempt.save(update_fields=["seen_at", "failure_code", "processing_since"])

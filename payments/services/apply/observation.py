@@ -1,0 +1,45 @@
+"""Who saw a fact, and when; and how a provider's names lead to our rows."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q
+
+from idempotency.derivation import derive
+from payments.models import Attempt, Payment
+from payments.models.base import Watched
+from payments.providers.interface import Provider
+
+_FOUND = UUID("5d0e4a5e-7c56-4f0b-9b53-6f1c0a8f3d21")
+
+
+@dataclass(frozen=True)
+class Observation:
+    provider: Provider
+    at: datetime  # the database's time just before the call
+    source: str
+    # The provider's ids of payments that we returned as a surplus, and forgot in a restore.
+    returned: frozenset[str] = frozenset()
+
+    def is_news_for(self, row: Watched) -> bool:
+        """A slow reply must not undo what a later, quicker one has told us."""
+        return row.seen_at is None or row.seen_at <= self.at
+
+    def row_id(self, prefix: str, provider_id: str) -> str:
+        """Our id for something that we know only by the provider's."""
+        return f"{prefix}_{derive(_FOUND, prefix, self.provider.name, provider_id).hex}"
+
+
+def find_attempt(provider: str, marker: str, link_id: str = "") -> Attempt | None:
+    attempts = Attempt.objects.filter(provider=provider)
+    if marker:
+        return attempts.filter(marker=marker).first()
+    return attempts.filter(provider_id=link_id).first() if link_id else None
+
+
+def find_payment(provider: str, name: str) -> Payment | None:
+    """By the provider's id or its alias."""
+    if not name:
+        return None
+    return Payment.objects.filter(Q(provider_id=name) | Q(alias=name), provider=provider).first()

@@ -1,0 +1,45 @@
+"""Our accounts at the providers, and the rule that test and live money never share a database."""
+
+from payments.models import Installation
+from payments.providers.interface import Provider, Unavailable
+from payments.providers.registry import enabled_providers, get_provider
+from payments.services.base.errors import Refusal
+
+
+def installation() -> Installation:
+    return Installation.objects.get_or_create(id=1)[0]
+
+
+def is_paused() -> bool:
+    return Installation.objects.filter(paused_at__isnull=False).exists()
+
+
+def mode_conflict(provider: Provider, live: bool | None) -> str:
+    """Why this provider's key must not be used on a database in this mode, or ""."""
+    if live in (None, provider.live):
+        return ""
+    key, data = ("live", "test") if provider.live else ("test", "live")
+    return f"The {provider.name} key is a {key} key, and this database holds {data} payments."
+
+
+def connect(name: str) -> Provider:
+    """The adapter to call. The first call ever made fixes the database's mode."""
+    provider = get_provider(name)
+    live = installation().live
+    if live is None:
+        Installation.objects.filter(live=None).update(live=provider.live)
+        live = installation().live
+    if conflict := mode_conflict(provider, live):
+        raise Unavailable(conflict)
+    return provider
+
+
+def require_enabled(name: str) -> Provider:
+    provider = enabled_providers().get(name)
+    if provider is None:
+        raise not_supported(f"The provider {name} is not set up on this service.")
+    return provider
+
+
+def not_supported(detail: str) -> Refusal:
+    return Refusal("not_supported_by_provider", detail)

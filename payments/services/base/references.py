@@ -1,0 +1,42 @@
+"""Guard 2: a merchant's reference names one object for as long as that object lives."""
+
+import hashlib
+import json
+from typing import TypeVar
+
+from django.db.models import Q, QuerySet
+
+from payments.models import Order, Payout, Refund, Seller
+from payments.services.base.errors import Invalid, Refusal
+
+# References that we make derive from business facts, under a prefix that merchants cannot use.
+RESERVED_PREFIX = "payonce:"
+
+Named = TypeVar("Named", Order, Seller)
+
+
+def digest(*terms: object) -> str:
+    """What a request asked for, to tell its repeat from another use of its reference."""
+    return hashlib.sha256(json.dumps(terms, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def require_same_request(existing: Order | Refund | Payout | Seller, request_digest: str) -> None:
+    if existing.request_digest != request_digest:
+        raise conflict(existing)
+
+
+def conflict(existing: Order | Refund | Payout | Seller) -> Refusal:
+    return Refusal(
+        "reference_conflict",
+        f"This reference already names {existing.id}, which has other terms. "
+        "Read that object, or use a new reference.",
+    )
+
+
+def find(rows: QuerySet[Named], name: str, field: str) -> Named:
+    """The row with this id or, failing that, this reference."""
+    matches = {row.id: row for row in rows.filter(Q(id=name) | Q(reference=name))}
+    if not matches:
+        kind = rows.model._meta.model_name
+        raise Invalid(field, f"There is no {kind} with this id or reference.")
+    return matches.get(name) or next(iter(matches.values()))

@@ -1,0 +1,86 @@
+"""Who may work on an operation, and who may send it."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models.functions import Greatest, Now
+
+from payments.models import Operation
+from payments.providers.interface import Unavailable
+from payments.services.base import clock
+from payments.services.base.history import note
+from payments.services.base.locks import lock_operation
+from payments.services.dispatch import rules
+from payments.services.dispatch.duplicates import duplication
+from payments.services.intents import operations
+from payments.services.splits import refundable
+from payments.states import UNRESOLVED, OperationStatus
+
+
+@transaction.atomic
+def take_up(operation_id: UUID | str, *, eager: bool) -> Operation | None:
+    """The operation, if it is due. It is made due again first, in case this process dies."""
+    operation = Operation.objects.select_for_update(no_key=True).filter(id=operation_id).first()
+    if operation is None or operation.status not in UNRESOLVED:
+        return None
+    now = clock.now()
+    if operation.status == OperationStatus.SENDING:
+        if operation.last_sent_at and now < operation.last_sent_at + clock.leases(1):
+            return None
+        operation.status = OperationStatus.UNKNOWN
+        operation.last_error = "The process that sent it never reported back."
+        note_call(operation, "unknown", operation.last_error)
+    elif (wait := operation.throttled_until if eager else operation.due_at) and now < wait:
+        return None
+    operation.due_at = now + clock.back_off(operation.tries)
+    operation.tries += 1
+    operation.save(update_fields=["status", "last_error", "due_at", "tries"])
+    return operation
+
+
+@transaction.atomic
+def claim(operation: Operation, looked_at: datetime | None) -> Operation | None:
+    """Commit `sending`, if the rules allow a send now. Whoever gets the row back owns the send."""
+    operation = lock_operation(operation)
+    now = clock.now()
+    if operation.status == OperationStatus.UNKNOWN:
+        allowed = rules.may_resend(operation, now, looked_at) and not duplication(operation)
+    else:
+        allowed = operation.status == OperationStatus.QUEUED and not never_to_be_sent(operation)
+    if not allowed or rules.is_held(operation):
+        return None
+    operation.status = OperationStatus.SENDING
+    operation.sends += 1
+    operation.unanswered += 1
+    operation.first_sent_at = operation.first_sent_at or now
+    operation.last_sent_at = now
+    operation.due_at = now + clock.leases(1)
+    operation.save()
+    return operation
+
+
+def never_to_be_sent(operation: Operation) -> str:
+    """Why a queued operation has been overtaken, as a failure code, or ""."""
+    if operation.key_spent:
+        return "reference_already_used"
+    if operation.refund and refundable(operation.refund.payment) < 0:
+        return "amount_exceeds_refundable"
+    return duplication(operation)
+
+
+def postpone(operation: Operation, error: Unavailable) -> None:
+    until = Now() + timedelta(seconds=error.retry_after_seconds)
+    operations.unresolved(Operation.objects.filter(id=operation.id)).update(
+        last_error=str(error), throttled_until=until, due_at=Greatest("due_at", until)
+    )
+
+
+def note_call(operation: Operation, outcome: str, detail: str = "") -> None:
+    note(
+        f"call.{operation.kind}.{outcome}",
+        subject_id=operation.subject_id,
+        order_id=operation.order_id,
+        source=operation.provider,
+        detail=detail,
+    )

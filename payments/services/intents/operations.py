@@ -1,0 +1,55 @@
+"""Guard 3's rows. Asking a provider for a change starts with writing one, and nothing else."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
+from payments.providers.requests import Request
+from payments.services.base.cases import close_cases
+from payments.services.base.queue import enqueue
+from payments.states import UNRESOLVED, OperationStatus
+
+
+def queue(
+    request: Request,
+    subject: Attempt | Payment | Refund | Payout,
+    *,
+    head_start: timedelta = timedelta(0),
+) -> Operation:
+    """Write the operation. Workers leave it to the caller for as long as its `head_start`."""
+    parameters = asdict(request)
+    operation = Operation.objects.create(
+        id=UUID(parameters.pop("key")),
+        kind=request.kind,
+        provider=subject.provider,
+        parameters=parameters,
+        order_id=subject.order_id,
+        due_at=Now() + head_start,
+        **{str(subject._meta.model_name): subject},
+    )
+    if not head_start:
+        enqueue("payments.send", str(operation.id), queue=operation.provider)
+    return operation
+
+
+def unresolved(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    return operations.filter(status__in=UNRESOLVED)
+
+
+def unknown(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    """Asking for a due time lets PostgreSQL use the small index of open work."""
+    return operations.filter(status=OperationStatus.UNKNOWN, due_at__isnull=False)
+
+
+def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "") -> None:
+    """End those that are unresolved. What they are about must be locked."""
+    for operation in unresolved(operations).select_for_update(no_key=True):
+        operation.status, operation.due_at, operation.last_error = status, None, error
+        operation.save(update_fields=["status", "due_at", "last_error"])
+        if operation.attempt_id is None:
+            waiting = (Case.Kind.UNKNOWN_OUTCOME, Case.Kind.ATTENTION)
+            close_cases(operation.subject_id, *waiting, resolution=f"The call is now {status}.")

@@ -1,0 +1,169 @@
+"""Reserving outgoing money and writing its operation: the only way a refund or payout starts."""
+
+from payments.models import (
+    Case,
+    Merchant,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+    Seller,
+    Split,
+    Transfer,
+)
+from payments.providers.facts import Fee
+from payments.providers.registry import ADAPTERS
+from payments.providers.requests import (
+    CancelAuthorization,
+    CreateRecipient,
+    SendPayout,
+    SendRefund,
+)
+from payments.services.base.cases import close_cases, open_case
+from payments.services.base.errors import Refusal
+from payments.services.base.events import record_event
+from payments.services.base.history import note_status
+from payments.services.base.references import RESERVED_PREFIX
+from payments.services.intents import limits, operations
+from payments.services.ledger import book_fee, book_payout, reverse_outflow
+from payments.services.splits import available_to
+from payments.states import TransferStatus
+
+
+def refund_id(merchant: Merchant, reference: str) -> str:
+    return Refund.id_for(merchant.derive("refund", reference))
+
+
+def payout_id(merchant: Merchant, reference: str) -> str:
+    return Payout.id_for(merchant.derive("payout", reference))
+
+
+def add_refund(
+    payment: Payment, order: Order, reference: str, amount: int, source: str, **fields: object
+) -> Refund:
+    """Reserve a refund of a locked payment and, unless it is external, queue it."""
+    refund = Refund.objects.create(
+        id=refund_id(order.merchant, reference),
+        merchant=order.merchant,
+        order=order,
+        payment=payment,
+        provider=payment.provider,
+        reference=reference,
+        amount=amount,
+        currency=payment.currency,
+        **fields,
+    )
+    note_status(refund, source, refund.reason)
+    if refund.origin != Transfer.Origin.EXTERNAL:
+        request = SendRefund(
+            key=refund.marker,
+            payment_id=payment.provider_id,
+            amount=amount,
+            currency=payment.currency,
+        )
+        operations.queue(request, refund)
+    return refund
+
+
+def surplus_reference(payment_id: str) -> str:
+    return f"{RESERVED_PREFIX}surplus:{payment_id}"
+
+
+def retry_reference(payout_id: str) -> str:
+    return f"{RESERVED_PREFIX}retry:{payout_id}"
+
+
+def add_payout(
+    seller: Seller, reference: str, amount: int, currency: str, source: str, **fields: object
+) -> Payout:
+    """Reserve a payout to a locked seller's present destination, and queue it."""
+    payout = Payout.objects.create(
+        id=payout_id(seller.merchant, reference),
+        merchant=seller.merchant,
+        seller=seller,
+        provider=seller.provider,
+        name=seller.name,
+        destination=seller.destination,
+        reference=reference,
+        amount=amount,
+        currency=currency,
+        **fields,
+    )
+    note_status(payout, source)
+    if ADAPTERS[payout.provider].rules.needs_recipient:
+        request = CreateRecipient(
+            key=str(seller.merchant.derive("recipient", reference)),
+            name=payout.name,
+            destination=payout.destination,
+            currency=currency,
+        )
+        operations.queue(request, payout)
+    else:
+        queue_payout(payout)
+    return payout
+
+
+def queue_payout(payout: Payout) -> None:
+    request = SendPayout(
+        key=payout.marker,
+        amount=payout.amount,
+        currency=payout.currency,
+        name=payout.name,
+        destination=payout.destination,
+        recipient=payout.recipient,
+    )
+    operations.queue(request, payout)
+
+
+def pay_share(order: Order, split: Split, source: str) -> None:
+    """Pay a released share, less what its locked seller owes back, if payouts are automatic."""
+    seller = split.seller
+    if not split.released or seller.payouts != Seller.Payouts.AUTOMATIC:
+        return
+    reference = f"{RESERVED_PREFIX}share:{order.id}:{seller.id}"
+    origin = Transfer.Origin.AUTOMATIC
+    payouts = Payout.objects.select_for_update(no_key=True)
+    if existing := payouts.filter(id=payout_id(order.merchant, reference)).first():
+        reclaim_payout(existing, seller, reference=reference, order=order, origin=origin)
+        return
+    amount = min(split.owed, available_to(seller.id, order.currency))
+    if amount <= 0:
+        return
+    try:
+        limits.check_payout(seller.provider, amount, order.currency)
+    except Refusal as refusal:
+        detail = f"The share of {seller.reference} stays in its balance. {refusal.detail}"
+        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order.id, occasion=order.id)
+        return
+    add_payout(seller, reference, amount, order.currency, source, order=order, origin=origin)
+
+
+def reclaim_payout(payout: Payout, seller: Seller, **fields: object) -> None:
+    """Give back its request to a locked payout that a restore made us forget, and then find."""
+    if payout.origin != Transfer.Origin.FOUND or payout.seller_id not in (None, seller.id):
+        return
+    rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
+    fee, occasion = Fee(payout.fee, payout.fee_currency), payout.reversals
+    if rebook:
+        reverse_outflow(payout)
+    payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
+    for name, value in fields.items():
+        setattr(payout, name, value)
+    payout.save()
+    if rebook:
+        book_payout(payout, None)
+        book_fee(payout, fee, None)
+    close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")
+    if payout.status != TransferStatus.PENDING:
+        record_event(payout.status, payout, occasion)
+
+
+def authorization_key(payment: Payment, order: Order, kind: str) -> str:
+    """A new key each time: the authorisation's own state stops a second capture or cancel."""
+    return str(order.merchant.derive(kind, payment.id, payment.operations.count()))
+
+
+def cancel_authorization(payment: Payment, order: Order) -> Operation:
+    key = authorization_key(payment, order, CancelAuthorization.kind)
+    return operations.queue(CancelAuthorization(key=key, payment_id=payment.provider_id), payment)

@@ -1,0 +1,24 @@
+"""The double-entry books: writing, verifying and exporting them."""
+
+from payments.services.ledger.entries import (
+    book_fee,
+    book_payment,
+    book_payout,
+    book_repayment,
+    reverse_outflow,
+    reverse_payment,
+)
+from payments.services.ledger.export import LANGUAGES, ledger_csv
+from payments.services.ledger.verifying import differences
+
+__all__ = [
+    "LANGUAGES",
+    "book_fee",
+    "book_payment",
+    "book_payout",
+    "book_repayment",
+    "differences",
+    "ledger_csv",
+    "reverse_outflow",
+    "reverse_payment",
+]

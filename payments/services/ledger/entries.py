@@ -1,0 +1,101 @@
+"""Which accounts each kind of money touches."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from payments.models import Clawback, Dispute, Line, Payment, Payout, Refund, Split, Transfer
+from payments.providers.facts import Fee
+from payments.services.ledger import posting
+from payments.services.ledger.posting import Entry, provider_account, seller_account
+
+Kind = Line.Kind
+
+
+def fact_of(row: Payment | Refund | Payout | Dispute) -> str:
+    """The unique name of the posting that says that this money moved."""
+    if isinstance(row, Payment):
+        return f"{row.id}:{row.role}"
+    return f"{row.id}:{row.reversals}"
+
+
+def book_payment(payment: Payment) -> None:
+    splits = payment.order.splits.all() if payment.order else ()
+    shares = ((split.seller_id, split) for split in splits)
+    entries = [
+        Entry(provider_account(payment.provider), Kind.GROSS, payment.amount),
+        *(
+            entry._replace(amount=-entry.amount)
+            for entry in _owners(payment, payment.amount, shares)
+        ),
+    ]
+    posting.post(fact_of(payment), payment, entries, provider_time=payment.occurred_at)
+
+
+def reverse_payment(payment: Payment) -> None:
+    posting.reverse(fact_of(payment), payment)
+
+
+def book_repayment(row: Refund | Dispute, provider_time: datetime | None) -> None:
+    """Money that went back to the customer comes from those who had a share of it."""
+    external = isinstance(row, Refund) and row.origin == Transfer.Origin.EXTERNAL
+    account = posting.EXTERNAL if external else provider_account(row.provider)
+    kind = Kind.REFUND if isinstance(row, Refund) else Kind.DISPUTE
+    shares = ((part.split.seller_id, part) for part in row.clawbacks.select_related("split"))
+    owners: Iterable[Entry] = _owners(row.payment, row.amount, shares)
+    if row.currency != row.payment.currency:
+        owners = [Entry(posting.UNMATCHED, Kind.UNMATCHED, row.amount)]
+    entries = [Entry(account, kind, -row.amount), *owners]
+    posting.post(fact_of(row), row, entries, provider_time=provider_time)
+
+
+def book_payout(payout: Payout, provider_time: datetime | None) -> None:
+    account = seller_account(payout.seller_id) if payout.seller_id else posting.UNMATCHED
+    entries = [
+        Entry(provider_account(payout.provider), Kind.PAYOUT, -payout.amount),
+        Entry(account, Kind.PAYOUT, payout.amount),
+    ]
+    posting.post(fact_of(payout), payout, entries, provider_time=provider_time)
+
+
+def book_fee(row: Payment | Payout, fee: Fee | None, provider_time: datetime | None) -> None:
+    """A fee is a fact of its own: it can come later than its payment, and in another currency."""
+    if fee is None or not fee.amount or row.fee:
+        return
+    row.fee, row.fee_currency = fee.amount, fee.currency
+    row.save(update_fields=["fee", "fee_currency"])
+    entries = [
+        Entry(posting.FEES, Kind.PROVIDER_FEE, fee.amount),
+        Entry(provider_account(row.provider), Kind.PROVIDER_FEE, -fee.amount),
+    ]
+    posting.post(_fee_fact(row), row, entries, provider_time=provider_time, currency=fee.currency)
+
+
+def reverse_outflow(row: Refund | Payout | Dispute, provider_time: datetime | None = None) -> None:
+    """Reverse what was booked when this money moved. A payout's fee comes back with it."""
+    posting.reverse(fact_of(row), row, provider_time=provider_time)
+    if isinstance(row, Payout) and row.fee:
+        posting.reverse(_fee_fact(row), row, provider_time=provider_time)
+        row.fee, row.fee_currency = 0, ""
+    row.reversals += 1
+
+
+def _fee_fact(row: Payment | Payout) -> str:
+    return f"{fact_of(row) if isinstance(row, Payout) else row.id}:fee"
+
+
+def _owners(
+    payment: Payment, amount: int, shares: Iterable[tuple[str, Split | Clawback]]
+) -> Iterator[Entry]:
+    """Whose money `amount` of this payment is, as positive entries."""
+    if payment.role == Payment.Role.SURPLUS:
+        yield Entry(posting.SURPLUS, Kind.SURPLUS, amount)
+    elif payment.role != Payment.Role.KEPT:
+        yield Entry(posting.UNMATCHED, Kind.UNMATCHED, amount)
+    else:
+        for seller_id, share in shares:
+            yield Entry(
+                seller_account(seller_id), Kind.SELLER_SHARE, share.amount - share.commission
+            )
+            yield Entry(posting.COMMISSION, Kind.COMMISSION, share.commission)
+            amount -= share.amount
+        yield Entry(posting.SALES, Kind.MERCHANT_SHARE, amount)

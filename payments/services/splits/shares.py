@@ -1,0 +1,116 @@
+"""Sellers' shares of an order, and what refunds and disputes take back from them.
+
+Every function here runs under the order's lock.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db.models import F, Q, Sum
+
+from payments.models import Balance, Clawback, Dispute, Order, Payment, Refund, Split
+from payments.money import apportion
+from payments.services.base.locks import lock_seller
+from payments.states import PAID, DisputeStatus, TransferStatus
+
+# Pending and unknown refunds and open disputes count, so that no seller is paid money that is
+# on its way back to the customer.
+_COUNTED = Q(clawbacks__refund__reserved=True) | Q(
+    clawbacks__dispute__status__in=[DisputeStatus.OPEN, DisputeStatus.LOST]
+)
+_REFUNDED = Q(clawbacks__refund__status=TransferStatus.SUCCEEDED)
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What is left of a split."""
+
+    split: Split
+    amount: int
+    commission: int
+    refunded: int
+
+
+def commission_on(amount: int, commission_bps: int) -> int:
+    """Rounded down: a fraction of a unit goes to the seller."""
+    return amount * commission_bps // 10_000
+
+
+def remainders(order: Order) -> list[Remainder]:
+    splits = order.splits.order_by("seller_id").annotate(
+        taken=Sum("clawbacks__amount", filter=_COUNTED, default=0),
+        commission_taken=Sum("clawbacks__commission", filter=_COUNTED, default=0),
+        repaid=Sum("clawbacks__amount", filter=_REFUNDED, default=0),
+    )
+    return [
+        Remainder(s, s.amount - s.taken, s.commission - s.commission_taken, s.repaid)
+        for s in splits
+    ]
+
+
+def refundable(payment: Payment) -> int:
+    """What is left of a payment. Below zero if the provider has let too much go back."""
+    refunds = payment.refunds.filter(reserved=True, currency=payment.currency)
+    disputes = payment.disputes.exclude(status=DisputeStatus.WON)
+    gone = sum(rows.aggregate(n=Sum("amount", default=0))["n"] for rows in (refunds, disputes))
+    return int(payment.amount - gone)
+
+
+def in_proportion(payment: Payment, amount: int, out_of: int) -> dict[str, int]:
+    """By seller id, the parts of an amount that goes back without naming whose it is.
+
+    `out_of` is what was left of the payment before it.
+    """
+    if payment.order is None or payment.role != Payment.Role.KEPT:
+        return {}
+    left = {r.split.seller_id: max(r.amount, 0) for r in remainders(payment.order)}
+    if not left:
+        return {}
+    own = max(out_of - sum(left.values()), 0)
+    return dict(zip(left, apportion(amount, [*left.values(), own]), strict=False))
+
+
+def claw_back(cause: Refund | Dispute, parts: Mapping[str, int]) -> None:
+    """Take these gross parts from the sellers' splits, commission included."""
+    if not parts or cause.payment.order is None:
+        return
+    for left in remainders(cause.payment.order):
+        if amount := parts.get(left.split.seller_id):
+            # In proportion to what is left, so that the last part takes exactly the rest.
+            commission = min(max(left.commission, 0) * amount // left.amount, amount)
+            cause.clawbacks.add(
+                Clawback(split=left.split, amount=amount, commission=commission), bulk=False
+            )
+
+
+def restate_shares(order: Order) -> list[Split]:
+    """Bring each split, and its seller's balance, up to date. The sellers stay locked."""
+    splits = []
+    for left in remainders(order):
+        split = left.split
+        split.seller = lock_seller(split.seller_id)
+        owed = left.amount - left.commission if order.status in PAID else 0
+        _adjust(split, order.currency, owed - split.owed)
+        split.owed, split.refunded = owed, left.refunded
+        split.save(update_fields=["owed", "refunded"])
+        splits.append(split)
+    return splits
+
+
+def release_share(split: Split, currency: str) -> None:
+    _adjust(split, currency, -split.owed)
+    split.released = True
+    split.save(update_fields=["released"])
+    _adjust(split, currency, split.owed)
+
+
+def available_to(seller_id: str, currency: str) -> int:
+    balance = Balance.objects.filter(seller_id=seller_id, currency=currency).first()
+    return balance.available if balance else 0
+
+
+def _adjust(split: Split, currency: str, change: int) -> None:
+    column = "earned" if split.released else "held"
+    balance = {"seller_id": split.seller_id, "currency": currency}
+    if change and not Balance.objects.filter(**balance).update(**{column: F(column) + change}):
+        Balance.objects.create(**balance, **{column: change})

@@ -1,0 +1,41 @@
+"""Asking providers how things stand: on a notification, by polling, or by their lists."""
+
+from payments.services.sync.fetch import (
+    fetch_attempt,
+    fetch_disputes,
+    fetch_latest_attempts,
+    fetch_operation,
+    fetch_order,
+    fetch_payment,
+    fetch_transfer,
+    observe,
+    search_refunds,
+)
+from payments.services.sync.notifications import follow_notification, order_id_for
+from payments.services.sync.poll import enqueue_due_work, poll_row
+from payments.services.sync.reconcile import (
+    RECENT,
+    Comparison,
+    reconcile_period,
+    reconcile_recent_days,
+)
+
+__all__ = [
+    "RECENT",
+    "Comparison",
+    "enqueue_due_work",
+    "fetch_attempt",
+    "fetch_disputes",
+    "fetch_latest_attempts",
+    "fetch_operation",
+    "fetch_order",
+    "fetch_payment",
+    "fetch_transfer",
+    "follow_notification",
+    "observe",
+    "order_id_for",
+    "poll_row",
+    "reconcile_period",
+    "reconcile_recent_days",
+    "search_refunds",
+]

@@ -1,0 +1,129 @@
+"""Following a webhook. It says where to look: only the provider's answer to us is applied."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from payments.models import Case, History, Payment, Payout, Refund
+from payments.providers.facts import Notification, PayoutFact, RefundFact
+from payments.services.apply import find_attempt, find_payment, report_dispute
+from payments.services.base import clock
+from payments.services.base.cases import open_case
+from payments.services.base.installation import connect
+from payments.services.base.locks import lock_payment
+from payments.services.sync import fetch
+from payments.states import PaymentStatus
+
+_SOURCE = "webhook"
+
+
+def follow_notification(provider: str, notification: Notification) -> bool:
+    """Fetch, and apply. False while the provider shows less than the notification announced."""
+    if notification.subject == "none" or notification.live not in (None, connect(provider).live):
+        return True
+    if notification.subject == "payment":
+        return _follow_payment(provider, notification)
+    if notification.subject == "refund":
+        refunds = _look_at_refunds(provider, notification)
+        return _shows(notification, refunds) or (
+            notification.announced == "failed" and _failed_once(provider, refunds)
+        )
+    if notification.subject == "payout":
+        return _shows(
+            notification,
+            fetch.fetch_payouts(provider, notification.marker, notification.object_id, _SOURCE),
+        )
+    return _follow_dispute(provider, notification)
+
+
+def order_id_for(provider: str, notification: Notification) -> str | None:
+    """The order that a notification is about, as far as our own rows tell."""
+    if notification.subject == "payout":
+        from_marker = Payout.id_for(notification.marker) if notification.marker else ""
+        return Payout.objects.filter(id=from_marker).values_list("order_id", flat=True).first()
+    attempt = (
+        find_attempt(provider, notification.marker, notification.link_id)
+        if notification.subject == "payment"
+        else None
+    )
+    found = attempt or find_payment(provider, notification.payment_id)
+    return found.order_id if found else None
+
+
+def _follow_payment(provider: str, notification: Notification) -> bool:
+    payment = (
+        fetch.fetch_payment(provider, notification.payment_id, _SOURCE)
+        if notification.payment_id
+        else None
+    )
+    payments = [payment] if payment else []
+    closed = bool(payment and payment.status == "canceled")
+    if attempt := find_attempt(provider, notification.marker, notification.link_id):
+        if not payment or closed:
+            link = fetch.fetch_attempt(attempt, _SOURCE, notification.link_id)
+            closed = closed or bool(link and link.status == "closed")
+            # Where one link can take several payments, another one is not what was announced.
+            others = link.payments if link else ()
+            payments += [p for p in others if notification.payment_id in ("", p.id, p.alias)]
+    elif not notification.payment_id or notification.announced == "closed":
+        return True
+    if notification.announced == "succeeded":
+        return any(payment.status == "succeeded" for payment in payments)
+    if notification.announced in ("authorized", "closed"):
+        return closed or bool(payments)
+    return True
+
+
+def _look_at_refunds(provider: str, notification: Notification) -> list[RefundFact]:
+    if notification.object_id:
+        fact = fetch.fetch_refund(provider, notification.object_id, _SOURCE)
+        return [fact] if fact else []
+    payment = fetch.paid_payment(provider, notification.payment_id, _SOURCE)
+    if payment is None:
+        return []
+    # An earlier, equal refund can pass for this one while the list lags, so look once more later.
+    paid = Payment.objects.filter(id=payment.id, status=PaymentStatus.SUCCEEDED)
+    paid.update(due_at=Now() + clock.leases(2))
+    return [
+        fact
+        for fact in fetch.fetch_refunds(payment, _SOURCE)
+        if notification.amount in (0, fact.amount)
+    ]
+
+
+def _shows(notification: Notification, facts: Sequence[RefundFact | PayoutFact]) -> bool:
+    """Whether a look-up shows what was announced, or something later."""
+    statuses = {fact.status for fact in facts}
+    if notification.announced == "succeeded":
+        return bool(statuses - {"pending"})
+    if notification.announced == "failed":
+        return "failed" in statuses
+    return bool(facts) or not notification.announced
+
+
+def _failed_once(provider: str, facts: list[RefundFact]) -> bool:
+    """A refund that failed and was then tried again no longer shows its failure."""
+    ours = Refund.objects.filter(provider=provider, provider_id__in=[fact.id for fact in facts])
+    return History.objects.filter(subject_id__in=ours.values("id"), what="refund.failed").exists()
+
+
+def _follow_dispute(provider: str, notification: Notification) -> bool:
+    payment = fetch.paid_payment(provider, notification.payment_id, _SOURCE)
+    if payment and connect(provider).rules.reports_disputes:
+        facts = fetch.fetch_disputes(payment, _SOURCE)
+        return any(notification.object_id in ("", fact.id) for fact in facts)
+    _report_unread_dispute(provider, notification, payment)
+    return True
+
+
+@transaction.atomic
+def _report_unread_dispute(
+    provider: str, notification: Notification, payment: Payment | None
+) -> None:
+    name = notification.object_id or notification.payment_id or notification.event_id
+    detail = f"{provider} reports a dispute ({notification.event_type}, {name}). See its dashboard."
+    if payment:
+        report_dispute(lock_payment(payment), payment.id, detail, notification.object_id)
+    else:
+        open_case(Case.Kind.DISPUTE, f"{provider}:{name}", detail, order_id=None)

@@ -1,0 +1,111 @@
+"""Finding due rows, and polling open things. This is what makes a lost message harmless."""
+
+import logging
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models.functions import Now
+
+from payments.logs import logging_ids
+from payments.models import (
+    Attempt,
+    Case,
+    Dispute,
+    Merchant,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+)
+from payments.providers.interface import Unavailable
+from payments.providers.registry import ADAPTERS
+from payments.services.base import clock
+from payments.services.base.cases import open_case
+from payments.services.base.events import number_events
+from payments.services.base.history import order_id_of
+from payments.services.base.installation import is_paused
+from payments.services.base.queue import enqueue
+from payments.services.sync import fetch
+from payments.states import OrderStatus, PaymentStatus
+
+logger = logging.getLogger(__name__)
+
+Polled = Attempt | Payment | Refund | Payout | Dispute
+
+# Each kind is polled for this long, after which reconciliation covers it.
+_POLLED: dict[str, tuple[type[Polled], timedelta]] = {
+    "attempt": (Attempt, timedelta(days=3)),
+    "payment": (Payment, timedelta(days=31)),
+    "refund": (Refund, timedelta(days=45)),
+    "payout": (Payout, timedelta(days=31)),
+    "dispute": (Dispute, timedelta(days=120)),
+}
+# Per provider and kind, so that one provider's backlog hides no other's work.
+_BATCH = 500
+
+
+def enqueue_due_work() -> None:
+    """Wake a worker for everything that is due. Each task claims its row, so repeats do no harm."""
+    for task, arguments, queue in due_work():
+        enqueue(task, *arguments, queue=queue)
+    for merchant in Merchant.objects.all():
+        number_events(merchant)
+
+
+def due_work() -> Iterator[tuple[str, list[str], str]]:
+    """The task, arguments and queue for each due row."""
+    for provider in ADAPTERS:
+        due = {"provider": provider, "due_at__lte": Now()}
+        operations = Operation.objects.filter(**due).order_by("due_at")
+        for operation_id in operations.values_list("id", flat=True)[:_BATCH]:
+            yield "payments.send", [str(operation_id)], provider
+        for kind, (model, _) in _POLLED.items():
+            rows = model.objects.filter(**due).order_by("due_at")
+            for row_id in rows.values_list("id", flat=True)[:_BATCH]:
+                yield "payments.poll", [kind, row_id], provider
+    # After a database restore, an order that looks open may have been paid in time.
+    if is_paused():
+        return
+    expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
+    for order_id in expired.order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
+        yield "payments.expire", [order_id], "celery"
+
+
+def poll_row(kind: str, row_id: str) -> None:
+    model, life = _POLLED[kind]
+    row = model.objects.filter(id=row_id, due_at__lte=Now()).first()
+    if row is None:
+        return
+    is_last = clock.now() - row.created_at > life
+    next_time = None if is_last else Now() + clock.back_off(row.polls + 1)
+    same_turn = model.objects.filter(id=row_id, due_at=row.due_at)
+    if not same_turn.update(due_at=next_time, polls=row.polls + 1):
+        return
+    with logging_ids(order=order_id_of(row)):
+        try:
+            _check(row)
+        except Unavailable as error:
+            logger.warning("Could not poll %s: %s", row_id, error)
+            if error.retry_after_seconds:
+                until = Now() + timedelta(seconds=error.retry_after_seconds)
+                model.objects.filter(id=row_id, due_at__lt=until).update(due_at=until)
+    if is_last and model.objects.filter(id=row_id, status="pending").exists():
+        detail = f"The {kind} is still pending at {row.provider} after {life.days} days."
+        open_case(Case.Kind.ATTENTION, row_id, detail, order_id=order_id_of(row), occasion="slow")
+
+
+def _check(row: Polled) -> None:
+    if isinstance(row, Attempt):
+        link = fetch.fetch_attempt(row, "poll")
+        if link and link.status == "closed":
+            Attempt.objects.filter(id=row.id).update(due_at=None)
+    elif isinstance(row, Payment) and row.status == PaymentStatus.SUCCEEDED:
+        fetch.fetch_refunds(row, "poll")
+        Payment.objects.filter(id=row.id).update(due_at=None)
+    elif isinstance(row, Payment):
+        fetch.fetch_payment(row.provider, row.provider_id, "poll")
+    elif isinstance(row, Dispute):
+        fetch.fetch_disputes(row.payment, "poll")
+    else:
+        fetch.fetch_transfer(row, "poll")

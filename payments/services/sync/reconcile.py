@@ -1,0 +1,293 @@
+"""Comparing our records with the providers' lists, in both directions.
+
+A list only says where to look. It can lag, so the object itself is read before anything that we
+know is changed or called missing. What agrees is not written to, and each difference that
+remains has one case, so a second run changes nothing.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Transfer
+from payments.money import format_amount
+from payments.providers.facts import DisputeFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.interface import LookUpNotAllowed, Provider, Unavailable
+from payments.providers.registry import ADAPTERS, enabled_providers
+from payments.services.apply import Observation, apply_fact
+from payments.services.base import clock
+from payments.services.base.cases import close_cases, open_case
+from payments.services.base.history import order_id_of
+from payments.services.sync import fetch
+from payments.services.sync.fetch import with_returned_surplus
+from payments.states import TRANSITIONS
+
+logger = logging.getLogger(__name__)
+
+# A refund can fail for 30 days after it succeeded.
+RECENT = timedelta(days=31)
+# How long something that only a list can show may be missing from that list.
+_LIST_LAG = timedelta(hours=1)
+
+_SOURCE = "reconciliation"
+_DIFFERENCES = (Case.Kind.DIFFERENCE, Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
+
+Row = Payment | Refund | Payout | Dispute
+Fact = PaymentFact | RefundFact | PayoutFact | DisputeFact
+
+# Payments first: the others refer to them, and they create the payouts that the list then finds.
+_LISTS: dict[str, tuple[type[Row], str]] = {
+    "payments": (Payment, "pay"),
+    "refunds": (Refund, "ref"),
+    "disputes": (Dispute, "dsp"),
+    "payouts": (Payout, "out"),
+}
+
+
+@dataclass
+class Comparison:
+    """The result for one list of one provider."""
+
+    provider: str
+    kind: str
+    listed: int = 0
+    applied: int = 0
+    differences: list[str] = field(default_factory=list)
+    not_checked: str = ""  # the first reason why some of it could not be compared
+
+
+def reconcile_period(
+    start: datetime,
+    end: datetime,
+    providers: Collection[str] = (),
+    progress: Callable[[Comparison], None] = lambda comparison: None,
+) -> Iterator[Comparison]:
+    """Compare what was made in [start, end), one list after another."""
+    for kind, (model, _) in _LISTS.items():
+        for name in dict.fromkeys(providers or ADAPTERS):
+            if kind == "disputes" and not ADAPTERS[name].rules.reports_disputes:
+                continue
+            ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
+            # A provider whose key was removed is not checked, and that must be said.
+            if providers or name in enabled_providers() or ours.exists():
+                yield _compare(Comparison(name, kind), start, end, progress)
+
+
+def reconcile_recent_days() -> None:
+    """The nightly run. Nobody reads its output, so a list that failed becomes a case."""
+    now = clock.now()
+    for comparison in reconcile_period(now - RECENT, now):
+        subject_id = f"{comparison.provider}:{comparison.kind}"
+        if not comparison.not_checked:
+            close_cases(subject_id, Case.Kind.DIFFERENCE, resolution="A later run checked them.")
+        elif not Case.objects.filter(subject_id=subject_id, closed_at=None).exists():
+            detail = (
+                f"The {comparison.kind} at {comparison.provider} were not checked: "
+                f"{comparison.not_checked}"
+            )
+            _open_difference(subject_id, detail, None, now.date())
+
+
+def _compare(
+    comparison: Comparison, start: datetime, end: datetime, progress: Callable[[Comparison], None]
+) -> Comparison:
+    model, prefix = _LISTS[comparison.kind]
+    rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
+    compared: set[str] = set()
+    unrecorded: set[str] = set()
+
+    with _noting_failure(comparison):
+        seen = fetch.observe(comparison.provider, _SOURCE)
+        for fact in getattr(seen.provider, f"list_{comparison.kind}")(start, end):
+            with _noting_failure(comparison, fact.id):
+                known = rows.filter(provider_id=fact.id).exclude(provider_id="")
+                if row := _compare_listed(fact, known, seen, comparison):
+                    compared.add(row.id)
+                else:
+                    unrecorded.add(seen.row_id(prefix, fact.id))
+            comparison.listed += 1
+            progress(comparison)
+
+        # Reached only if the list was read to its end: half a list shows nothing to be missing.
+        ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
+        for row_id in _at_provider(ours).values_list("id", flat=True):
+            if row_id not in compared:
+                with _noting_failure(comparison, row_id):
+                    _compare_unlisted(rows.get(id=row_id), start, end, comparison)
+                compared.add(row_id)
+                progress(comparison)
+
+    cases = Case.objects.filter(closed_at=None).order_by("id")
+    comparison.differences = [
+        detail
+        for subject_id, kind, detail in cases.values_list("subject_id", "kind", "detail")
+        if subject_id in unrecorded or (subject_id in compared and kind in _DIFFERENCES)
+    ]
+    return comparison
+
+
+@contextmanager
+def _noting_failure(comparison: Comparison, name: str = "") -> Iterator[None]:
+    """One object or list that fails must not hide the others, nor pass for agreeing."""
+    try:
+        yield
+    except Exception as error:
+        reason = str(error)
+        if not isinstance(error, Unavailable):
+            logger.exception("Could not reconcile %s %s", comparison.provider, comparison.kind)
+            reason = f"{type(error).__name__}; the log has the details"
+        comparison.not_checked = comparison.not_checked or (f"{name}: {reason}" if name else reason)
+
+
+def _at_provider(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Those that the provider must know. The sender answers for what is still being sent."""
+    if rows.model is Refund:
+        rows = rows.exclude(origin=Transfer.Origin.EXTERNAL)
+    return rows.filter(~Q(provider_id="") | Q(status="succeeded"))
+
+
+def _compare_listed(
+    fact: Fact, known: QuerySet[Any], seen: Observation, comparison: Comparison
+) -> Row | None:
+    row: Row | None = known.first()
+    if row is None:
+        if isinstance(fact, RefundFact | DisputeFact):
+            fetch.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
+        apply_fact(
+            fact, with_returned_surplus([fact], seen) if isinstance(fact, PaymentFact) else seen
+        )
+        row = known.first()
+        comparison.applied += row is not None
+    elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):
+        # A payment never goes back, so a stale row does no harm; and some fees are only listed.
+        _apply(row, fact, seen, comparison)
+    if row is None:
+        return None
+    if _is_news(row, fact) or _disagreement(row, fact):
+        with suppress(LookUpNotAllowed):
+            _look_again(row, comparison, listed=fact)
+            return row
+    if _is_news(row, fact):
+        _apply(row, fact, seen, comparison)  # the list is all that this provider will show
+    _judge(row, _disagreement(row, fact))
+    return row
+
+
+def _compare_unlisted(row: Row, start: datetime, end: datetime, comparison: Comparison) -> None:
+    try:
+        _look_again(row, comparison)
+    except LookUpNotAllowed:
+        if row.status == "succeeded" and _should_be_listed(row, start, end):
+            _judge(row, "does not list it")
+
+
+def _should_be_listed(row: Row, start: datetime, end: datetime) -> bool:
+    """Whether the provider moved this money well inside the period, and long enough ago."""
+    postings = Posting.objects.filter(subject_id=row.id).order_by("id")
+    told = postings.values_list("provider_time", flat=True).first()
+    moved_at = told or row.seen_at or row.created_at
+    return start <= moved_at < min(end - clock.leases(1), clock.now() - _LIST_LAG)
+
+
+def _look_again(row: Row, comparison: Comparison, listed: Fact | None = None) -> None:
+    seen = fetch.observe(row.provider, _SOURCE)
+    fact = _read(row, seen.provider)
+    if fact is None:
+        no_money = row.status in ("failed", "canceled") and listed is None
+        _judge(row, "" if no_money else "does not know it")
+        return
+    if _is_news(row, fact) or fact.id != row.provider_id:
+        _apply(row, fact, seen, comparison)
+    # A webhook may have told us more since the call, and then there is nothing to compare.
+    row.refresh_from_db()
+    if seen.is_news_for(row):
+        _judge(row, _disagreement(row, fact) or _other_fee(row, listed))
+
+
+def _read(row: Row, provider: Provider) -> Fact | None:
+    """The provider's object as it is now. Unlike `fetch`, this writes nothing."""
+    if isinstance(row, Payment):
+        return provider.read_payment(row.provider_id)
+    if isinstance(row, Dispute):
+        disputes = provider.read_disputes(row.payment.provider_id)
+        return next((fact for fact in disputes if fact.id == row.provider_id), None)
+    marker = row.marker
+    if isinstance(row, Payout):
+        return next(iter(provider.read_payouts(marker, row.provider_id)), None)
+    if row.provider_id:
+        return provider.read_refund(row.provider_id, row.currency)
+    refunds = provider.read_refunds(row.payment.provider_id, row.payment.alias)
+    return next((fact for fact in refunds if fact.marker == marker), None)
+
+
+def _apply(row: Row, fact: Fact, seen: Observation, comparison: Comparison) -> None:
+    def state() -> list[object]:
+        return [getattr(row, name, None) for name in ("status", "fee", "role", "withdrawn")]
+
+    before = state()
+    apply_fact(fact, seen)
+    row.refresh_from_db()
+    comparison.applied += state() != before
+
+
+def _is_news(row: Row, fact: Fact) -> bool:
+    """Whether applying this fact could change more than the time at which we last looked."""
+    if fact.status in TRANSITIONS[str(row._meta.model_name)].get(row.status, ()):
+        return True
+    if isinstance(row, Dispute):
+        return isinstance(fact, DisputeFact) and row.withdrawn != fact.withdrawn
+    if getattr(fact, "attention", ""):
+        told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.ATTENTION)
+        if not told.filter(occasion=fact.status).exists():
+            return True
+    fee = getattr(fact, "fee", None)
+    return bool(fee and fee.amount and row.status == "succeeded" and not getattr(row, "fee", 0))
+
+
+def _disagreement(row: Row, fact: Fact) -> str:
+    """What the provider says that our row does not, or ""."""
+    if isinstance(fact, PaymentFact):
+        amount = fact.received if fact.status == "succeeded" else row.amount
+    else:
+        amount = fact.amount
+    if (row.status, row.amount, row.currency) != (fact.status, amount, fact.currency):
+        return f"shows {format_amount(amount, fact.currency, 'en')}, {fact.status}"
+    return _other_fee(row, fact)
+
+
+def _other_fee(row: Row, fact: Fact | None) -> str:
+    if isinstance(row, Payment | Payout) and isinstance(fact, PaymentFact | PayoutFact):
+        fee = fact.fee if row.fee and row.status == "succeeded" else None
+        if fee and (fee.amount, fee.currency) != (row.fee, row.fee_currency):
+            theirs = format_amount(fee.amount, fee.currency, "en")
+            return f"shows a fee of {theirs}, not {format_amount(row.fee, row.fee_currency, 'en')}"
+    return ""
+
+
+def _judge(row: Row, disagreement: str) -> None:
+    if not disagreement:
+        close_cases(row.id, Case.Kind.DIFFERENCE, resolution="The provider now agrees.")
+        return
+    # Applying opens its own case for a refund or a payout that is reported on other terms.
+    told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.WRONG_AMOUNT, closed_at=None)
+    if not (isinstance(row, Transfer) and told.exists()):
+        ours = format_amount(row.amount, row.currency, "en")
+        detail = (
+            f"We have {row._meta.model_name} {row.provider_id or row.id} as {ours}, {row.status}, "
+            f"but {row.provider} {disagreement}."
+        )
+        _open_difference(row.id, detail, order_id_of(row), disagreement)
+
+
+def _open_difference(subject_id: str, detail: str, order_id: str | None, occasion: object) -> None:
+    # A difference that went away and has come back is a new matter. One that a person has
+    # looked into and closed is not.
+    cases = Case.objects.filter(subject_id=subject_id, kind=Case.Kind.DIFFERENCE)
+    went_away = cases.filter(closed_by="PayOnce").count()
+    occasion = f"{went_away}:{occasion}"
+    open_case(Case.Kind.DIFFERENCE, subject_id, detail, order_id=order_id, occasion=occasion)
