@@ -22,7 +22,7 @@ DJANGO_COMMANDS = {
     "migrate": "Create the database's tables, or bring them up to date.",
     "createsuperuser": "Create an administrator of the back-office.",
 }
-OUR_APPS = ("config", "idempotency", "payments", "webhooks")
+OUR_APPS = ("backoffice", "config", "idempotency", "payments", "webhooks")
 # Help must work before anything is configured. It connects to none of these.
 SETTINGS_FOR_HELP = {
     "DATABASE_URL": "postgresql:///unused",

@@ -5,7 +5,7 @@ import sys
 from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 
-from config.backoffice.outage import outage_page
+from config.outage import outage_page
 from idempotency.problems import DATABASE_DOWN, problem, unavailable
 from payments.api.answers import not_found as nothing_here
 

@@ -78,7 +78,7 @@ WSGI_APPLICATION = "config.wsgi.application"
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
-    "config.backoffice.apps.SiteConfig",
+    "backoffice.apps.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -93,7 +93,7 @@ INSTALLED_APPS = [
     "payments",
     "payments.page",
     "webhooks",
-    "config.backoffice.apps.BackOfficeConfig",
+    "backoffice.apps.BackOfficeConfig",
     "django_otp",
     "django_otp.plugins.otp_totp",
     "axes",
@@ -107,7 +107,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "config.backoffice.middleware.back_office",
+    "backoffice.middleware.back_office",
     "idempotency.middleware.IdempotencyMiddleware",
 ]
 
@@ -186,7 +186,7 @@ WHITENOISE_USE_FINDERS = True
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
-LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
+LOCALE_PATHS = [BASE_DIR / "backoffice" / "locale"]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_TZ = True
@@ -199,9 +199,9 @@ UNFOLD = {
     "SHOW_LANGUAGES": True,
     "STYLES": [f"{STATIC_URL}backoffice/pages.css"],
     "SCRIPTS": [f"{STATIC_URL}backoffice/pages.js"],
-    "DASHBOARD_CALLBACK": "config.backoffice.home.dashboard",
-    "ENVIRONMENT": "config.backoffice.navigation.environment",
-    "SIDEBAR": {"navigation": "config.backoffice.navigation.sidebar"},
+    "DASHBOARD_CALLBACK": "backoffice.pages.home.dashboard",
+    "ENVIRONMENT": "backoffice.navigation.environment",
+    "SIDEBAR": {"navigation": "backoffice.navigation.sidebar"},
 }
 
 # Only a clear no turns it off, so that a slip of the keyboard does not.

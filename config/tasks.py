@@ -1,7 +1,6 @@
-"""Celery's entrances for monitoring and the back-office."""
+"""Celery's entrances for monitoring."""
 
 from celery import shared_task
-from django.core.management import call_command
 
 from config.monitoring import totals
 
@@ -14,8 +13,3 @@ def ping() -> None:
 @shared_task(name="monitoring.purge")
 def purge() -> None:
     totals.purge_old_hours()
-
-
-@shared_task(name="backoffice.purge")
-def purge_sessions() -> None:
-    call_command("clearsessions")

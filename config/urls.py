@@ -9,7 +9,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("webhooks.urls")),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
-    path("", include("config.backoffice.urls")),
+    path("", include("backoffice.urls")),
     path("pay/", include("payments.page.urls")),
     path("metrics", metrics),
     path("healthz", health.alive),

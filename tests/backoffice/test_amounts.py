@@ -3,7 +3,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from payments.admin.amounts import parse_amount
+from backoffice.base.amounts import parse_amount
 from payments.money import DIGITS, MAX_AMOUNT, format_amount
 
 

@@ -7,16 +7,16 @@ from babel.messages.mofile import read_mo
 from babel.messages.pofile import read_po
 from django.utils.translation.template import templatize
 
-from payments.admin.refusals import BY_CODE
+from backoffice.base.refusals import BY_CODE
 from tests.backoffice.situations import payment_of
 from tests.backoffice.staff import Staff, page_of
 from tests.support.shop import expect
 
 ROOT = Path(__file__).parents[2]
-CATALOGUE = ROOT / "config/locale/fr/LC_MESSAGES"
+CATALOGUE = ROOT / "backoffice/locale/fr/LC_MESSAGES"
 SOURCES = (
-    *("payments/admin/*.py", "payments/models/*.py", "payments/states.py", "webhooks/*.py"),
-    *("config/backoffice/*.py", "templates/admin/*.html", "templates/backoffice/*.html"),
+    *("backoffice/**/*.py", "payments/models/*.py", "payments/states.py", "webhooks/*.py"),
+    *("config/outage.py", "templates/admin/*.html", "templates/backoffice/*.html"),
 )
 KEYWORDS = DEFAULT_KEYWORDS | {"gettext_lazy": None, "pgettext_lazy": ((1, "c"), 2)}
 # Unfold has no French of its own.
@@ -55,7 +55,7 @@ def test_the_catalogue_is_complete_and_has_nothing_left_over():
 
 
 def test_the_compiled_catalogue_is_current():
-    """Compile it with `pybabel compile -D django -d config/locale`."""
+    """Compile it with `pybabel compile -D django -d backoffice/locale`."""
     assert translations(read_mo, "django.mo") == translations(read_po, "django.po")
 
 

@@ -5,11 +5,11 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from backoffice.base import records
+from backoffice.base.timeline import LINES
 from config.monitoring import figures, heartbeats, totals
 from config.monitoring.figures import observe_request
 from payments import counters
-from payments.admin import pages
-from payments.admin.timeline import LINES
 from payments.models import Attempt, History, Order
 from tests.backoffice import situations
 from tests.backoffice.staff import text_of
@@ -54,7 +54,7 @@ def test_every_page_opens_without_a_secret_or_a_provider_call(shop, administrato
 
 
 def test_a_longer_list_makes_no_more_queries_and_its_pages_miss_nothing(shop, viewer, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 4)
+    monkeypatch.setattr(records, "PAGE_SIZE", 4)
     references = {shop.order()["reference"] for _ in range(9)}
     Order.objects.update(created_at=Order.objects.first().created_at)
     query, listed, costs = "", [], set()

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from payments.admin import verdict
+from backoffice.pages import verdict
 from tests.backoffice.situations import (
     paid_twice,
     parked_webhook,

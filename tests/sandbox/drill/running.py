@@ -7,7 +7,7 @@ import subprocess
 
 from sandbox.launcher.stack import CODE, PAYONCE
 
-PACKAGES = ("config", "idempotency", "payments", "sandbox", "templates", "webhooks")
+PACKAGES = ("backoffice", "config", "idempotency", "payments", "sandbox", "templates", "webhooks")
 MIGRATION = """
 from django.db import migrations
 

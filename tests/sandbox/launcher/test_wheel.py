@@ -4,7 +4,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 from sandbox.launcher.stack import CODE
 
-PACKAGED = ("config", "idempotency", "payments", "sandbox", "templates", "webhooks")
+PACKAGED = ("backoffice", "config", "idempotency", "payments", "sandbox", "templates", "webhooks")
 
 
 def test_the_wheel_holds_all_code_templates_and_static_files_and_nothing_else(tmp_path):

@@ -1,0 +1,1 @@
+"""The back-office: every staff page, role and sign-in."""

@@ -1,0 +1,19 @@
+from django.apps import AppConfig, apps
+from django.contrib.admin.apps import SimpleAdminConfig
+from django.db.models.signals import post_migrate
+
+
+class SiteConfig(SimpleAdminConfig):
+    """No autodiscovery: django-otp's own admin would show every second factor's secret."""
+
+    default_site = "backoffice.site.BackOffice"
+
+
+class BackOfficeConfig(AppConfig):
+    name = "backoffice"
+
+    def ready(self) -> None:
+        from backoffice.access.roles import create_roles
+
+        # Django has made the other apps' permissions by the time that it gets to this one.
+        post_migrate.connect(create_roles, sender=apps.get_app_config("axes"))

@@ -1,0 +1,147 @@
+"""The history, in words."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import F, QuerySet
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from backoffice.base.display import moment, provider_title, tone_of
+from backoffice.base.secrecy import safe_text
+from payments.models import History
+
+# Of each kind of line. A provider's long outage can write thousands.
+MOST_LINES = 200
+
+CALLS = {
+    "start": _("Create a payment link"),
+    "close": _("Close a payment link"),
+    "capture": _("Capture the payment"),
+    "cancel": _("Cancel the authorisation"),
+    "refund": _("Send a refund"),
+    "recipient": _("Register the recipient"),
+    "payout": _("Send a payout"),
+}
+OUTCOMES = {
+    "accepted": pgettext_lazy("call", "accepted"),
+    "refused": pgettext_lazy("call", "refused"),
+    "not_sent": pgettext_lazy("call", "not sent"),
+    "unknown": pgettext_lazy("call", "outcome unknown"),
+}
+LINES = {
+    "order.open": _("Order open for payment"),
+    "order.authorized": _("Order authorised"),
+    "order.paid": _("Order paid"),
+    "order.partially_refunded": _("Order partly refunded"),
+    "order.refunded": _("Order refunded"),
+    "order.canceled": _("Order cancelled"),
+    "order.released": _("Seller's share released"),
+    "attempt.starting": _("Payment link requested"),
+    "attempt.open": _("Payment link ready"),
+    "attempt.processing": _("Customer is paying"),
+    "attempt.declined": _("Payment declined"),
+    "attempt.succeeded": _("Payment link paid"),
+    "attempt.closed": _("Payment link withdrawn"),
+    "payment.authorized": _("Money held on the customer's account"),
+    "payment.succeeded": _("Money received"),
+    "payment.canceled": _("Hold on the customer's account lifted"),
+    "refund.pending": _("Refund under way"),
+    "refund.succeeded": _("Refund succeeded"),
+    "refund.failed": _("Refund failed"),
+    "payout.pending": _("Payout under way"),
+    "payout.succeeded": _("Payout succeeded"),
+    "payout.failed": _("Payout failed"),
+    "dispute.open": _("Dispute opened"),
+    "dispute.won": _("Dispute won"),
+    "dispute.lost": _("Dispute lost"),
+    "seller.updated": _("Seller changed"),
+    "event.resent": _("Event resent"),
+    "endpoint.created": _("Endpoint created"),
+    "endpoint.secret_rotated": _("Endpoint's secret rotated"),
+    "endpoint.disabled": _("Endpoint disabled"),
+    "staff.check": _("Asked the provider"),
+    "staff.retry_key": _("Retried a request key"),
+    "staff.refund": _("Asked for a refund"),
+    "staff.cancel": _("Asked to cancel the order"),
+    "staff.retry_payout": _("Retried a failed payout"),
+    "staff.never_happened": _("Declared that it never happened"),
+    "staff.withdraw": _("Withdrew it before it was sent"),
+    "staff.identify": _("Identified it at the provider"),
+    "staff.failure_final": _("Declared the failure final"),
+    "staff.close_case": _("Closed a case"),
+    "staff.pause": _("Paused outgoing money"),
+    "staff.resume": _("Resumed outgoing money"),
+    "staff.reprocess_webhook": _("Reprocessed a webhook"),
+    "staff.set_payouts": _("Changed how the seller is paid"),
+    "staff.set_destination": _("Changed the seller's destination"),
+    "staff.create_merchant": _("Created the merchant"),
+    "staff.create_api_key": _("Created an API key"),
+    "staff.revoke_api_key": _("Revoked the API key"),
+}
+_SOURCES = {
+    "api": _("API"),
+    "customer": _("customer"),
+    "webhook": _("webhook"),
+    "page": _("routine check"),
+    "return": _("customer"),
+    "poll": _("routine check"),
+    "reply": _("provider's reply"),
+    "look-up": _("look-up"),
+    "sender": _("look-up"),
+    "checkout": _("checkout"),
+    "expiry": _("expiry"),
+    "reconciliation": _("reconciliation"),
+}
+_ENDINGS = {
+    "replaced": _("No longer needed"),
+    "expired": _("Expired"),
+    "lost": _("The provider's reply was lost"),
+    "refused": _("The provider refused it"),
+}
+
+
+@dataclass(frozen=True)
+class TimelineItem:
+    at: datetime
+    kind: object
+    text: object
+    detail: object = ""
+    source: object = ""
+    address: str = ""
+    tone: str = "plain"
+
+    @property
+    def time(self) -> str:
+        return moment(self.at)
+
+
+def history_items(history: QuerySet[History]) -> list[TimelineItem]:
+    """The latest lines, oldest first."""
+    # The sum keeps PostgreSQL from walking the primary key in search of them.
+    latest = history.order_by((F("id") + 0).desc())[:MOST_LINES]
+    return [_entry(line) for line in reversed(list(latest))]
+
+
+def _entry(line: History) -> TimelineItem:
+    family, *rest = line.what.split(".")
+    detail, tone = safe_text(line.detail), tone_of(line.what.rpartition(".")[2])
+    if family == "call":
+        call, outcome = rest
+        text = _("%(call)s: %(outcome)s") % {
+            "call": CALLS.get(call, call),
+            "outcome": OUTCOMES.get(outcome, outcome),
+        }
+        source = provider_title(line.source)
+        return TimelineItem(line.created_at, _("Provider call"), text, detail, source, tone=tone)
+    words = LINES.get(line.what, line.what)
+    if family == "staff":
+        return TimelineItem(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
+    return TimelineItem(
+        line.created_at,
+        _("Status"),
+        words,
+        _ENDINGS.get(detail, detail) if family == "attempt" else detail,
+        _SOURCES.get(line.source, line.source),
+        tone=tone,
+    )

@@ -1,0 +1,66 @@
+"""What Unfold asks of us to draw the frame around every page."""
+
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Model
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from backoffice.base.display import list_address
+from backoffice.base.records import RecordAdmin
+from idempotency.models import RequestKey
+from payments import models as payments
+from webhooks import models as webhooks
+
+
+def record_admin(model: type[Model]) -> RecordAdmin:
+    return cast(RecordAdmin, admin.site.get_model_admin(model))
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    def item(model: type[Model], icon: str, title: str = "") -> dict[str, Any]:
+        may_view = admin.site.get_model_admin(model).has_view_permission(request)
+        return {
+            "title": title or capfirst(record_admin(model).plural),
+            "icon": icon,
+            "link": list_address(model),
+            "permission": lambda _request: may_view,
+        }
+
+    home = {"title": _("Home"), "icon": "home", "link": reverse("admin:index")}
+    money = [
+        item(payments.Order, "shopping_bag"),
+        item(payments.Payment, "payments"),
+        item(payments.Refund, "undo"),
+        item(payments.Payout, "send_money"),
+        item(payments.Seller, "storefront"),
+        item(payments.Posting, "menu_book"),
+    ]
+    traffic = [
+        item(RequestKey, "key"),
+        item(payments.Operation, "call_made"),
+        item(webhooks.InboundDelivery, "call_received"),
+        item(payments.Event, "campaign"),
+        item(webhooks.OutboundDelivery, "outbox"),
+    ]
+    set_up = [
+        item(payments.Merchant, "store"),
+        item(payments.ApiKey, "vpn_key"),
+        item(webhooks.Endpoint, "webhook"),
+        item(User, "group", _("Staff")),
+    ]
+    return [
+        {"items": [home, item(payments.Case, "flag")]},
+        {"title": _("Money"), "items": money},
+        {"title": _("Traffic"), "items": traffic},
+        {"title": _("Set-up"), "items": set_up},
+    ]
+
+
+def environment(request: HttpRequest) -> list[str] | None:
+    return [_("Sandbox"), "warning"] if settings.PAYONCE_SANDBOX else None

@@ -1,0 +1,113 @@
+"""Cases: what the system could not decide."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base.actions import Action
+from backoffice.base.display import badge
+from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.terms import Terms
+from payments.models import Case, Operation, Payment, Payout, Refund, Seller
+from payments.services.actions.resolutions import close_case
+
+Kind = Case.Kind
+
+ADVICE = {
+    Kind.UNKNOWN_OUTCOME: _(
+        "Look for it in the provider's dashboard, then open the call below and resolve it: it "
+        "happened, or it never did. Until then, do not send the money another way."
+    ),
+    Kind.SURPLUS: _(
+        "PayOnce returns a surplus by itself when that is safe. If no refund is under way, check "
+        "that the customer was not already repaid, then refund this payment."
+    ),
+    Kind.WRONG_AMOUNT: _(
+        "The amount is not the one that we asked for. Compare with the provider's dashboard. "
+        "Refund a payment of the wrong amount before the customer pays again."
+    ),
+    Kind.UNMATCHED: _(
+        "Money moved at the provider without a request of ours. Find out who moved it and why."
+    ),
+    Kind.LATE_FAILURE: _(
+        "It failed after it was accepted. Check with the provider before it is sent again."
+    ),
+    Kind.TURNED_UP: _(
+        "Money that was given up for lost did move. Check whether it was also sent a second time."
+    ),
+    Kind.FAILED_PAYOUT: _("Check the seller's destination, then retry the payout."),
+    Kind.DISPUTE: _("Answer it in the provider's dashboard. Do not refund the disputed amount."),
+    Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
+    Kind.ATTENTION: _("Something is waiting at the provider. See its dashboard."),
+}
+
+
+class CloseCase(Action[Case]):
+    name = "close_case"
+    title = _("Close the case")
+    right = Right.OPERATE
+    noted_as = "staff.close_case"
+    own_page_only = True
+
+    def is_offered(self) -> bool:
+        return self.row.closed_at is None
+
+    def consequences(self) -> list[str]:
+        return [gettext("The case leaves the home page for good. Closing it moves no money.")]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        close_case(self.row, by=self.by, reason=reason)
+        return gettext("The case is closed.")
+
+
+class CaseAdmin(RecordAdmin):
+    plural = _("cases")
+    list_display = ("matter", "standing", "detail", "order", "created_at")
+    list_select_related = ("order",)
+    order_by = "-id"
+    details = ("advice", "subject", "closed_at", "closed_by", "resolution")
+    filters = {
+        "open": (_("Open cases"), lambda cases: cases.filter(closed_at=None).order_by("created_at"))
+    }
+    offers = (CloseCase,)
+
+    @admin.display(description=_("kind"))
+    def matter(self, case: Case) -> str:
+        return case.get_kind_display()
+
+    @admin.display(description=_("status"))
+    def standing(self, case: Case) -> str:
+        return badge("done", _("Closed")) if case.closed_at else badge("pending", _("Open"))
+
+    @admin.display(description=_("what to do"))
+    def advice(self, case: Case) -> str:
+        return "" if case.closed_at else str(ADVICE[Kind(case.kind)])
+
+    @admin.display(description=_("subject"))
+    def subject(self, case: Case) -> str:
+        return case.subject_id
+
+    def name_of(self, row: Case) -> str:
+        return str(row.pk)
+
+    def subject_id(self, row: Case) -> str:
+        return row.subject_id
+
+    def matches(self, terms: Terms) -> Q:
+        return Q(subject_id__in=[*terms.ids, *terms.spellings])
+
+    def related(self, request: HttpRequest, row: Case) -> list[Table]:
+        name = row.subject_id
+        calls = Q(refund_id=name) | Q(payout_id=name) | Q(payment_id=name)
+        return [
+            *(
+                self.admin_of(m).latest(request, Q(id=name))
+                for m in (Payment, Refund, Payout, Seller)
+            ),
+            self.admin_of(Operation).latest(request, calls),
+        ]

@@ -1,0 +1,126 @@
+"""The ledger, and its export."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.base.display import list_address, money
+from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.terms import Terms
+from payments.models import Order, Posting
+from payments.services.ledger import ledger_csv
+
+
+def posting_amount(posting: Posting) -> str:
+    """The sum of its credits. Prefetch its lines."""
+    credits = (-line.amount for line in posting.lines.all() if line.amount < 0)
+    return money(sum(credits), posting.currency)
+
+
+def posting_title(posting: Posting) -> str:
+    kinds = {"pay": _("Payment"), "ref": _("Refund"), "out": _("Payout")}
+    kind = str(kinds.get(posting.subject_id[:3], _("Dispute")))
+    if ":fee" in posting.fact:
+        kind = gettext("Provider's fee")
+    reversal = gettext("%(kind)s, reversed") % {"kind": kind}
+    return reversal if posting.fact.endswith(":reversed") else kind
+
+
+class _Day(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    input_formats = ("%Y-%m-%d", "%d/%m/%Y")
+
+
+class ExportForm(forms.Form):
+    first = _Day(label=_("First day (UTC)"))
+    last = _Day(label=_("Last day, included"))
+    language = forms.ChoiceField(
+        label=_("For a spreadsheet in"), choices=settings.LANGUAGES, widget=forms.RadioSelect
+    )
+
+    def clean(self) -> None:
+        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
+        if first and last and last < first:
+            self.add_error("last", gettext("The last day is before the first."))
+
+
+class PostingAdmin(RecordAdmin):
+    plural = _("ledger")
+    list_display = ("booked_at", "what", "credits", "provider", "provider_reference", "order")
+    list_select_related = ("order",)
+    order_by = "-booked_at"
+    details = ("merchant", "provider_time", "fact")
+
+    def get_queryset(self, request: HttpRequest) -> Rows:
+        return super().get_queryset(request).prefetch_related("lines")
+
+    @admin.display(description=_("kind"))
+    def what(self, posting: Posting) -> str:
+        return posting_title(posting)
+
+    @admin.display(description=_("amount"))
+    def credits(self, posting: Posting) -> str:
+        return posting_amount(posting)
+
+    def name_of(self, row: Posting) -> str:
+        return str(row.pk)
+
+    def subject_id(self, row: Posting) -> str:
+        return f"posting:{row.pk}"
+
+    def matches(self, terms: Terms) -> Q:
+        orders = list(Order.objects.filter(terms.by_name).values_list("id", flat=True))
+        return Q(subject_id__in=terms.ids) | Q(order_id__in=orders)
+
+    def related(self, request: HttpRequest, row: Posting) -> list[Table]:
+        rows = [
+            [
+                line.account,
+                line.get_kind_display(),
+                money(line.amount, row.currency) if line.amount > 0 else "–",
+                money(-line.amount, row.currency) if line.amount < 0 else "–",
+            ]
+            for line in row.lines.all()
+        ]
+        headers = [_("Account"), _("Kind"), _("Debit"), _("Credit")]
+        return [Table(_("Lines"), headers, [(cells, []) for cells in rows])]
+
+    def list_buttons(self, request: HttpRequest) -> list[Button]:
+        return [Button(_("Export the ledger"), list_address(Posting, "export"))]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self._export)
+        return [path("export/", view, name="payments_posting_export"), *super().get_urls()]
+
+    def _export(self, request: HttpRequest) -> HttpResponseBase:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        today = timezone.now().date()
+        usual: dict[str, Any] = {"first": today.replace(day=1), "last": today}
+        form = ExportForm(
+            request.GET or None, initial=usual | {"language": get_language()}, label_suffix=""
+        )
+        if not form.is_valid():
+            title = _("Export the ledger")
+            return self.render(request, "backoffice/export.html", title=title, form=form)
+        first, last = form.cleaned_data["first"], form.cleaned_data["last"]
+        end = _midnight(min(last, date.max - timedelta(days=1))) + timedelta(days=1)
+        return StreamingHttpResponse(
+            ledger_csv(_midnight(first), end, form.cleaned_data["language"]),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": f'attachment; filename="ledger-{first}-{last}.csv"'},
+        )
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

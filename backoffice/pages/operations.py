@@ -1,0 +1,206 @@
+"""Provider calls: deciding those whose outcome is unknown, and holding those that send money."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.dateformat import format as format_date
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base import display
+from backoffice.base.actions import Action
+from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.terms import Terms
+from backoffice.base.timeline import CALLS
+from backoffice.pages.orders import AskProvider
+from payments.models import Case, Operation
+from payments.services.actions import pause, resolutions
+from payments.services.base.installation import is_paused
+from payments.services.dispatch import MOVES_MONEY
+from payments.services.intents.operations import unknown
+from payments.services.sync import fetch_operation
+from payments.states import UNRESOLVED, OperationStatus
+
+
+class AskAboutOperation(AskProvider):
+    def is_offered(self) -> bool:
+        return self.row.status in UNRESOLVED
+
+    def ask(self) -> None:
+        fetch_operation(self.row, self.by)
+
+
+class Decision(Action[Operation]):
+    right = Right.MOVE_MONEY
+    is_grave = True
+    calls_provider = True
+    own_page_only = True
+
+    def is_offered(self) -> bool:
+        return self.row.status == OperationStatus.UNKNOWN and self.row.kind in MOVES_MONEY
+
+
+class Identify(Decision):
+    name = "identify"
+    title = _("Resolve: it happened")
+    noted_as = "staff.identify"
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "Use this when you have found the refund or payout in the provider's dashboard. "
+                "PayOnce reads it there, and books it as this one only if its amount, currency "
+                "and destination match. Nothing is sent."
+            )
+        ]
+
+    def fields(self) -> dict[str, forms.Field]:
+        return {"provider_id": forms.CharField(label=_("Provider's reference"), max_length=200)}
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        provider_id = Terms(values["provider_id"]).text
+        resolutions.identify_object(self.row, provider_id, by=self.by, reason=reason)
+        return gettext("It matches, and is now booked.")
+
+
+class DeclareNeverHappened(Decision):
+    name = "never_happened"
+    title = _("Resolve: it never happened")
+    noted_as = "staff.never_happened"
+
+    def consequences(self) -> list[str]:
+        earliest = format_date(resolutions.cooled_off_at(self.row), "j M Y, H:i:s")
+        return [
+            gettext(
+                "PayOnce looks once more. If it finds nothing, it marks the refund or payout as "
+                "failed, and its money can be sent again."
+            ),
+            gettext(
+                "If you are wrong, the money may leave twice. Check the provider's dashboard, or "
+                "ask its support, first."
+            ),
+            gettext("This is allowed from %(when)s UTC.") % {"when": earliest},
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        resolutions.declare_never_happened(self.row, by=self.by, reason=reason)
+        return gettext("It is marked as failed, and its money is no longer reserved.")
+
+
+class Withdraw(Decision):
+    name = "withdraw"
+    title = _("Withdraw it")
+    noted_as = "staff.withdraw"
+
+    def is_offered(self) -> bool:
+        return resolutions.is_unsent(self.row)
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "This refund or payout has not left yet, and never will. It is marked as failed, "
+                "the shop is told, and its money can be sent again."
+            )
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        resolutions.withdraw_unsent(self.row, by=self.by, reason=reason)
+        return gettext("It is marked as failed, and its money is no longer reserved.")
+
+
+class Switch(Action[None]):
+    subject_id = pause.SUBJECT_ID
+
+
+class Pause(Switch):
+    name = "pause"
+    title = _("Pause outgoing money")
+    right = Right.OPERATE
+    is_grave = True
+    noted_as = "staff.pause"
+
+    def is_offered(self) -> bool:
+        return not is_paused()
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "Refunds and payouts are still accepted, but none is sent until someone in "
+                "finance resumes. Customers can still pay."
+            )
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        words = gettext("Outgoing money is paused. Calls that had already left: %(count)s.")
+        return words % {"count": pause.pause(self.by, reason)}
+
+
+class Resume(Switch):
+    name = "resume"
+    title = _("Resume outgoing money")
+    right = Right.MOVE_MONEY
+    is_grave = True
+    noted_as = "staff.resume"
+
+    def is_offered(self) -> bool:
+        return is_paused()
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "Every refund and payout that is waiting is sent at once. After a database "
+                "restore, reconcile first."
+            )
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        words = gettext("Outgoing money is resumed. Refunds and payouts released: %(count)s.")
+        return words % {"count": pause.resume(self.by, reason)}
+
+
+def _unresolved(operations: Rows) -> Rows:
+    return operations.filter(due_at__isnull=False)
+
+
+class OperationAdmin(RecordAdmin):
+    plural = _("provider calls")
+    list_display = ("call", "status", "amount", "provider", "order", "created_at")
+    list_select_related = ("order",)
+    details = ("about", "sends", "first_sent_at", "last_sent_at", "last_error", "id", "parameters")
+    titles = {"parameters": _("parameters")}
+    filters = {
+        "unknown": (_("Unknown outcomes"), unknown),
+        "unfinished": (_("Unfinished"), _unresolved),
+    }
+    offers = (AskAboutOperation, Identify, DeclareNeverHappened, Withdraw)
+    list_offers = (Pause, Resume)
+
+    @admin.display(description=_("call"))
+    def call(self, operation: Operation) -> str:
+        return self.name_of(operation)
+
+    @admin.display(description=_("amount"))
+    def amount(self, operation: Operation) -> str:
+        terms = operation.parameters
+        return display.money(terms["amount"], terms["currency"]) if "amount" in terms else ""
+
+    @admin.display(description=_("subject"))
+    def about(self, operation: Operation) -> str:
+        subject = operation.refund or operation.payout or operation.payment
+        return display.link(subject) if subject else operation.subject_id
+
+    def name_of(self, row: Operation) -> str:
+        return str(CALLS.get(row.kind, row.kind))
+
+    def subject_id(self, row: Operation) -> str:
+        return row.subject_id
+
+    def matches(self, terms: Terms) -> Q:
+        return Q(id__in=terms.uuids)
+
+    def related(self, request: HttpRequest, row: Operation) -> list[Table]:
+        return [self.admin_of(Case).latest(request, Q(subject_id=row.subject_id))]

@@ -1,0 +1,200 @@
+"""Orders and their payments."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, Q, Subquery, Sum
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
+from django.http import HttpRequest
+from django.utils.html import format_html_join
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base import display
+from backoffice.base.actions import Action
+from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.secrecy import safe_text
+from backoffice.base.terms import Terms
+from backoffice.pages.refunding import RefundPayment
+from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, Payout, Refund
+from payments.providers.interface import Unavailable
+from payments.services.actions.cancellations import cancel_order
+from payments.services.base.errors import Refusal
+from payments.services.sync import fetch_order
+from payments.states import OrderStatus
+
+
+class AskProvider(Action[Any]):
+    name = "check"
+    title = _("Ask the provider now")
+    right = Right.OPERATE
+    needs_reason = False
+    calls_provider = True
+    own_page_only = True
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "PayOnce asks the provider how things stand, and records the answer as it would "
+                "a webhook. Asking charges nobody."
+            )
+        ]
+
+    def ask(self) -> None:
+        if failures := fetch_order(self.row, self.by):
+            raise Unavailable("; ".join(failures))
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        self.ask()
+        return gettext("The provider has answered. This page is up to date.")
+
+
+class CancelOrder(Action[Order]):
+    name = "cancel"
+    title = _("Cancel the order")
+    right = Right.OPERATE
+    is_grave = True
+    calls_provider = True
+    own_page_only = True
+
+    def is_offered(self) -> bool:
+        return self.row.status in (OrderStatus.OPEN, OrderStatus.AUTHORIZED)
+
+    def state(self) -> object:
+        return self.row.status
+
+    def consequences(self) -> list[str]:
+        if self.row.status == OrderStatus.AUTHORIZED:
+            first = gettext("The hold on the customer's account is lifted. Nothing is captured.")
+        else:
+            first = gettext(
+                "PayOnce first checks the payment link, and closes it where the provider allows. "
+                "If the customer has just paid, the order is not cancelled."
+            )
+        return [first, gettext("A cancelled order can never be paid, and the shop is told.")]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        was_open = self.row.status == OrderStatus.OPEN
+        order = cancel_order(self.row.id, self.by, insist=False, only_if_open=was_open)
+        if order.status == OrderStatus.CANCELED:
+            return gettext("The order is cancelled.")
+        if was_open:
+            raise Refusal("order_already_paid", "The customer has just authorised the order.")
+        return gettext("The order will be cancelled once the provider has lifted the hold.")
+
+
+class OrderAdmin(RecordAdmin):
+    plural = _("orders")
+    list_display = ("reference", "status", "amount", "customer", "merchant", "created_at")
+    list_select_related = ("merchant",)
+    details = ("amount_paid", "amount_refunded", "description", "expires_at", "id", "metadata")
+    titles = {"metadata": _("metadata")}
+    offers = (AskProvider, CancelOrder)
+
+    @admin.display(description=_("customer"))
+    def customer(self, order: Order) -> str:
+        known = filter(None, (order.customer_name, order.customer_email, order.customer_phone))
+        return format_html_join("", "<div>{}</div>", ((safe_text(text),) for text in known))
+
+    def order_id(self, row: Order) -> str:
+        return row.id
+
+    def matches(self, terms: Terms) -> Q:
+        found = terms.by_name | Q(id__in=self.orders_named_by(terms))
+        # The second half of each is its partial index's own condition.
+        if terms.email:
+            found |= Q(Exact(Lower("customer_email"), terms.email)) & ~Q(customer_email="")
+        if terms.phones:
+            found |= Q(customer_phone__in=terms.phones) & ~Q(customer_phone="")
+        return found
+
+    def orders_named_by(self, terms: Terms) -> list[str]:
+        own = Q(id__in=terms.ids) | terms.at_provider
+        lookups: list[tuple[Rows, str]] = [
+            (Attempt.objects.filter(own | Q(marker__in=terms.uuids)), "order_id"),
+            (Payment.objects.filter(own | Q(alias__in=terms.spellings)), "order_id"),
+            (Refund.objects.filter(own), "order_id"),
+            (Dispute.objects.filter(own), "payment__order_id"),
+        ]
+        return [
+            order_id
+            for rows, column in lookups
+            for order_id in rows.order_by().values_list(column, flat=True)[:PAGE_SIZE]
+            if order_id
+        ]
+
+    def related(self, request: HttpRequest, row: Order) -> list[Table]:
+        def rows_of(model: Any, where: Q) -> Table:
+            return self.admin_of(model).latest(request, Q(order=row) & where, without=["order"])
+
+        return [
+            rows_of(Case, Q()),
+            rows_of(Payment, Q()),
+            rows_of(Refund, Q()),
+            _links(row),
+            rows_of(Operation, Q(due_at__isnull=False)),
+            _shares(row),
+            rows_of(Payout, Q()),
+        ]
+
+
+def _links(order: Order) -> Table:
+    headers = [_("Provider"), _("Status"), _("Provider's reference"), _("Last checked")]
+    rows = [
+        [
+            display.provider_title(attempt.provider),
+            display.badge(attempt.status, attempt.get_status_display()),
+            attempt.provider_id or "–",
+            display.moment(attempt.seen_at) if attempt.seen_at else "–",
+        ]
+        for attempt in order.attempts.reverse()[:PAGE_SIZE]
+    ]
+    return Table(_("Payment links"), headers, [(cells, []) for cells in rows])
+
+
+def _shares(order: Order) -> Table:
+    headers = [_("Seller"), _("Gross"), _("Commission"), _("Refunded"), _("Released")]
+    rows = [
+        [
+            display.link(split.seller),
+            *(
+                display.money(n, order.currency)
+                for n in (split.amount, split.commission, split.refunded)
+            ),
+            _("Yes") if split.released else _("No"),
+        ]
+        for split in order.splits.select_related("seller")
+    ]
+    return Table(_("Sellers' shares"), headers, [(cells, []) for cells in rows])
+
+
+class PaymentAdmin(RecordAdmin):
+    plural = _("payments")
+    list_display = ("provider_id", "provider", "amount", "status", "role", "order", "created_at")
+    list_select_related = ("order",)
+    details = ("provider_fee", "id")
+    offers = (RefundPayment,)
+
+    @admin.display(description=_("fee"))
+    def provider_fee(self, payment: Payment) -> str:
+        return display.money(payment.fee, payment.fee_currency or payment.currency)
+
+    def name_of(self, row: Payment) -> str:
+        return row.provider_id
+
+    def get_queryset(self, request: HttpRequest) -> Rows:
+        refunds = Refund.objects.filter(payment=OuterRef("id"), reserved=True).values("payment")
+        total = Subquery(refunds.annotate(total=Sum("amount")).values("total"))
+        payments: Rows = super().get_queryset(request).annotate(going_back=total)
+        return payments
+
+    def matches(self, terms: Terms) -> Q:
+        return Q(id__in=terms.ids) | terms.at_provider | Q(alias__in=terms.spellings)
+
+    def related(self, request: HttpRequest, row: Payment) -> list[Table]:
+        return [
+            self.admin_of(Case).latest(request, Q(subject_id=row.id)),
+            self.admin_of(Refund).latest(request, Q(payment=row)),
+        ]

@@ -1,0 +1,113 @@
+"""Sellers, their balances, and how they are paid."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base.actions import Action, stale
+from backoffice.base.display import money
+from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.terms import Terms
+from backoffice.pages.transfers import destination_text
+from payments.models import Payout, Seller
+from payments.services.actions.sellers import update_seller
+from payments.services.base.locks import lock_seller
+
+
+class SellerChange(Action[Seller]):
+    own_page_only = True
+
+    def state(self) -> object:
+        return _terms(self.row)
+
+    def change(self, **changes: Any) -> str:
+        if _terms(lock_seller(self.row.id)) != self.state():
+            raise stale()
+        update_seller(self.row.id, self.by, **changes)
+        return gettext("The seller is changed.")
+
+
+def _terms(seller: Seller) -> list[str]:
+    return [seller.payouts, destination_text(seller)]
+
+
+class SetPayouts(SellerChange):
+    name = "set_payouts"
+    title = _("Change how the seller is paid")
+    right = Right.MOVE_MONEY
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "While a seller is paused, no payout is sent to them. Those that were waiting "
+                "leave as soon as the pause ends. The shop is told of the change."
+            )
+        ]
+
+    def fields(self) -> dict[str, forms.Field]:
+        choice = forms.ChoiceField(
+            label=_("Payouts"),
+            choices=Seller.Payouts.choices,
+            initial=self.row.payouts,
+            widget=forms.RadioSelect,
+        )
+        return {"payouts": choice}
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        return self.change(payouts=values["payouts"])
+
+
+class SetDestination(SellerChange):
+    name = "set_destination"
+    title = _("Change the destination")
+    right = Right.ADMINISTER
+    is_grave = True
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "Every later payout goes to the new destination. Payouts that already exist keep "
+                "the old one. The shop is told of the change."
+            )
+        ]
+
+    def fields(self) -> dict[str, forms.Field]:
+        return {
+            name: forms.CharField(label=name, initial=value, max_length=100)
+            for name, value in self.row.destination.items()
+        }
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        return self.change(destination=values)
+
+
+class SellerAdmin(RecordAdmin):
+    plural = _("sellers")
+    list_display = ("reference", "name", "available", "held", "payouts", "provider", "merchant")
+    list_select_related = ("merchant",)
+    order_by = "reference"
+    details = ("destination", "created_at", "id")
+    offers = (SetPayouts, SetDestination)
+
+    def get_queryset(self, request: HttpRequest) -> Rows:
+        return super().get_queryset(request).prefetch_related("balances")
+
+    @admin.display(description=_("available"))
+    def available(self, seller: Seller) -> str:
+        return " · ".join(money(b.available, b.currency) for b in seller.balances.all())
+
+    @admin.display(description=_("held"))
+    def held(self, seller: Seller) -> str:
+        return " · ".join(money(b.held, b.currency) for b in seller.balances.all() if b.held)
+
+    def matches(self, terms: Terms) -> Q:
+        return terms.by_name
+
+    def related(self, request: HttpRequest, row: Seller) -> list[Table]:
+        return [self.admin_of(Payout).latest(request, Q(seller=row), without=["seller"])]

@@ -1,0 +1,134 @@
+"""Refunds and payouts."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base.actions import Action, stale
+from backoffice.base.display import money, provider_title
+from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.terms import Terms
+from backoffice.pages.orders import AskProvider
+from payments.models import Case, Operation, Payout, Refund, Seller
+from payments.services.actions.payouts import retry_payout
+from payments.services.actions.resolutions import declare_failure_final
+from payments.services.apply import MERGED
+from payments.services.base.locks import lock_payout
+from payments.services.base.references import RESERVED_PREFIX
+from payments.services.sync import fetch_transfer
+from payments.states import TransferStatus
+
+
+def destination_text(row: Seller | Payout) -> str:
+    return " · ".join([provider_title(row.provider), *map(str, row.destination.values())])
+
+
+class AskAboutTransfer(AskProvider):
+    def is_offered(self) -> bool:
+        return bool(self.row.origin != Refund.Origin.EXTERNAL)
+
+    def ask(self) -> None:
+        fetch_transfer(self.row, self.by)
+
+
+class DeclareFailureFinal(Action[Refund]):
+    name = "failure_final"
+    title = _("Declare the failure final")
+    right = Right.MOVE_MONEY
+    is_grave = True
+    noted_as = "staff.failure_final"
+
+    def is_offered(self) -> bool:
+        return self.row.status == TransferStatus.FAILED and self.row.reserved
+
+    def consequences(self) -> list[str]:
+        words = gettext(
+            "%(amount)s becomes refundable again. Do this only once %(provider)s has confirmed "
+            "that it will not try this refund again, or the customer could be repaid twice."
+        )
+        amount = money(self.row.amount, self.row.currency)
+        return [words % {"amount": amount, "provider": provider_title(self.row.provider)}]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        declare_failure_final(self.row, by=self.by, reason=reason)
+        return gettext("Its amount is no longer reserved.")
+
+
+class RetryPayout(Action[Payout]):
+    name = "retry_payout"
+    title = _("Retry the payout")
+    right = Right.MOVE_MONEY
+    is_grave = True
+
+    def is_offered(self) -> bool:
+        failed = self.row.status == TransferStatus.FAILED and self.row.failure_code != MERGED
+        return failed and self.row.seller is not None and not hasattr(self.row, "retry")
+
+    def state(self) -> str:
+        return destination_text(self.row.seller) if self.row.seller else ""
+
+    def consequences(self) -> list[str]:
+        words = gettext(
+            "A new payout of %(amount)s goes to the seller's present destination: %(destination)s."
+        )
+        amount = money(self.row.amount, self.row.currency)
+        return [
+            words % {"amount": amount, "destination": self.state()},
+            gettext("A failed payout has only one retry. This cannot be undone."),
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        # Under the seller's lock, or the money could go to a destination that was never shown.
+        seller = lock_payout(self.row).seller
+        if seller is None or destination_text(seller) != self.state():
+            raise stale()
+        if not retry_payout(self.row, self.by)[1]:
+            raise stale()
+        return gettext("The new payout is under way.")
+
+
+class TransferAdmin(RecordAdmin):
+    titles = {"payment": _("payment"), "retry_of": _("retry of")}
+
+    def cell(self, row: Refund | Payout, name: str) -> object:
+        return self.name_of(row) if name == "reference" else super().cell(row, name)
+
+    def name_of(self, row: Refund | Payout) -> str:
+        """The references that we make are for machines."""
+        return f"{row.id[:12]}…" if row.reference.startswith(RESERVED_PREFIX) else row.reference
+
+    def matches(self, terms: Terms) -> Q:
+        ids = [kind.id_for(marker) for marker in terms.uuids for kind in (Refund, Payout)]
+        return terms.by_name | terms.at_provider | Q(id__in=ids)
+
+    def related(self, request: HttpRequest, row: Refund | Payout) -> list[Table]:
+        return [
+            self.admin_of(Case).latest(request, Q(subject_id=row.id)),
+            self.admin_of(Operation).latest(request, Q(**{self.opts.model_name: row})),
+        ]
+
+
+_DETAILS = ("provider_id", "origin", "failure_code", "merchant", "id")
+
+
+class RefundAdmin(TransferAdmin):
+    plural = _("refunds")
+    list_display = ("reference", "status", "amount", "provider", "order", "created_at")
+    list_select_related = ("order",)
+    details = ("reason", "payment", *_DETAILS)
+    offers = (AskAboutTransfer, DeclareFailureFinal)
+
+
+class PayoutAdmin(TransferAdmin):
+    plural = _("payouts")
+    list_display = ("reference", "status", "amount", "seller", "provider", "created_at")
+    list_select_related = ("seller", "retry")
+    details = ("name", "destination", "order", "retry_of", *_DETAILS)
+    offers = (AskAboutTransfer, RetryPayout)
+
+    def related(self, request: HttpRequest, row: Refund | Payout) -> list[Table]:
+        return [*super().related(request, row), self.latest(request, Q(retry_of=row))]

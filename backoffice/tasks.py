@@ -1,0 +1,9 @@
+"""Celery's entrance for the back-office."""
+
+from celery import shared_task
+from django.core.management import call_command
+
+
+@shared_task(name="backoffice.purge")
+def purge_sessions() -> None:
+    call_command("clearsessions")

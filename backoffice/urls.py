@@ -1,0 +1,60 @@
+"""Puts every page on the site."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.models import Group, User
+from django.urls import URLPattern, URLResolver, path
+from django.views.generic import RedirectView
+from django.views.i18n import set_language
+
+from backoffice.access import second_factor
+from backoffice.pages import (
+    cases,
+    ledger,
+    merchants,
+    operations,
+    order_timeline,
+    request_keys,
+    search,
+    sellers,
+    staff,
+    transfers,
+)
+from backoffice.pages import webhooks as webhook_pages
+from backoffice.pages.orders import PaymentAdmin
+from idempotency.models import RequestKey
+from payments import models as payments
+from webhooks import models as webhooks
+
+PAGES: dict[Any, Any] = {
+    payments.Order: order_timeline.OrderPage,
+    payments.Payment: PaymentAdmin,
+    payments.Refund: transfers.RefundAdmin,
+    payments.Payout: transfers.PayoutAdmin,
+    payments.Seller: sellers.SellerAdmin,
+    payments.Operation: operations.OperationAdmin,
+    payments.Case: cases.CaseAdmin,
+    payments.Posting: ledger.PostingAdmin,
+    payments.Merchant: merchants.MerchantAdmin,
+    payments.ApiKey: merchants.ApiKeyAdmin,
+    payments.Event: webhook_pages.EventAdmin,
+    webhooks.InboundDelivery: webhook_pages.InboundDeliveryAdmin,
+    webhooks.OutboundDelivery: webhook_pages.OutboundDeliveryAdmin,
+    webhooks.Endpoint: webhook_pages.EndpointAdmin,
+    RequestKey: request_keys.RequestKeyAdmin,
+    User: staff.StaffAdmin,
+}
+
+# Importing Django's user pages registers them, and pages that would let roles be rewritten.
+admin.site.unregister([User, Group])
+for model, pages in PAGES.items():
+    admin.site.register(model, pages)
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/find/", admin.site.admin_view(search.search), name="search"),
+    path("admin/language/", set_language, name="set_language"),
+    path("admin/second-factor/", second_factor.give_code, name="second_factor"),
+    path("admin/", admin.site.urls),
+]

@@ -1,1 +1,0 @@
-"""The back-office: its site, sign-in, roles, and the pages that span several apps."""

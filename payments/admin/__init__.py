@@ -1,1 +1,0 @@
-"""The back-office's pages and actions for payments. `config.backoffice` puts them on the site."""
