@@ -7,8 +7,9 @@ from prometheus_client.core import GaugeMetricFamily
 
 from config.monitoring import heartbeats
 from idempotency.upkeep import stuck_keys
-from payments.models import Case, Installation, Operation
+from payments.models import Case, Operation
 from payments.services.base import clock
+from payments.services.base.installation import is_paused
 from payments.services.intents import operations
 from webhooks.inbox.processing import parked_webhooks, waiting_webhooks
 from webhooks.outbox.deliveries import failing_deliveries
@@ -16,15 +17,14 @@ from webhooks.outbox.deliveries import failing_deliveries
 
 def read_gauges() -> Iterator[GaugeMetricFamily]:
     unknown = operations.unknown(Operation.objects.all())
-    paused = Installation.objects.filter(paused_at__isnull=False)
     for name, meaning, rows in [
         ("stuck_keys", "Request keys pending for longer than the lease.", stuck_keys()),
         ("unknown_operations", "Provider calls whose outcome is not known.", unknown),
         ("parked_webhooks", "Webhooks set aside for a person.", parked_webhooks()),
         ("failing_deliveries", "Events that a shop has not taken.", failing_deliveries()),
-        ("paused", "1 while refunds and payouts are held.", paused),
     ]:
         yield GaugeMetricFamily(f"payonce_{name}", meaning, rows.count())
+    yield GaugeMetricFamily("payonce_paused", "1 while refunds and payouts are held.", is_paused())
 
     oldest = waiting_webhooks().values_list("armed_at", flat=True).first()
     yield GaugeMetricFamily(

@@ -1,5 +1,7 @@
 """Columns that several tables share."""
 
+from typing import ClassVar
+
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
@@ -26,6 +28,8 @@ class Record(Dated):
 
 class Watched(Record):
     """Our copy of something at a provider, polled because webhooks get lost."""
+
+    id_prefix: ClassVar[str]
 
     provider = models.TextField(_("provider"))
     provider_id = models.TextField(_("provider's reference"), default="")

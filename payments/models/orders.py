@@ -122,6 +122,8 @@ class Payment(Watched):
         MISMATCH = "mismatch", _("Wrong amount")
         UNMATCHED = "unmatched", _("Unmatched")
 
+    id_prefix = "pay"
+
     order = models.ForeignKey(Order, models.PROTECT, related_name="payments", null=True)
     alias = models.TextField(default="")
     marker = models.TextField(default="")
@@ -153,6 +155,8 @@ class Payment(Watched):
 
 
 class Dispute(Watched):
+    id_prefix = "dsp"
+
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="disputes")
     status = models.TextField(_("status"), choices=DisputeStatus)
     amount = models.BigIntegerField(_("amount"))

@@ -1,6 +1,5 @@
 """What refunds and payouts, the two kinds of outgoing money, have in common."""
 
-from typing import ClassVar
 from uuid import UUID
 
 import pgtrigger
@@ -18,8 +17,6 @@ class Transfer(Watched):
         AUTOMATIC = "automatic", _("Automatic")
         EXTERNAL = "external", _("Repaid by other means")
         FOUND = "found", _("Found at the provider")
-
-    id_prefix: ClassVar[str]
 
     # None only for money found at a provider that we cannot match.
     merchant = models.ForeignKey(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from payments.models import Case, Order, Payment, Refund, Transfer
+from payments.money import apportion
 from payments.services.actions.orders import Part, resolve_parts
 from payments.services.apply import change_refund, restate_order
 from payments.services.base import references
@@ -14,7 +15,6 @@ from payments.services.base.locks import lock_name, lock_order, lock_payment
 from payments.services.intents import limits, outgoing
 from payments.services.splits import (
     claw_back,
-    in_proportion,
     reallocate,
     refundable,
     remainders,
@@ -133,13 +133,14 @@ def _whose(
 ) -> dict[str, int]:
     """By seller id, whose share a refund comes from. The rest is the merchant's."""
     kept = payment.role == Payment.Role.KEPT
-    remaining = {r.split.seller_id: r.amount for r in remainders(order)} if kept else {}
+    remaining = {r.split.seller_id: max(r.amount, 0) for r in remainders(order)} if kept else {}
+    own = max(left - sum(remaining.values()), 0)
     if named is None:
         if remaining and amount < left:
             raise Invalid(
                 "splits", "Say whose share a partial refund comes from; [] is the merchant's own."
             )
-        return in_proportion(payment, amount, left)
+        return dict(zip(remaining, apportion(amount, [*remaining.values(), own]), strict=False))
     if sum(named.values()) > amount:
         raise Invalid("splits", "They add up to more than the refund's amount.")
     for index, (seller_id, part) in enumerate(named.items()):
@@ -147,9 +148,8 @@ def _whose(
             raise Invalid(f"splits.{index}.seller", "This seller has no share of the order.")
         if part > remaining[seller_id]:
             raise _too_much(f"{remaining[seller_id]} is left of the share of {seller_id}.")
-    own = left - sum(remaining.values())
-    if amount - sum(named.values()) > max(own, 0):
-        raise _too_much(f"{max(own, 0)} is left of the merchant's own part. Name more in `splits`.")
+    if amount - sum(named.values()) > own:
+        raise _too_much(f"{own} is left of the merchant's own part. Name more in `splits`.")
     return named
 
 

@@ -80,7 +80,7 @@ def identify_object(operation: Operation, provider_id: str, *, by: str, reason: 
         raise Invalid("provider_id", f"{operation.provider} has no {operation.kind} with this id.")
 
     with transaction.atomic():
-        lock_name(seen.row_id(Payout.id_prefix, fact.id))
+        lock_name(seen.row_id(Payout, fact.id))
         operation = lock_operation(operation)
         _require_unknown(operation, reason)
         if fact.marker not in ("", str(operation.id)) or not _has_terms(operation, fact):
@@ -132,12 +132,10 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
     """Close a case. It moves no money, so it is refused while the case is holding some."""
     unknown = Operation.objects.filter(id=case.occasion) if case.kind == "unknown_outcome" else None
     held = Refund.objects.filter(id=case.subject_id, status=TransferStatus.FAILED, reserved=True)
-    unsent = Operation.objects.filter(
-        Q(refund=case.subject_id) | Q(payout=case.subject_id), status=OperationStatus.QUEUED
-    )
+    calls = Operation.objects.filter(Q(refund=case.subject_id) | Q(payout=case.subject_id))
     if (
         (unknown is not None and operations.unresolved(unknown).exists())
-        or (case.kind == Case.Kind.ATTENTION and unsent.exists())
+        or (case.kind == Case.Kind.ATTENTION and any(map(is_unsent, calls)))
         or held.exists()
     ):
         raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")

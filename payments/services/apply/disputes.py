@@ -16,7 +16,7 @@ from payments.states import DisputeStatus
 
 
 def apply_dispute(fact: DisputeFact, seen: Observation) -> None:
-    dispute_id = seen.row_id("dsp", fact.id)
+    dispute_id = seen.row_id(Dispute, fact.id)
     payment = find_payment(seen.provider.name, fact.payment_id)
     if payment is None:
         detail = f"Dispute {fact.id} at {seen.provider.name} is of a payment that we cannot find."
@@ -69,7 +69,7 @@ def _record(payment: Payment, fact: DisputeFact, seen: Observation) -> Dispute:
     if fact.currency == payment.currency and fact.status != "won":
         make_room(payment, fact.amount, seen.source)
     dispute = payment.disputes.create(
-        id=seen.row_id("dsp", fact.id),
+        id=seen.row_id(Dispute, fact.id),
         provider=payment.provider,
         provider_id=fact.id,
         status=DisputeStatus.OPEN,

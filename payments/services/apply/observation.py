@@ -26,8 +26,9 @@ class Observation:
         """A slow reply must not undo what a later, quicker one has told us."""
         return row.seen_at is None or row.seen_at <= self.at
 
-    def row_id(self, prefix: str, provider_id: str) -> str:
+    def row_id(self, model: type[Watched], provider_id: str) -> str:
         """Our id for something that we know only by the provider's."""
+        prefix = model.id_prefix
         return f"{prefix}_{derive(_FOUND, prefix, self.provider.name, provider_id).hex}"
 
 

@@ -27,7 +27,7 @@ Role = Payment.Role
 
 
 def apply_payment(fact: PaymentFact, seen: Observation) -> None:
-    payment_id = seen.row_id("pay", fact.id)
+    payment_id = seen.row_id(Payment, fact.id)
     attempt = find_attempt(seen.provider.name, fact.marker)
     if fact.live not in (None, seen.provider.live):
         detail = f"{fact.id} is from the provider's other mode (test or live). Nothing is booked."
@@ -84,10 +84,9 @@ def _record(payment_id: str, fact: PaymentFact, order: Order | None, seen: Obser
 
 def _match_late(payment: Payment, order: Order, source: str) -> None:
     """Money found after a database restore has met its attempt again."""
-    reference = outgoing.surplus_reference(payment.id)
-    refund_id = outgoing.refund_id(order.merchant, reference)
+    refund_id = outgoing.surplus_refund_id(order.merchant, payment.id)
     returned = payment.refunds.filter(id=refund_id).update(
-        reference=reference, origin=Transfer.Origin.AUTOMATIC
+        reference=outgoing.surplus_reference(payment.id), origin=Transfer.Origin.AUTOMATIC
     )
     close_cases(refund_id, Case.Kind.UNMATCHED, resolution="It returned a surplus.")
     book_anew(payment, order, _role(payment, order, returned=bool(returned)), source)

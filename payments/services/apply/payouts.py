@@ -18,7 +18,7 @@ from payments.states import TransferStatus
 
 def apply_payout(fact: PayoutFact, seen: Observation) -> None:
     # Two observations of one new object would otherwise both record it.
-    lock_name(seen.row_id(Payout.id_prefix, fact.id))
+    lock_name(seen.row_id(Payout, fact.id))
     known = Payout.objects.filter(provider=seen.provider.name, provider_id=fact.id).first()
     payout = lock_payout(known) if known else _ours(fact, seen) or _found(fact, seen)
     if not transfers.is_news(payout, fact, seen):
@@ -90,7 +90,7 @@ def _found(fact: PayoutFact, seen: Observation) -> Payout:
     must not be paid a second time under another reference.
     """
     forgotten = fact.marker and not Payout.objects.filter(id=Payout.id_for(fact.marker)).exists()
-    payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id(Payout.id_prefix, fact.id)
+    payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id(Payout, fact.id)
     seller = _seller_at(seen.provider.name, fact.destination)
     payout = Payout.objects.create(
         id=payout_id,

@@ -25,9 +25,7 @@ def apply_refund(fact: RefundFact, seen: Observation) -> None:
     payment = payment_of(fact, seen.provider.name)
     if payment is None:
         detail = f"Refund {fact.id} at {seen.provider.name} is of a payment that we cannot find."
-        open_case(
-            Case.Kind.UNMATCHED, seen.row_id(Refund.id_prefix, fact.id), detail, order_id=None
-        )
+        open_case(Case.Kind.UNMATCHED, seen.row_id(Refund, fact.id), detail, order_id=None)
         return
     payment = lock_payment(payment)
     refund = (
@@ -163,7 +161,7 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
     if in_kind and fact.status != "failed":
         make_room(payment, fact.amount, seen.source)
     left = refundable(payment)
-    refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id(Refund.id_prefix, fact.id)
+    refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id(Refund, fact.id)
     refund = payment.refunds.create(
         id=refund_id,
         merchant=payment.order.merchant if payment.order else None,
@@ -177,7 +175,7 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
     )
     note_status(refund, seen.source, fact.id)
     close_cases(
-        seen.row_id(Refund.id_prefix, fact.id),
+        seen.row_id(Refund, fact.id),
         Case.Kind.UNMATCHED,
         resolution="Its payment is found.",
     )

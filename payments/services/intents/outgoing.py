@@ -70,6 +70,10 @@ def surplus_reference(payment_id: str) -> str:
     return f"{RESERVED_PREFIX}surplus:{payment_id}"
 
 
+def surplus_refund_id(merchant: Merchant, payment_id: str) -> str:
+    return refund_id(merchant, surplus_reference(payment_id))
+
+
 def retry_reference(payout_id: str) -> str:
     return f"{RESERVED_PREFIX}retry:{payout_id}"
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from django.db.models import F, Q, Sum
 
 from payments.models import Balance, Clawback, Dispute, Order, Payment, Refund, Split
-from payments.money import apportion
 from payments.services.base.locks import lock_seller
 from payments.states import PAID, DisputeStatus, TransferStatus
 
@@ -54,20 +53,6 @@ def refundable(payment: Payment) -> int:
     disputes = payment.disputes.exclude(status=DisputeStatus.WON)
     gone = sum(rows.aggregate(n=Sum("amount", default=0))["n"] for rows in (refunds, disputes))
     return int(payment.amount - gone)
-
-
-def in_proportion(payment: Payment, amount: int, out_of: int) -> dict[str, int]:
-    """By seller id, the parts of an amount that goes back without naming whose it is.
-
-    `out_of` is what was left of the payment before it.
-    """
-    if payment.order is None or payment.role != Payment.Role.KEPT:
-        return {}
-    left = {r.split.seller_id: max(r.amount, 0) for r in remainders(payment.order)}
-    if not left:
-        return {}
-    own = max(out_of - sum(left.values()), 0)
-    return dict(zip(left, apportion(amount, [*left.values(), own]), strict=False))
 
 
 def claw_back(cause: Refund | Dispute, parts: Mapping[str, int]) -> None:

@@ -209,8 +209,7 @@ def _was_returned(fact: PaymentFact, seen: Observation) -> bool:
     attempt = find_attempt(seen.provider.name, fact.marker)
     if attempt is None or fact.status != "succeeded" or find_payment(attempt.provider, fact.id):
         return False
-    reference = outgoing.surplus_reference(seen.row_id("pay", fact.id))
-    ours = outgoing.refund_id(attempt.order.merchant, reference)
+    ours = outgoing.surplus_refund_id(attempt.order.merchant, seen.row_id(Payment, fact.id))
     with suppress(LookUpNotAllowed):
         refunds = seen.provider.read_refunds(fact.id, fact.alias)
         return any(refund.marker and Refund.id_for(refund.marker) == ours for refund in refunds)

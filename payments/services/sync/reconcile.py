@@ -41,11 +41,11 @@ Row = Payment | Refund | Payout | Dispute
 Fact = PaymentFact | RefundFact | PayoutFact | DisputeFact
 
 # Payments first: the others refer to them, and they create the payouts that the list then finds.
-_LISTS: dict[str, tuple[type[Row], str]] = {
-    "payments": (Payment, "pay"),
-    "refunds": (Refund, "ref"),
-    "disputes": (Dispute, "dsp"),
-    "payouts": (Payout, "out"),
+_LISTS: dict[str, type[Row]] = {
+    "payments": Payment,
+    "refunds": Refund,
+    "disputes": Dispute,
+    "payouts": Payout,
 }
 
 
@@ -68,7 +68,7 @@ def reconcile_period(
     progress: Callable[[Comparison], None] = lambda comparison: None,
 ) -> Iterator[Comparison]:
     """Compare what was made in [start, end), one list after another."""
-    for kind, (model, _) in _LISTS.items():
+    for kind, model in _LISTS.items():
         for name in dict.fromkeys(providers or ADAPTERS):
             if kind == "disputes" and not ADAPTERS[name].rules.reports_disputes:
                 continue
@@ -96,7 +96,7 @@ def reconcile_recent_days() -> None:
 def _compare(
     comparison: Comparison, start: datetime, end: datetime, progress: Callable[[Comparison], None]
 ) -> Comparison:
-    model, prefix = _LISTS[comparison.kind]
+    model = _LISTS[comparison.kind]
     rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
     compared: set[str] = set()
     unrecorded: set[str] = set()
@@ -109,7 +109,7 @@ def _compare(
                 if row := _compare_listed(fact, known, seen, comparison):
                     compared.add(row.id)
                 else:
-                    unrecorded.add(seen.row_id(prefix, fact.id))
+                    unrecorded.add(seen.row_id(model, fact.id))
             comparison.listed += 1
             progress(comparison)
 
