@@ -1,9 +1,9 @@
 """What a provider says is so. Amounts are in ISO minor units, currencies in upper case.
 
-A status that an adapter does not recognise is `pending` (or a link that is `processing`), never
-success and never failure. `marker` is our operation's key, or "" if the object carries none.
-`live` is None where the provider does not say. `attention` explains why the provider is waiting
-for a person, or what it did that we cannot book.
+A status that an adapter does not recognise is `pending` (a link is `processing`, a dispute
+`open`), never success and never failure. `marker` is our operation's key, or "" if the object
+carries none. `live` is None where the provider does not say. `attention` explains why the provider
+is waiting for a person, or what it did that we cannot book.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Literal
 
 TransferStatus = Literal["pending", "succeeded", "failed"]
+DisputeOutcome = Literal["open", "won", "lost"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class LinkFact:
     client_secret: str = ""
     decline_code: str = ""
     payments: tuple[PaymentFact, ...] = ()
+    attention: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,7 @@ class RefundFact:
     currency: str
     failure_code: str = ""
     may_revive: bool = False  # failed, but the provider may try it again by itself
+    dispute_id: str = ""  # the dispute that it repays: the two are the same money
     attention: str = ""
     occurred_at: datetime | None = None
 
@@ -90,10 +93,11 @@ class PayoutFact:
 @dataclass(frozen=True, kw_only=True)
 class DisputeFact:
     id: str
-    payment_id: str
-    status: Literal["open", "won", "lost"]
-    withdrawn: bool  # the provider holds or has repaid the money; false for a mere inquiry
-    amount: int
+    payment_id: str  # the payment's id or its alias
+    status: DisputeOutcome
+    withdrawn: bool  # the provider holds or has repaid the money
+    inquiry: bool = False  # nothing is withdrawn or at stake, and the payment is still refundable
+    amount: int  # may change between reads, as when only a part is accepted
     currency: str
     occurred_at: datetime | None = None
 
@@ -119,5 +123,6 @@ class Notification:
     link_id: str = ""
     payment_id: str = ""  # id or alias of the payment that is, or that owns, the subject
     object_id: str = ""  # the refund, payout or dispute
-    amount: int = 0  # tells a payment's refunds apart, where the event gives no id
+    # A dispute's amount, or a refund's where the event gives no id to tell it by; 0 if not known.
+    amount: int = 0
     live: bool | None = None

@@ -63,6 +63,11 @@ class Rules:
     partial_refunds: bool = True
     needs_recipient: bool = False
     reports_disputes: bool = False
+    # Whether `PaymentFact.touched` is sure to be set once the payment has a refund, or a dispute.
+    marks_refunds: bool = False
+    marks_disputes: bool = False
+    # A lost dispute may also be listed as a refund, with or without a `dispute_id`.
+    disputes_may_show_as_refunds: bool = False
     resend_start: Resend | None  # None: never resend
     resend_refund: Resend | None
     resend_payout: Resend | None
@@ -121,13 +126,24 @@ class Provider(ABC):
         """Every refund of a payment, whoever made it."""
 
     def search_refunds(
-        self, payment_id: str, alias: str, start: datetime, end: datetime
+        self,
+        payment_id: str,
+        alias: str,
+        start: datetime,
+        end: datetime,
+        most_rows: int | None = None,
     ) -> list[RefundFact]:
-        """As `read_refunds`, even if it takes a search of [start, end), too slow for each send."""
+        """As `read_refunds`, even if it takes a search of [start, end), too slow for each send.
+
+        A search that passes `most_rows` rows without an answer raises `LookUpNotAllowed`.
+        """
         return self.read_refunds(payment_id, alias)
 
-    def read_disputes(self, payment_id: str) -> list[DisputeFact]:
-        """Every dispute of a payment, where the rules say that the provider reports them."""
+    def read_disputes(self, payment_id: str, alias: str = "") -> list[DisputeFact]:
+        """Every dispute of a payment, where the rules say that the provider reports them.
+
+        An account that may not read them gets `LookUpNotAllowed`, never an empty list.
+        """
         return []
 
     @abstractmethod

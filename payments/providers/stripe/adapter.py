@@ -57,6 +57,8 @@ class Stripe(Adapter):
         manual_capture=True,
         closes_links=True,
         reports_disputes=True,
+        marks_refunds=True,
+        marks_disputes=True,
         resend_start=_WHILE_KEY_LIVES,
         resend_refund=_WHILE_KEY_LIVES,
         resend_payout=_WHILE_KEY_LIVES,
@@ -180,7 +182,7 @@ class Stripe(Adapter):
         rows = self._list(lambda v1, page: v1.refunds.list(page | _of_payment(payment_id)))
         return [objects.refund(row) for row in rows]
 
-    def read_disputes(self, payment_id: str) -> list[DisputeFact]:
+    def read_disputes(self, payment_id: str, alias: str = "") -> list[DisputeFact]:
         rows = self._list(lambda v1, page: v1.disputes.list(page | _of_payment(payment_id)))
         return [objects.dispute(row) for row in rows]
 

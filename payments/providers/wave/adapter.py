@@ -144,7 +144,12 @@ class Wave(Adapter):
         raise LookUpNotAllowed("Wave shows refunds only in its daily statement")
 
     def search_refunds(
-        self, payment_id: str, alias: str, start: datetime, end: datetime
+        self,
+        payment_id: str,
+        alias: str,
+        start: datetime,
+        end: datetime,
+        most_rows: int | None = None,
     ) -> list[RefundFact]:
         def read(row: Document) -> RefundFact | None:
             # Trouble with another session must not fail the search. A row that names none may.
@@ -152,7 +157,8 @@ class Wave(Adapter):
                 return None
             return self._listed_refund(row, SEARCH)
 
-        return list(islice(read_each(self._statement(start, end, SEARCH), read), 1))
+        rows = _at_most(most_rows, self._statement(start, end, SEARCH))
+        return list(islice(read_each(rows, read), 1))
 
     def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
         if not payout_id:
@@ -235,6 +241,12 @@ class Wave(Adapter):
     def _search(self, path: str, reference: str) -> list[Document]:
         rows = _document(self._get(path, {"client_reference": reference})).rows("result")
         return [row for row in rows if row.required("client_reference") == reference]
+
+
+def _at_most(most_rows: int | None, rows: Iterator[Document]) -> Iterator[Document]:
+    yield from islice(rows, most_rows)
+    if next(rows, None) is not None:
+        raise LookUpNotAllowed(f"Wave's statement has more than {most_rows} rows to search")
 
 
 def _kind(row: Document) -> str:
