@@ -12,6 +12,8 @@ from .wire import Call, Json
 DAY = 86_400
 AUTHORIZATION_SECONDS = 7 * DAY
 IN_PROGRESS = ("processing", "authenticating")
+# A refund that only repeats a lost dispute is the dispute's money, and moves none of its own.
+NOT_AN_ECHO = ("json_extract(data, ?) IS NULL", "$.echo_of")
 
 
 class Bank(ABC):
@@ -168,7 +170,7 @@ class Bank(ABC):
 
     def refunds_of(self, charge: Record) -> list[Record]:
         """Those that count against the payment: pending ones too."""
-        where = [("status != ?", "failed")]
+        where = [("status != ?", "failed"), NOT_AN_ECHO]
         return self.store.find(where, provider=self.name, kind="refund", parent=charge.id)
 
     def refundable(self, charge: Record) -> int:
@@ -242,6 +244,18 @@ class Bank(ABC):
             out = ("pending", "succeeded")
             cost = ((status in out) - (was in out)) * (record.amount + record.data["fee"])
             self.set_balance(record.currency, balance - cost)
+
+    # Disputes
+
+    def open_dispute(self, charge: Record, status: str, amount: int) -> Record:
+        dispute = self.new("dispute", status, amount, charge.currency, data={"claimed": amount})
+        dispute.parent, dispute.token, dispute.reference = charge.id, charge.token, charge.reference
+        return self.change(dispute, status, new=True)
+
+    def move_dispute(self, dispute: Record, status: str, amount: int | None) -> None:
+        self.change(dispute, status)
+
+    # Any record
 
     def fall_due(self, record: Record) -> None:
         if record.kind == "link":

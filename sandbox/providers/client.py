@@ -159,7 +159,11 @@ class Sandbox:
         return self._post("dashboard/payment", provider=provider, amount=amount, currency=currency)
 
     def dispute(self, payment: str, status: str = "open", amount: int | None = None) -> Row:
+        """`status` is inquiry (Stripe only), open, won or lost."""
         return self._post("dispute", payment=str(payment), status=status, amount=amount)
+
+    def reverse_unpaid(self, url: str) -> Row:
+        return self._post("reverse-unpaid", url=url)
 
     def set_balance(self, provider: str, currency: str, amount: int | None) -> None:
         self._post("balance", provider=provider, currency=currency, amount=amount)

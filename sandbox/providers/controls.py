@@ -6,6 +6,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from .arguments import bad_control, check
+from .bank import NOT_AN_ECHO
 from .faults import Fault, Then
 from .money import EXPONENTS
 from .outbox import Settings
@@ -40,6 +41,7 @@ class Controls:
             "POST dashboard/payout": self.dashboard_payout,
             "POST dashboard/payment": self.stray_payment,
             "POST dispute": self.dispute,
+            "POST reverse-unpaid": self.reverse_unpaid,
             "POST balance": self.set_balance,
             "POST clock": self.advance,
             "POST forget-keys": self.forget_keys,
@@ -100,7 +102,8 @@ class Controls:
         return {"objects": [row for row in rows if status in (None, row["status"])]}
 
     def _describe(self, where: list[tuple[str, Any]], **equal: Any) -> list[Json]:
-        return [self._row(record) for record in self.store.find(where, order="created", **equal)]
+        records = self.store.find([*where, NOT_AN_ECHO], order="created", **equal)
+        return [self._row(record) for record in records]
 
     def _row(self, record: Record) -> Json:
         return self.world.providers[record.provider].describe(record)
@@ -184,7 +187,7 @@ class Controls:
         status: Literal["pending", "succeeded", "failed", "reversed"] = "succeeded",
         shown_as: str | None = None,
     ) -> Json:
-        record = self.store.latest(id=id)
+        record = self.store.latest(where=[NOT_AN_ECHO], id=id)
         if record is None or record.kind not in ("refund", "payout"):
             raise bad_control(f"There is no refund or payout {id}.", 404)
         provider = self.world.providers[record.provider]
@@ -229,7 +232,7 @@ class Controls:
     def dispute(
         self,
         payment: str,
-        status: Literal["open", "won", "lost"] = "open",
+        status: Literal["inquiry", "open", "won", "lost"] = "open",
         amount: int | None = None,
     ) -> Json:
         charge = self._charge(payment)
@@ -237,14 +240,25 @@ class Controls:
         if not provider.has_disputes:
             raise bad_control(f"{provider.title} has no dispute events.")
         dispute = provider.latest("dispute", parent=charge.id)
+        if status == "inquiry" and not provider.has_inquiries:
+            raise bad_control(f"{provider.title} has no inquiries.")
+        if status == "inquiry" and dispute and dispute.status != "inquiry":
+            raise bad_control("A dispute can only begin as an inquiry.")
         if dispute is None:
-            dispute = provider.new("dispute", "open", amount or charge.amount, charge.currency)
-            dispute.parent, dispute.token = charge.id, charge.token
-            dispute.reference = charge.reference
-            provider.change(dispute, "open", new=True)
+            first = "inquiry" if status == "inquiry" else "open"
+            dispute = provider.open_dispute(charge, first, amount or charge.amount)
         if dispute.status != status:
-            provider.change(dispute, status)
+            provider.move_dispute(dispute, status, amount)
         return self._row(dispute)
+
+    def reverse_unpaid(self, url: str) -> Json:
+        paystack = self.world.providers["paystack"]
+        link = paystack.latest("link", token=url.rpartition("/")[2])
+        if link is None or link.status == "paid":
+            raise bad_control(f"There is no unpaid Paystack link {url}.", 404)
+        link.data["reversed"] = True
+        paystack.close(link)
+        return self._row(link)
 
     def set_balance(self, provider: ProviderName, currency: str, amount: int | None) -> None:
         self.world.providers[provider].set_balance(currency, amount)

@@ -25,6 +25,7 @@ class Provider(Bank):
     # None: for ever.
     key_seconds: float | None = None
     has_disputes = True
+    has_inquiries = False
 
     def __init__(self, store: Store, outbox: Outbox, url: str, env: Mapping[str, str]) -> None:
         super().__init__(store, url)

@@ -20,6 +20,8 @@ class Switches:
     transfer_otp: bool = False
     one_refund_at_a_time: bool = True
     refund_list_unauthorized: bool = False
+    dispute_list_unauthorized: bool = False
+    lost_dispute_as_refund: Literal["named", "unnamed"] | None = None
     lists_by_reference: bool = False
     second_payment: bool = False
     refund_webhooks: bool = True

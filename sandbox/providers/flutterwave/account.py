@@ -4,6 +4,7 @@ import json
 import secrets
 from html import escape
 
+from ..bank import DAY
 from ..money import to_major
 from ..outbox import Policy
 from ..provider import Provider, with_query
@@ -106,6 +107,22 @@ class Account(Provider):
             "transaction_id": int(refund.parent or 0) - INTERNAL_ID_GAP,
         }
 
+    def chargeback(self, dispute: Record) -> Json:
+        return {
+            "id": int(dispute.id),
+            "amount": major(dispute.amount, dispute.currency),
+            "flw_ref": flw_ref(dispute.parent),
+            "status": "initiated" if dispute.status == "open" else dispute.status,
+            "stage": "new",
+            "comment": "The customer does not recognise the payment",
+            "meta": {"uploaded_proof": None, "history": []},
+            "due_date": iso_time(dispute.created + 2 * DAY),
+            "settlement_id": "NEW",
+            "created_at": iso_time(dispute.created),
+            "transaction_id": int(dispute.parent or 0),
+            "tx_ref": dispute.reference,
+        }
+
     def transfer(self, payout: Record) -> Json:
         status = TRANSFER_STATUSES.get(payout.status, "FAILED")
         messages = {
@@ -162,17 +179,8 @@ class Account(Provider):
             if self.switches.refund_webhooks or record.data.get("callbackurl"):
                 self.emit("refund", record, self._refund_webhook(record))
         elif record.kind == "dispute":
-            status = "initiated" if record.status == "open" else record.status
-            data = {
-                "id": int(record.id),
-                "status": status,
-                "amount": major(record.amount, record.currency),
-                "currency": record.currency,
-                "flw_ref": flw_ref(record.parent),
-                "tx_ref": record.reference,
-                "transaction_id": int(record.parent or 0),
-            }
-            event = f"chargeback.{status}"
+            data = self.chargeback(record)
+            event = f"chargeback.{data['status']}"
             self.emit(event, record, {"event": event, "data": data})
 
     def _refund_webhook(self, refund: Record) -> Json:

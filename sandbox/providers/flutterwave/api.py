@@ -31,6 +31,7 @@ STATUS_FILTERS = {
     "charge": {"successful": "succeeded", "failed": "declined", "pending": "processing"},
     "payout": {"successful": "succeeded"},
     "refund": {},
+    "dispute": {"initiated": "open"},
 }
 
 
@@ -82,6 +83,7 @@ class Flutterwave(Account):
             ("POST /transactions/*/refund", "refund", self.create_refund),
             ("GET /refunds/*", "read", self.read_refund),
             ("GET /refunds", "list", self.list_refunds),
+            ("GET /chargebacks", "list", self.list_chargebacks),
             ("POST /transfers", "payout", self.create_transfer),
             ("GET /transfers/*", "read", self.read_transfer),
             ("GET /transfers", "list", self.list_transfers),
@@ -193,6 +195,17 @@ class Flutterwave(Account):
         if "flw_ref" in call.query:
             payment = call.query["flw_ref"].removeprefix(flw_ref(""))
         return self._page(call, "Refunds fetched", "refund", self.show_refund, 20, parent=payment)
+
+    # Chargebacks
+
+    def list_chargebacks(self, call: Call) -> Json:
+        if self.switches.dispute_list_unauthorized:
+            raise refused("unauthorized")
+        named = call.query.get("flw_ref")
+        charge = named and named.removeprefix(flw_ref(""))
+        return self._page(
+            call, "Chargebacks fetched", "dispute", self.chargeback, 20, parent=charge
+        )
 
     # Transfers
 

@@ -13,6 +13,7 @@ from ..wire import Json, iso_time
 INTEGRATION = 463433
 TRY_STATUSES = {"succeeded": "success", "declined": "failed", "processing": "ongoing"}
 RESPONSES = {"succeeded": "Successful", "declined": "Declined"}
+RESOLUTIONS = {"won": "declined", "lost": "merchant-accepted"}
 
 
 def subunits(amount: int, currency: str) -> int:
@@ -66,17 +67,34 @@ class Account(Provider):
             None, amount, currency, destination, parent=recipient.id, reference=reference
         )
 
+    def move_dispute(self, dispute: Record, status: str, amount: int | None) -> None:
+        claimed = dispute.data.get("claimed", dispute.amount)
+        dispute.amount = min(amount, claimed) if amount and status == "lost" else claimed
+        if echo := self.get("refund", dispute.data.pop("echo", None)):
+            self.change(echo, "failed")
+        super().move_dispute(dispute, status, amount)
+        if status == "lost" and self.switches.lost_dispute_as_refund:
+            self._echo_as_refund(dispute)
+
+    def _echo_as_refund(self, dispute: Record) -> None:
+        named = self.switches.lost_dispute_as_refund == "named"
+        data = {"echo_of": dispute.id, "dispute": int(dispute.id) if named else None}
+        echo = self.new("refund", "succeeded", dispute.amount, dispute.currency, data=data)
+        echo.parent, echo.token = dispute.parent, dispute.token
+        dispute.data["echo"] = echo.id
+        self.store.save(dispute)
+        self.change(echo, "succeeded", new=True)
+
     # Objects
 
     def transaction(self, link: Record) -> Json:
         charge = self.get("charge", link.id)
         money, state = charge or link, charge.status if charge else ""
         status, paid = TRY_STATUSES.get(state, "abandoned"), state == "succeeded"
-        if paid and (refunds := self.refunds_of(money)):
-            if any(refund.status == "pending" for refund in refunds):
-                status = "reversal-pending"
-            elif self.refundable(money) <= 0:
-                status = "reversed"
+        if paid:
+            status = self._paid_status(money)
+        elif link.data.get("reversed"):
+            status = "reversed"
         paid_at = iso_time(money.data["updated"]) if paid else None
         card = {"authorization_code": f"AUTH_{link.token}", "last4": "4081", "reusable": True}
         return {
@@ -100,6 +118,30 @@ class Account(Provider):
             "customer": {"first_name": None, "last_name": None, "email": link.data["email"]},
         }
 
+    def _paid_status(self, charge: Record) -> str:
+        refunds = self.refunds_of(charge)
+        if any(refund.status == "pending" for refund in refunds):
+            return "reversal-pending"
+        lost = self.latest("dispute", parent=charge.id, status="lost")
+        return "reversed" if refunds or lost else "success"
+
+    def show_dispute(self, dispute: Record) -> Json:
+        is_open = dispute.status == "open"
+        return {
+            "id": int(dispute.id),
+            "domain": "test",
+            "status": "awaiting-merchant-feedback" if is_open else "resolved",
+            "resolution": RESOLUTIONS.get(dispute.status),
+            "refund_amount": subunits(dispute.amount, dispute.currency),
+            "currency": dispute.currency,
+            "category": "chargeback",
+            "transaction": self.transaction(self.parent(self.parent(dispute))),
+            "transaction_reference": None,
+            "resolvedAt": None if is_open else iso_time(dispute.data["updated"]),
+            "createdAt": iso_time(dispute.created),
+            "updatedAt": iso_time(dispute.data["updated"]),
+        }
+
     def show_refund(self, refund: Record) -> Json:
         charge, amount = self.parent(refund), subunits(refund.amount, refund.currency)
         done = refund.status == "succeeded"
@@ -115,7 +157,7 @@ class Account(Provider):
             "deducted_amount": amount if done else 0,
             "fully_deducted": done,
             "currency": refund.currency,
-            "dispute": None,
+            "dispute": refund.data.get("dispute"),
             "merchant_note": refund.marker or f"{note} by owner@example.com",
             "customer_note": refund.data.get("customer_note") or note,
             "refunded_at": iso_time(refund.data["updated"]) if done else None,
@@ -202,18 +244,8 @@ class Account(Provider):
             if data["status"] in ("success", "failed", "reversed"):
                 self._event(f"transfer.{data['status']}", record, data)
         elif record.kind == "dispute":
-            is_open = record.status == "open"
-            resolutions = {"won": "declined", "lost": "merchant-accepted"}
-            data = {
-                "id": int(record.id),
-                "domain": "test",
-                "status": "awaiting-merchant-feedback" if is_open else "resolved",
-                "resolution": resolutions.get(record.status),
-                "refund_amount": subunits(record.amount, record.currency),
-                "currency": record.currency,
-                "transaction": self.transaction(self.parent(self.parent(record))),
-            }
-            self._event(f"charge.dispute.{'create' if is_open else 'resolve'}", record, data)
+            step = "create" if record.status == "open" else "resolve"
+            self._event(f"charge.dispute.{step}", record, self.show_dispute(record))
 
     def _event(self, event: str, subject: Record, data: Json) -> None:
         self.emit(event, subject, {"event": event, "data": data})

@@ -4,6 +4,7 @@ import math
 import re
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ..money import from_scaled
@@ -34,6 +35,7 @@ STATUS_FILTERS = {
     "link": {"success": "paid", "abandoned": "open", "failed": "open"},
     "payout": {"success": "succeeded"},
     "refund": {"processed": "succeeded"},
+    "dispute": {"awaiting-merchant-feedback": "open"},
 }
 
 
@@ -84,6 +86,8 @@ class Paystack(Account):
             ("POST /refund", "refund", self.create_refund),
             ("GET /refund/*", "read", self.read_refund),
             ("GET /refund", "list", self.list_refunds),
+            ("GET /dispute/*", "read", self.read_dispute),
+            ("GET /dispute", "list", self.list_disputes),
             ("POST /transferrecipient", "recipient", self.create_recipient),
             ("GET /transferrecipient/*", "read", self.read_recipient),
             ("POST /transfer", "payout", self.create_transfer),
@@ -165,14 +169,12 @@ class Paystack(Account):
             where = [(f"{'NOT ' if status == 'abandoned' else ''}EXISTS ({tried})", "charge")]
         elif status == "success":
             # A payment that reads `reversed` or `reversal-pending` is not a `success`.
-            refunds = (
-                "FROM objects AS r WHERE r.provider = 'paystack' AND r.kind = 'refund' "
-                "AND r.parent = objects.id"
+            returned = (
+                "SELECT 1 FROM objects AS r WHERE r.provider = ? AND r.parent = objects.id "
+                "AND r.kind IN ('refund', 'dispute') "
+                "AND r.status IN ('pending', 'succeeded', 'lost')"
             )
-            where = [
-                (f"NOT EXISTS (SELECT 1 {refunds} AND r.status = ?)", "pending"),
-                (f"amount > (SELECT total(r.amount) {refunds} AND r.status = ?)", "succeeded"),
-            ]
+            where = [(f"NOT EXISTS ({returned})", self.name)]
         return self._page(call, "Transactions retrieved", "link", self.transaction, where)
 
     # Refunds
@@ -215,6 +217,27 @@ class Paystack(Account):
         # Only the numeric id matches: a reference finds nothing, and is no error.
         where = [("parent = ?", call.query.get("transaction"))]
         return self._page(call, "Refunds retrieved", "refund", self.show_refund, where)
+
+    # Disputes
+
+    def read_dispute(self, call: Call, id: str) -> Json:
+        self._require_access_to_disputes()
+        dispute = self.get("dispute", id)
+        if dispute is None:
+            raise refused("Dispute not found", "not_found", 404)
+        return success("Dispute retrieved", self.show_dispute(dispute))
+
+    def list_disputes(self, call: Call) -> Json:
+        self._require_access_to_disputes()
+        where = [("parent = ?", call.query.get("transaction"))]
+        if call.query.get("status") == "resolved":
+            call = replace(call, query={**call.query, "status": None})
+            where.append(("status != ?", "open"))
+        return self._page(call, "Disputes retrieved", "dispute", self.show_dispute, where)
+
+    def _require_access_to_disputes(self) -> None:
+        if self.switches.dispute_list_unauthorized:
+            raise refused("You are not authorized to access this resource", "unauthorized", 401)
 
     # Transfers
 
@@ -308,7 +331,7 @@ class Paystack(Account):
                     where.append((f"created {operator} ?", parse_time(query[name])))
         except ValueError:
             raise refused("from, to or next is invalid") from None
-        if query.get("use_cursor") == "true" and kind != "refund":
+        if query.get("use_cursor") == "true" and kind in ("link", "payout"):
             records = self.listed(kind, where, limit=size + 1)
             following = repr(records.pop().created) if len(records) > size else None
             meta: Json = {"next": following, "previous": None, "perPage": size}

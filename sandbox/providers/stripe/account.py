@@ -26,6 +26,7 @@ class Account(Provider):
     instant = True
     statusless = ("payout",)
     payout_fees = False
+    has_inquiries = True
 
     @property
     def objects(self) -> Objects:
@@ -74,6 +75,10 @@ class Account(Provider):
     def dashboard_payout(self, amount: int, currency: str) -> Record:
         return self.payout(None, amount, currency, {"account": "acct_dashboard"})
 
+    def move_dispute(self, dispute: Record, status: str, amount: int | None) -> None:
+        dispute.data["closed_as_inquiry"] = (dispute.status, status) == ("inquiry", "won")
+        super().move_dispute(dispute, status, amount)
+
     def describe(self, record: Record) -> Json:
         row = super().describe(record)
         row["metadata"] = record.data.get("metadata", record.data.get("intent_metadata", {}))
@@ -112,13 +117,18 @@ class Account(Provider):
                 self._event("charge.refund.updated", record)
             case "payout":
                 self._event("transfer.reversed" if was else "transfer.created", record)
-            case "dispute" if record.status == "open":
-                self._event("charge.dispute.created", record)
-                self._event("charge.dispute.funds_withdrawn", record)
             case "dispute":
-                self._event("charge.dispute.closed", record)
-                if record.status == "won":
-                    self._event("charge.dispute.funds_reinstated", record)
+                self._announce_dispute(record, was)
+
+    def _announce_dispute(self, dispute: Record, was: str | None) -> None:
+        if dispute.status in ("won", "lost"):
+            self._event("charge.dispute.closed", dispute)
+        else:
+            self._event(f"charge.dispute.{'updated' if was == 'inquiry' else 'created'}", dispute)
+        if dispute.status == "open" or (was, dispute.status) == ("inquiry", "lost"):
+            self._event("charge.dispute.funds_withdrawn", dispute)
+        elif dispute.status == "won" and was != "inquiry":
+            self._event("charge.dispute.funds_reinstated", dispute)
 
     def _announce_try(self, charge: Record, was: str | None) -> None:
         link = self.parent(charge)

@@ -10,7 +10,7 @@ from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, Reply
 from . import params
 from .account import Account, is_session
-from .objects import DECLINE, listing, session_status
+from .objects import DECLINE, REFUNDABLE, listing, session_status
 from .params import error, invalid, on_wire, refused
 
 TROUBLES = {
@@ -253,7 +253,7 @@ class Stripe(Account):
         if "amount" in body:
             amount = params.amount_of(body, "amount", charge.currency)
         dispute = self.latest("dispute", parent=charge.id)
-        if dispute and dispute.status != "won":
+        if dispute and dispute.status not in REFUNDABLE:
             raise refused(f"Charge {charge.id} has been charged back.", "charge_disputed")
         if amount <= 0 or (left <= 0 and self.switches.refund_cap):
             message = f"Charge {charge.id} has already been refunded."

@@ -23,6 +23,9 @@ INTENT_STATUSES = {
     "canceled": "canceled",
 }
 CHARGE_STATUSES = {"declined": "failed", "processing": "pending"}
+DISPUTE_STATUSES = {"inquiry": "warning_needs_response", "open": "needs_response"}
+# The statuses of a dispute under which its charge can be refunded.
+REFUNDABLE = ("inquiry", "won")
 DECLINE = {
     "type": "card_error",
     "code": "card_declined",
@@ -224,13 +227,14 @@ class Objects:
         }
 
     def _dispute(self, dispute: Record) -> Json:
+        status = DISPUTE_STATUSES.get(dispute.status, dispute.status)
         return {
             "object": "dispute",
-            "status": "needs_response" if dispute.status == "open" else dispute.status,
+            "status": "warning_closed" if dispute.data.get("closed_as_inquiry") else status,
             "amount": on_wire(dispute.amount, dispute.currency),
             "charge": dispute.parent,
             "payment_intent": dispute.reference,
-            "is_charge_refundable": dispute.status == "won",
+            "is_charge_refundable": dispute.status in REFUNDABLE,
             "balance_transactions": [],
             "reason": "fraudulent",
         }
