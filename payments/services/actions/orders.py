@@ -1,11 +1,10 @@
 """Creating an order, and releasing its held shares."""
 
-import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict
 
-from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db import transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.services.base import clock, references
@@ -16,12 +15,6 @@ from payments.services.base.locks import lock_order
 from payments.services.intents import limits, outgoing
 from payments.services.splits import commission_on, release_share, restate_shares
 from payments.states import PAID, OrderStatus
-
-_COLUMNS = [field.attname for field in Order._meta.concrete_fields if field.name != "created_at"]
-_INSERT = f"""
-    INSERT INTO payments_order ({", ".join(_COLUMNS)}) VALUES ({", ".join(["%s"] * len(_COLUMNS))})
-    ON CONFLICT DO NOTHING RETURNING created_at
-"""
 
 
 class Part(TypedDict):
@@ -62,32 +55,19 @@ def create_order(
         "commission_bps": commission_bps,
         "hold": hold,
     }
-    order = Order(
-        id=f"ord_{merchant.derive('order', reference).hex}",
+    digest = references.digest(terms, {s.id: n for s, n in parts.items()})
+    order_id = f"ord_{merchant.derive('order', reference).hex}"
+    # Of two requests at once, the second waits on the unique index, then reads the first's order.
+    order, created = Order.objects.get_or_create(
         merchant=merchant,
         reference=reference,
-        request_digest=references.digest(terms, {s.id: n for s, n in parts.items()}),
-        **terms,
+        defaults={"id": order_id, "request_digest": digest, **terms},
     )
-    if _insert(order):
+    if created:
         _check_and_split(order, parts)
-        return order, True
-    existing = Order.objects.get(merchant=merchant, reference=reference)
-    references.require_same_request(existing, order.request_digest)
-    return existing, False
-
-
-def _insert(order: Order) -> bool:
-    """False if the reference is taken. Unlike `save`, it needs no savepoint to find that out."""
-    columns = vars(order) | {"metadata": json.dumps(order.metadata)}
-    # As text: psycopg sets up an adapter for each further type, on every query.
-    values = [None if columns[name] is None else str(columns[name]) for name in _COLUMNS]
-    with connection.cursor() as cursor:
-        cursor.execute(_INSERT, values)
-        row = cursor.fetchone()
-    if row:
-        order.created_at, order._state.adding, order._state.db = row[0], False, DEFAULT_DB_ALIAS
-    return row is not None
+    else:
+        references.require_same_request(order, digest)
+    return order, created
 
 
 def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
@@ -107,10 +87,7 @@ def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
         )
         for seller, amount in parts.items()
     ]
-    if splits:
-        Split.objects.bulk_create(splits)
-    # Spares the answer two queries whose results are known.
-    vars(order).update(loaded_splits=splits, loaded_attempts=[])
+    Split.objects.bulk_create(splits)
 
 
 def resolve_parts(merchant: Merchant, splits: Sequence[Part]) -> dict[Seller, int]:
