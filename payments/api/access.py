@@ -1,15 +1,11 @@
 """Who is calling, what they may do, and how often."""
 
 import hmac
-import json
 import re
-import time
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
 from rest_framework.permissions import BasePermission
@@ -17,16 +13,10 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from payments import rates
-from payments.models import Merchant, Order
-from payments.services.actions.api_keys import KEY_TRUSTED_SECONDS, key_digest
+from payments.models import ApiKey, Merchant, Order
+from payments.services.actions.api_keys import key_digest
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
-# Raw, because the ORM takes longer to write it than it takes to run.
-_FIND_KEY = """
-    SELECT key.id, last_four, scopes::text, merchant.id, name, namespace
-    FROM payments_apikey key JOIN payments_merchant merchant ON merchant.id = merchant_id
-    WHERE digest = %s AND revoked_at IS NULL
-"""
 
 
 @dataclass(frozen=True)
@@ -60,20 +50,11 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _shop(secret: str) -> Caller | None:
-    return _find_key(key_digest(secret), time.monotonic() // KEY_TRUSTED_SECONDS)
-
-
-@lru_cache(maxsize=256)
-def _find_key(digest: str, moment: float) -> Caller | None:
-    """Requests that come in the same `moment` share one query."""
-    with connection.cursor() as cursor:
-        cursor.execute(_FIND_KEY, [digest])
-        row = cursor.fetchone()
-    if row is None:
+    keys = ApiKey.objects.select_related("merchant")
+    key = keys.filter(digest=key_digest(secret), revoked_at=None).first()
+    if key is None:
         return None
-    key_id, last_four, scopes, *values = row
-    merchant = Merchant.from_db(DEFAULT_DB_ALIAS, ["id", "name", "namespace"], values)
-    return Caller(merchant, tuple(json.loads(scopes)), f"api key …{last_four}", f"key:{key_id}")
+    return Caller(key.merchant, tuple(key.scopes), f"api key …{key.last_four}", f"key:{key.pk}")
 
 
 def _client(token: str) -> Caller | None:

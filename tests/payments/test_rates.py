@@ -23,7 +23,7 @@ def test_exactly_the_limit_is_allowed_each_minute(clock, limit):
     assert rates.within_limit(name, limit)
 
 
-def test_what_other_processes_drew_counts(clock):
+def test_requests_to_other_processes_count(clock):
     name = uuid.uuid4().hex
     redis_client().set(f"payonce:rate:{name}:10", 59_990)
     assert sum(rates.within_limit(name, 60_000) for _ in range(100)) == 10

@@ -2,18 +2,14 @@
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterable
 
-from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import SCOPES, ApiKey, Merchant
 from payments.services.base.errors import Invalid
 
 DEFAULT_SCOPES = ("payments", "refunds")
-# A web server goes on trusting a key for this long after it has looked it up.
-KEY_TRUSTED_SECONDS = 0.25
 
 
 def key_digest(secret: str) -> str:
@@ -41,6 +37,4 @@ def create_api_key(
 
 
 def revoke_api_key(key: ApiKey) -> None:
-    """Nobody is told that the key is revoked until every web server refuses it."""
     ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now())
-    transaction.on_commit(lambda: time.sleep(KEY_TRUSTED_SECONDS))
