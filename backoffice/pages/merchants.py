@@ -66,6 +66,7 @@ class CreateApiKey(Action[Merchant]):
     name = "create_api_key"
     title = _("Create an API key")
     right = Right.ADMINISTER
+    noted_as = "staff.create_api_key"
 
     def consequences(self) -> list[str]:
         return [
@@ -86,7 +87,7 @@ class CreateApiKey(Action[Merchant]):
 
     def perform(self, reason: str, values: dict[str, Any]) -> HttpResponse:
         # No redirect: the key would have to wait in a cookie or in the session.
-        _key, secret = create_api_key(self.row, values["scopes"])
+        _key, secret = create_api_key(self.row, values["scopes"], by=self.by, reason=reason)
         return self.admin.render(
             self.request,
             "backoffice/new_key.html",
@@ -101,6 +102,7 @@ class RevokeApiKey(Action[ApiKey]):
     title = _("Revoke the key")
     right = Right.ADMINISTER
     is_grave = True
+    noted_as = "staff.revoke_api_key"
 
     def is_offered(self) -> bool:
         return self.row.revoked_at is None
@@ -109,7 +111,7 @@ class RevokeApiKey(Action[ApiKey]):
         return [gettext("Every request with this key is refused from now on, for good.")]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        revoke_api_key(self.row)
+        revoke_api_key(self.row, by=self.by, reason=reason)
         return gettext("The key is revoked.")
 
 

@@ -174,6 +174,11 @@ def test_an_api_key_is_shown_once_and_can_be_revoked(shop, administrator):
 
     administrator.act(page_of("apikey", ApiKey.objects.get(merchant=merchant).pk, "revoke_api_key"))
     expect(shop.get("orders", token=secret), 401)
+    lines = History.objects.filter(what__endswith="_api_key").exclude(source="command line")
+    assert sorted((line.what, line.source, bool(line.detail)) for line in lines) == [
+        ("staff.create_api_key", "administrator", True),
+        ("staff.revoke_api_key", "administrator", True),
+    ]
 
 
 def test_the_ledger_is_exported_with_its_last_day(shop, finance):

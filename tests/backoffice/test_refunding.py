@@ -84,7 +84,8 @@ def test_a_refused_refund_leaves_no_trace_and_the_page_still_serves(shop, financ
         ({"amount": "25 000", "reason": "a\0b"}, "Null characters"),
     ]:
         assert cause in finance.submit(form, **fields)
-    assert not History.objects.filter(what__startswith="staff").exists()
+    by_staff = History.objects.filter(what__startswith="staff")
+    assert not by_staff.exclude(what="staff.create_api_key").exists()
 
     assert "Nothing was sent" in finance.submit(form, amount="5 000", external="on")
     assert (refunded(shop), Refund.objects.get().status) == ([], "succeeded")

@@ -3,7 +3,8 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from payments.models import ApiKey, History
+from payments.models import ApiKey, History, Merchant
+from payments.services.actions.api_keys import create_api_key, revoke_api_key
 
 
 @pytest.mark.django_db
@@ -17,3 +18,13 @@ def test_the_command_line_leaves_the_history_lines_that_the_back_office_does():
         ("staff.create_api_key", f"merchant:{key.merchant_id}", "command line"),
         ("staff.revoke_api_key", f"api_key:{key.pk}", "command line"),
     ]
+
+
+@pytest.mark.django_db
+def test_a_key_revoked_twice_has_one_line_for_it():
+    key, _ = create_api_key(Merchant.objects.create(name="Boutique"))
+    revoke_api_key(key, by="ama", reason="Leaked")
+    revoke_api_key(key, by="kofi")
+
+    line = History.objects.get(what="staff.revoke_api_key")
+    assert (line.source, line.detail) == ("ama", "Leaked")

@@ -1,11 +1,9 @@
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import transaction
 
 from payments.models import ApiKey
-from payments.services.actions.api_keys import history_subject, revoke_api_key
-from payments.services.base.history import note
+from payments.services.actions.api_keys import revoke_api_key
 
 
 class Command(BaseCommand):
@@ -21,10 +19,5 @@ class Command(BaseCommand):
         if len(matches) != 1:
             active = ", ".join(str(key) for key in keys) or "none"
             raise CommandError(f"That does not name one key. This merchant's keys: {active}.")
-        subject_id = history_subject(matches[0])
-        with transaction.atomic():
-            revoke_api_key(matches[0])
-            note(
-                "staff.revoke_api_key", subject_id=subject_id, order_id=None, source="command line"
-            )
+        revoke_api_key(matches[0])
         self.stdout.write(f"Revoked {matches[0]}.")

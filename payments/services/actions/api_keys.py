@@ -4,12 +4,15 @@ import hashlib
 import secrets
 from collections.abc import Iterable
 
+from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import SCOPES, ApiKey, Merchant
 from payments.services.base.errors import Invalid
+from payments.services.base.history import note
 
 DEFAULT_SCOPES = ("payments", "refunds")
+COMMAND_LINE = "command line"
 
 
 def key_digest(secret: str) -> str:
@@ -21,8 +24,13 @@ def history_subject(row: Merchant | ApiKey) -> str:
     return f"{'api_key' if isinstance(row, ApiKey) else 'merchant'}:{row.pk}"
 
 
+@transaction.atomic
 def create_api_key(
-    merchant: Merchant, scopes: Iterable[str] = DEFAULT_SCOPES
+    merchant: Merchant,
+    scopes: Iterable[str] = DEFAULT_SCOPES,
+    *,
+    by: str = COMMAND_LINE,
+    reason: str = "",
 ) -> tuple[ApiKey, str]:
     wanted = set(scopes)
     if not wanted or wanted - set(SCOPES):
@@ -33,8 +41,16 @@ def create_api_key(
         last_four=secret[-4:],
         scopes=[scope for scope in SCOPES if scope in wanted],
     )
+    _note("staff.create_api_key", merchant, by, reason)
     return key, secret
 
 
-def revoke_api_key(key: ApiKey) -> None:
-    ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now())
+@transaction.atomic
+def revoke_api_key(key: ApiKey, *, by: str = COMMAND_LINE, reason: str = "") -> None:
+    """Revoking twice changes nothing."""
+    if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now()):
+        _note("staff.revoke_api_key", key, by, reason)
+
+
+def _note(what: str, row: Merchant | ApiKey, by: str, reason: str) -> None:
+    note(what, subject_id=history_subject(row), order_id=None, source=by, detail=reason)
