@@ -1,11 +1,8 @@
-from collections.abc import Callable
-from typing import Any
+"""What applies to the back-office's pages and to no other request."""
 
-from axes.middleware import AxesMiddleware
-from django.contrib.auth.middleware import AuthenticationMiddleware
-from django.contrib.messages.middleware import MessageMiddleware
-from django.contrib.sessions.middleware import SessionMiddleware
-from django.core.handlers.exception import convert_exception_to_response
+from collections.abc import Callable
+from typing import cast
+
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
@@ -14,30 +11,35 @@ from idempotency.identity import HEADER
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
-STAFF_MIDDLEWARE: list[Callable[..., Any]] = [
-    SessionMiddleware,
-    AuthenticationMiddleware,
-    MessageMiddleware,
-    LocaleMiddleware,
-    AxesMiddleware,
-]
 
-
-def back_office(get_response: Handler) -> Handler:
-    """The middleware that only staff need, so that the API does not pay for it."""
-    for_staff: Callable[..., Any] = get_response
-    for layer in reversed(STAFF_MIDDLEWARE):
-        for_staff = convert_exception_to_response(layer(for_staff))
+def staff_language(get_response: Handler) -> Handler:
+    """Django's choice of language, which would otherwise translate the API's errors too."""
+    translated = LocaleMiddleware(get_response)
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if not request.path_info.startswith("/admin/"):
+        if not _is_for_staff(request):
             return get_response(request)
-        # A request key would store a page with a new API key in it, and hold a transaction open
-        # across a provider's call. Actions have their own guard.
-        request.META.pop(HEADER, None)
         # The language is put back, or this thread's next API answer would be in French.
         with translation.override(translation.get_language()):
-            response: HttpResponseBase = for_staff(request)
-        return response
+            return cast(HttpResponseBase, translated(request))
 
     return middleware
+
+
+def ignore_staff_request_keys(get_response: Handler) -> Handler:
+    """Staff actions have their own guard against a repeat.
+
+    A request key would store a page with a new API key in it, and hold a transaction open across
+    a provider's call.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if _is_for_staff(request):
+            request.META.pop(HEADER, None)
+        return get_response(request)
+
+    return middleware
+
+
+def _is_for_staff(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/admin/")

@@ -107,7 +107,13 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "backoffice.middleware.back_office",
+    "backoffice.middleware.staff_language",
+    # These three load nothing until a view asks, and only the back-office's views do.
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "backoffice.middleware.ignore_staff_request_keys",
     "idempotency.middleware.IdempotencyMiddleware",
 ]
 
@@ -231,9 +237,5 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
 AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "code"]
-SILENCED_SYSTEM_CHECKS = [
-    # The middleware that these look for runs inside `back_office`.
-    *("admin.E408", "admin.E409", "admin.E410", "axes.W002"),
-    # The choice of account over address.
-    "axes.W006",
-]
+# It warns of the choice of account over address.
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]

@@ -37,7 +37,9 @@ def test_programs_get_a_problem_and_people_a_page_until_it_is_back():
 
         for answer in (order(), order(), http.get("/readyz")):
             assert (answer.status_code, answer.json()["code"]) == (503, "service_unavailable")
-        page = http.get("/admin/", headers={"Cookie": "sessionid=of0a0member0of0staff"})
+        signed_in = {"Cookie": "sessionid=of0a0member0of0staff"}
+        assert http.get("/healthz", headers=signed_in).status_code == 200
+        page = http.get("/admin/", headers=signed_in)
         assert (page.status_code, page.headers["Content-Type"]) == (503, "text/html; charset=utf-8")
         assert "database" in page.text
 
