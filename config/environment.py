@@ -3,29 +3,24 @@
 No message here quotes a value: any of them may be a secret.
 """
 
-import codecs
 import json
 import math
 import os
 import re
 from collections.abc import Callable
+from io import StringIO
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from dotenv.parser import parse_stream
 
 PROVIDER = "(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)"
 OURS = re.compile(f"(PAYONCE|{PROVIDER})_")
 REQUIRED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PAYONCE_PUBLIC_URL")
-LINE = re.compile(
-    r"""(?:export\s+)? (?P<name>[A-Za-z_]\w*) \s*=
-    (?: \s*"(?P<double>(?:\\.|[^"\\])*)" \s*(?:\#.*)?
-      | \s*'(?P<single>[^']*)' \s*(?:\#.*)?
-      | (?!\s*["'“”‘’«]) (?P<bare>.*?) (?:\s\#.*)?
-    )""",
-    re.VERBOSE,
-)
+NAME = re.compile(r"[A-Za-z_]\w*")
+CURLY_QUOTES = tuple("“”‘’«")
 
 # By scheme. Celery and redis-py would each read any other option in its own way, or fail on it.
 REDIS_OPTIONS = {
@@ -72,26 +67,25 @@ def read_env_file() -> dict[str, str]:
     if not named and not os.path.isfile(path):
         return {}
     try:
-        content = path.read_bytes()
-        utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if utf16 else "utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ImproperlyConfigured(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
-        raise ImproperlyConfigured(f"Cannot read {path}: save it as UTF-8.") from None
+        raise ImproperlyConfigured(
+            f"Cannot read {path}: it is in UTF-16 or another encoding. Save it as UTF-8."
+        ) from None
 
     values: dict[str, str] = {}
     first_lines: dict[str, int] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
         if not line or line.startswith("#"):
             continue
-        match = LINE.fullmatch(line)
-        if not match or "\0" in line:
+        setting = _read_line(line)
+        if setting is None:
             raise ImproperlyConfigured(
                 f"{path}, line {number}: write NAME=value, with straight quotes in pairs or none."
             )
-        unescaped = re.sub(r'\\(["\\])', r"\1", match["double"] or "")
-        name, value = match["name"], (unescaped or match["single"] or match["bare"] or "").strip()
+        name, value = setting
         # The template's blank line must not erase a value written above it.
         if not value:
             continue
@@ -101,6 +95,24 @@ def read_env_file() -> dict[str, str]:
                 f"{path}, lines {first} and {number}: {name} has two different values. Keep one."
             )
     return values
+
+
+def _read_line(line: str) -> tuple[str, str] | None:
+    """Lines are parsed one by one, so that an unclosed quote cannot swallow the next ones."""
+    written = line.partition("=")[2].lstrip()
+    if written.startswith(CURLY_QUOTES) or "\0" in line:
+        return None
+    # python-dotenv would turn the \n of a quoted secret into a line break. Only \" and \\ are
+    # escapes here, and only in double quotes, so every other backslash is doubled for it.
+    if written.startswith('"'):
+        line = re.sub(r'\\(["\\])?', lambda found: found[0] if found[1] else r"\\", line)
+    elif written.startswith("'"):
+        line = line.replace("\\", r"\\")
+    binding = next(parse_stream(StringIO(line)))
+    name, value = binding.key, binding.value
+    if name is None or value is None or not NAME.fullmatch(name):
+        return None
+    return name, value.strip()
 
 
 def _read_sandbox(folder: Path) -> dict[str, str]:

@@ -34,7 +34,6 @@ def env_file(tmp_path, monkeypatch):
         b"A=sk_1\nB=x y",
         b"A=sk_1\r\nB=x y\r\n",
         b"\xef\xbb\xbfA=sk_1\nB=x y\n",
-        "A=sk_1\r\nB=x y\r\n".encode("utf-16"),
         b"  A = sk_1  \nB\t=\tx y\n",
         "A=sk_1\N{NO-BREAK SPACE}\nB=x y".encode(),
         b"A=\"sk_1\"\nB = 'x y'\n",
@@ -44,6 +43,36 @@ def env_file(tmp_path, monkeypatch):
 def test_a_file_means_the_same_however_it_was_saved(env_file, saved):
     env_file.write_bytes(saved)
     assert read_env_file() == {"A": "sk_1", "B": "x y"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_in_another_encoding_is_refused_for_that(env_file, encoding):
+    env_file.write_text("A=clé\r\n", encoding=encoding)
+    with pytest.raises(
+        ImproperlyConfigured, match=r"UTF-16 or another encoding\. Save it as UTF-8"
+    ):
+        read_env_file()
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        (r"a\nb\\c", r"a\nb\\c"),
+        (r"'a\nb\\c\'", "a\\nb\\\\c\\"),
+        (r'"a\nb\\c\"d"', r'a\nb\c"d'),
+        ('"${HOME} #1"', "${HOME} #1"),
+        ("#1", "#1"),
+    ],
+)
+def test_a_secret_is_neither_unescaped_nor_expanded(env_file, written, value):
+    env_file.write_text(f"A={written}")
+    assert read_env_file() == {"A": value}
+
+
+def test_an_unclosed_quote_does_not_swallow_the_next_line(env_file):
+    env_file.write_text('\n\nA="1\nB=2"\n')
+    with pytest.raises(ImproperlyConfigured, match="line 3"):
+        read_env_file()
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
