@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from idempotency import finishing, notes
@@ -84,8 +84,8 @@ class Exchange:
             self._view_raised, self.outcome = True, "not_stored"
             try:
                 self._claim.undo()
-            except DATABASE_DOWN as error:
-                self._claim.abandon(error)
+            except DATABASE_DOWN:
+                self._claim.abandon()
 
     def conclude(self, response: HttpResponseBase) -> HttpResponseBase:
         """Commit the view's writes with the key, or undo them."""
@@ -94,15 +94,15 @@ class Exchange:
         with self._clock:
             try:
                 return self._conclude(self._claim, response)
-            except DATABASE_DOWN as error:
-                self._claim.abandon(error)
+            except DATABASE_DOWN:
+                self._claim.abandon()
                 self._database_failed()
                 return unavailable()
 
-    def abort(self, error: BaseException) -> None:
+    def abort(self) -> None:
         self.outcome = "error"
         if self._claim:
-            self._claim.abandon(error)
+            self._claim.abandon()
 
     def _admit(self, user: Any) -> None:
         identity = identify(self._request, user)
@@ -153,7 +153,7 @@ class Exchange:
     def _conclude(self, claim: Claim, response: HttpResponseBase) -> HttpResponseBase:
         refused = response.status_code >= 400
         # Under ATOMIC_REQUESTS, set_rollback() is how a view makes a dry run.
-        dry_run = connection.needs_rollback and connection.settings_dict["ATOMIC_REQUESTS"]
+        dry_run = transaction.get_rollback() and connection.settings_dict["ATOMIC_REQUESTS"]
         took_effect = not (refused or dry_run or self._view_raised)
         if not (took_effect or self._view_raised):
             claim.undo()
@@ -169,8 +169,7 @@ class Exchange:
             claim.store(noted, Answer.of(response))
         else:
             self.outcome = "not_stored"
-        with self._aside:  # The on_commit hooks are the view's.
-            claim.close()
+        self._aside.seconds += claim.close()  # The on_commit hooks' time is the view's.
         if turn is None:
             return response
         finished = self._finish(turn)

@@ -81,8 +81,8 @@ def _run(claim: Claim, job: Callable[[], object]) -> bytes:
         result = json.dumps(job()).encode()
         answer = Answer(200, [("Content-Type", "application/json")], result)
         claim.store(Notes(claim.identity.id), answer)
-    except BaseException as error:
-        claim.abandon(error)
+    except BaseException:
+        claim.abandon()
         raise
     finally:
         _running.reset(token)

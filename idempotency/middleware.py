@@ -34,9 +34,9 @@ class IdempotencyMiddleware:
             response = self.get_response(request)
             exchange = _exchange_of(request)
             return exchange.conclude(response) if exchange else response
-        except BaseException as error:
+        except BaseException:
             if exchange := _exchange_of(request):
-                exchange.abort(error)
+                exchange.abort()
             raise
         finally:
             if exchange := vars(request).pop(EXCHANGE, None):

@@ -1,8 +1,7 @@
 import psycopg
 import pytest
-from django.db import close_old_connections, connection, transaction
+from django.db import OperationalError, close_old_connections, connection, transaction
 
-from config.postgres import base
 from payments.models import Merchant
 
 
@@ -33,10 +32,23 @@ def test_a_failed_transaction_leaves_nothing_and_the_next_commits(transactional_
     assert [merchant.name for merchant in Merchant.objects.all()] == ["Kept"]
 
 
-def test_a_connection_that_the_server_just_ended_is_replaced(transactional_db, monkeypatch):
-    monkeypatch.setattr(base, "TRUSTED_SECONDS", float("inf"))
+def end_our_connection():
     ended = ask("SELECT pg_backend_pid()")
     with psycopg.connect(**connection.get_connection_params()) as other:
         other.execute("SELECT pg_terminate_backend(%s, 60000)", [ended])
+    return ended
+
+
+def test_a_connection_that_the_server_just_ended_is_replaced(transactional_db):
+    ended = end_our_connection()
     close_old_connections()
     assert ask("SELECT pg_backend_pid()") != ended
+
+
+def test_writes_after_a_transaction_that_could_not_begin_are_committed(transactional_db):
+    end_our_connection()
+    with pytest.raises(OperationalError), transaction.atomic():
+        pass
+    Merchant.objects.create(name="Kept")
+    connection.close()
+    assert Merchant.objects.get().name == "Kept"

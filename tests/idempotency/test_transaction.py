@@ -1,4 +1,4 @@
-"""The key's transaction sends its own BEGIN and COMMIT, whatever the project's database options."""
+"""The key and the view's writes share one transaction, whatever the project's database options."""
 
 import pytest
 from django.contrib.auth.models import Group
@@ -37,9 +37,7 @@ def showing(setting):
     return view
 
 
-def test_first_request_adds_two_round_trips_and_one_commit_and_leaves_no_lock(
-    use_djangos_back_end, tmp_path
-):
+def test_first_request_makes_one_commit_and_leaves_no_lock(use_djangos_back_end, tmp_path):
     use_djangos_back_end()
     connection.ensure_connection()
     with (tmp_path / "wire").open("w") as wire:
@@ -49,8 +47,9 @@ def test_first_request_adds_two_round_trips_and_one_commit_and_leaves_no_lock(
         connection.connection.pgconn.untrace()
     lines = (tmp_path / "wire").read_text().splitlines()
 
-    # T is inside a transaction, and I is outside one. The second is the view's own.
-    assert [line[-1] for line in lines if "ReadyForQuery" in line] == ["T", "T", "I"]
+    # T is inside a transaction, and I is outside one.
+    *before, last = [line[-1] for line in lines if "ReadyForQuery" in line]
+    assert (set(before), last) == ({"T"}, "I")
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1 FROM pg_locks WHERE locktype='advisory' AND pid=pg_backend_pid()")
         assert cursor.fetchall() == []
@@ -101,3 +100,15 @@ def test_the_projects_next_transaction_is_still_one(use_djangos_back_end):
         write()
         transaction.set_rollback(True)
     assert writes() == 1
+
+
+def test_a_refusal_that_could_not_be_undone_is_not_given_as_final(script):
+    def view(request):
+        write()
+        connection.connection.close()
+        return JsonResponse({}, status=409)
+
+    sound, script.view = script.view, view
+    assert (post().status_code, writes(), RequestKey.objects.count()) == (503, 0, 0)
+    script.view = sound
+    assert (post().status_code, writes()) == (201, 1)
