@@ -8,6 +8,8 @@ from asgiref.sync import async_to_sync
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from idempotency.django_internals import hand_over_closing
+
 REPLAYED = "Idempotent-Replayed"
 MAX_STREAM_BYTES = 16 * 1024 * 1024
 
@@ -56,8 +58,7 @@ def whole(response: HttpResponseBase) -> HttpResponse:
     body = _read(chunks) if isinstance(chunks, Iterable) else async_to_sync(_read_async)(chunks)
     buffered = HttpResponse(body, status=response.status_code, headers=dict(response.items()))
     buffered.cookies = response.cookies
-    # Calling close() here would end the request, and the database connection with it.
-    buffered._resource_closers = response._resource_closers  # type: ignore[attr-defined]
+    hand_over_closing(response, buffered)
     return buffered
 
 

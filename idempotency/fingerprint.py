@@ -14,6 +14,7 @@ from django.http import HttpRequest, RawPostDataException, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 
 from idempotency.canonical import canonical
+from idempotency.django_internals import set_form
 from idempotency.problems import KeyProblem
 
 MULTIPART = "multipart/form-data"
@@ -55,7 +56,7 @@ def _body(request: HttpRequest) -> Iterator[bytes]:
     media_type = request.content_type or ""
     if media_type == MULTIPART and (parts := list(_parts(request))):
         yield from (b"multipart", *parts)
-    elif media_type == MULTIPART and not hasattr(request, "_body"):
+    elif media_type == MULTIPART and not _is_buffered(request):
         raise _unreadable()
     elif not request.body:
         return
@@ -65,6 +66,14 @@ def _body(request: HttpRequest) -> Iterator[bytes]:
         yield from (b"form", _fields(request.body.decode()))
     else:
         yield from (b"bytes", request.body)
+
+
+def _is_buffered(request: HttpRequest) -> bool:
+    try:
+        request.body  # noqa: B018
+    except (RequestDataTooBig, RawPostDataException):
+        return False
+    return True
 
 
 def _fields(encoded: str) -> bytes:
@@ -79,11 +88,9 @@ def _fields(encoded: str) -> bytes:
 def _parts(request: HttpRequest) -> Iterator[bytes]:
     """Fields and files without the boundary, which a client picks afresh for each try."""
     if request.method != "POST":
-        # Django parses only a POST. DRF takes these two once the stream has been read, and has
-        # set them itself if it was the one to read it.
+        # If DRF has already read the stream, it has set the form itself.
         with suppress(RawPostDataException):
-            parsed = request.parse_file_upload(request.META, _unread(request))
-            request._post, request._files = parsed  # type: ignore[attr-defined]
+            set_form(request, *request.parse_file_upload(request.META, _unread(request)))
     for name, values in sorted(request.POST.lists()):
         if name != CSRF_FIELD:
             yield json.dumps([name, values]).encode()

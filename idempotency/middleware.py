@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.template.response import SimpleTemplateResponse
 
 from idempotency import conf, drf
+from idempotency.django_internals import in_atomic_block, non_atomic_databases
 from idempotency.exchange import Answered, Exchange
 from idempotency.identity import HEADER
 from idempotency.policy import policy_of
@@ -98,13 +99,13 @@ def _exchange_of(request: HttpRequest) -> Exchange | None:
 
 
 def _as_django_would_call(view: Callable[..., Any]) -> Callable[..., Any]:
-    opted_out = getattr(view, "_non_atomic_requests", ())
+    opted_out = non_atomic_databases(view)
     if iscoroutinefunction(view):
         view = async_to_sync(view)
     for alias, options in connections.settings.items():
         # On the default database, the key's own transaction stands in for ATOMIC_REQUESTS.
         ours = alias == DEFAULT_DB_ALIAS
         wanted = options["ATOMIC_REQUESTS"] and alias not in opted_out
-        if wanted and (not ours or connections[alias].in_atomic_block):
+        if wanted and (not ours or in_atomic_block(alias)):
             view = transaction.atomic(using=alias)(view)
     return view

@@ -6,7 +6,12 @@ from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    OpenApiResponse,
+    extend_schema,
+    extend_schema_serializer,
+)
 from rest_framework import serializers
 
 from payments.api.fields import Input
@@ -59,7 +64,7 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 class ApiSchema(AutoSchema):
-    """Adds what holds for every call: its key, its errors, and that unknown fields are refused."""
+    """Adds what holds for every call: its key, the form of its id, and its name."""
 
     def get_override_parameters(self) -> list[Any]:
         extra = [_KEY] if self.method == "POST" else []
@@ -68,17 +73,17 @@ class ApiSchema(AutoSchema):
             extra.append(OpenApiParameter("id", pattern, OpenApiParameter.PATH))
         return extra
 
-    def _is_list_view(self, serializer: Any = None) -> bool:
-        return False
-
     def get_operation_id(self) -> str:
-        return f"{self._tokenize_path()[0].replace('-', '_')}_{self.view.action}"  # type: ignore[attr-defined]
+        collection = self.path.removeprefix("/api/").partition("/")[0]
+        return f"{collection.replace('-', '_')}_{self.view.action}"  # type: ignore[attr-defined]
 
-    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
-        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
-        return (
-            {**schema, "additionalProperties": False} if isinstance(serializer, Input) else schema
-        )
+
+def refuse_unknown_fields(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """A post-processing hook. Every request's body is an `Input`, which refuses unknown fields."""
+    for name, schema in result["components"]["schemas"].items():
+        if name.endswith("Request"):
+            schema["additionalProperties"] = False
+    return result
 
 
 def _problems(errors: dict[int, str]) -> dict[Any, Any]:
@@ -104,4 +109,6 @@ def writes(
 @cache
 def page_of(item: type[serializers.Serializer[Any]]) -> type:
     members = {"results": item(many=True), "next": serializers.CharField(allow_null=True)}
-    return type(item.__name__.replace("Serializer", "Page"), (serializers.Serializer,), members)
+    page = type(item.__name__.replace("Serializer", "Page"), (serializers.Serializer,), members)
+    # Otherwise a `list` action would be described as an array of pages.
+    return extend_schema_serializer(many=False)(page)

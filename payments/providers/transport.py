@@ -92,6 +92,7 @@ class Transport(httpx.HTTPTransport):
 
     def __init__(self, *, keep_alive: bool) -> None:
         # httpx has no argument for a network backend, so we build the pool that it would build.
+        # This attribute is our one use of its internals.
         self._pool = httpcore.ConnectionPool(
             ssl_context=_ssl_context(),
             max_connections=None,

@@ -1,3 +1,5 @@
+"""The worker. Every use of Celery's and Kombu's internals is in this module."""
+
 import logging
 import os
 import socket

@@ -34,7 +34,7 @@ from payments.providers.stripe.objects import MARKER
 from payments.providers.stripe.sdk import Call, call_stripe
 
 if TYPE_CHECKING:
-    from stripe._v1_services import V1Services
+    from stripe import V1Services
     from stripe.params import PaymentIntentCreateParams
     from stripe.params.checkout import SessionCreateParams
 

@@ -9,7 +9,7 @@ from payments.providers.http import Http, Reply
 from payments.providers.interface import Account
 
 if TYPE_CHECKING:
-    from stripe._v1_services import V1Services
+    from stripe import V1Services
 
 Call = Callable[["V1Services"], object]
 
