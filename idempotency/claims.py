@@ -143,10 +143,11 @@ class Claim:
         who = self.identity
         key = (who.id, who.source, who.caller, who.endpoint, who.key, self._fingerprint)
         about = (notes.subject, notes.presenter, notes.presenter_argument)
+        row: list[Any] = [*key, *about, self._retention, *values]
         with connection.cursor() as cursor:
             if self._replaces_expired:
                 cursor.execute(FORGET_EXPIRED, [who.id])
-            cursor.execute(statement, [*key, *about, self._retention, *values])
+            cursor.execute(statement, row)
 
 
 def _unless_expired(row: tuple[Any, ...]) -> Stored | None:
