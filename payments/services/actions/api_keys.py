@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -10,10 +9,10 @@ from django.db.models.functions import Now
 
 from payments.models import SCOPES, ApiKey, Merchant
 from payments.services.base.errors import Invalid
+from payments.services.base.history import note
 
 DEFAULT_SCOPES = ("payments", "refunds")
-# A web server goes on trusting a key for this long after it has looked it up.
-KEY_TRUSTED_SECONDS = 0.25
+COMMAND_LINE = "command line"
 
 
 def key_digest(secret: str) -> str:
@@ -25,8 +24,13 @@ def history_subject(row: Merchant | ApiKey) -> str:
     return f"{'api_key' if isinstance(row, ApiKey) else 'merchant'}:{row.pk}"
 
 
+@transaction.atomic
 def create_api_key(
-    merchant: Merchant, scopes: Iterable[str] = DEFAULT_SCOPES
+    merchant: Merchant,
+    scopes: Iterable[str] = DEFAULT_SCOPES,
+    *,
+    by: str = COMMAND_LINE,
+    reason: str = "",
 ) -> tuple[ApiKey, str]:
     wanted = set(scopes)
     if not wanted or wanted - set(SCOPES):
@@ -37,10 +41,16 @@ def create_api_key(
         last_four=secret[-4:],
         scopes=[scope for scope in SCOPES if scope in wanted],
     )
+    _note("staff.create_api_key", merchant, by, reason)
     return key, secret
 
 
-def revoke_api_key(key: ApiKey) -> None:
-    """Nobody is told that the key is revoked until every web server refuses it."""
-    ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now())
-    transaction.on_commit(lambda: time.sleep(KEY_TRUSTED_SECONDS))
+@transaction.atomic
+def revoke_api_key(key: ApiKey, *, by: str = COMMAND_LINE, reason: str = "") -> None:
+    """Revoking twice changes nothing."""
+    if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=Now()):
+        _note("staff.revoke_api_key", key, by, reason)
+
+
+def _note(what: str, row: Merchant | ApiKey, by: str, reason: str) -> None:
+    note(what, subject_id=history_subject(row), order_id=None, source=by, detail=reason)
