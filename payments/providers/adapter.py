@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
-from payments.providers.http import Http, Reply, Unprocessed
-from payments.providers.interface import Account, Provider, Unavailable
+from payments.providers.http import Http, Reply, Unauthorized, Unprocessed
+from payments.providers.interface import Account, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.outcomes import NotSent, Outcome, Refused, Unknown
 from payments.providers.requests import Request
 from payments.providers.signatures import split_secrets
@@ -55,6 +55,24 @@ class Adapter(Provider):
     def _get(self, path: str, query: Mapping[str, str | int] | None = None) -> Reply:
         url = self.account.api_url + path + (f"?{urlencode(query)}" if query else "")
         return self._http.exchange("GET", url, self._headers(b""))
+
+    def _get_if_allowed(self, path: str, query: Mapping[str, str | int]) -> Reply:
+        """For a list that an account may lack the route or the right to read."""
+        try:
+            reply = self._get(path, query)
+        except Unauthorized:
+            # A wrong key is mended soon, and must not pass for a look-up that will never work.
+            self.check_credentials()
+            raise self._not_allowed(path) from None
+        if reply.status in (404, 405):
+            raise self._not_allowed(path)
+        return reply
+
+    def _not_allowed(self, path: str) -> LookUpNotAllowed:
+        name = path.strip("/")
+        return LookUpNotAllowed(
+            f"{self.rules.title} does not let this account read its {name} list"
+        )
 
     def _post(
         self,

@@ -28,6 +28,10 @@ class Unprocessed(Unavailable):
     """This request never left, or was turned away at the door. Earlier ones may have run."""
 
 
+class Unauthorized(Unprocessed):
+    """HTTP 401 or 403: the key is wrong, or lacks the right to this request."""
+
+
 class NoVerdict(Unavailable):
     """A status that says nothing of what was done, such as a 500 or a redirect."""
 
@@ -119,7 +123,7 @@ class Http:
             self._quiet_until[method] = time.monotonic() + wait_seconds
             raise Unprocessed("The provider is limiting our rate (HTTP 429)", wait_seconds or 1)
         if status in (401, 403):
-            raise Unprocessed(
+            raise Unauthorized(
                 f"The provider refused our credentials (HTTP {status}): "
                 "check the key, its permissions and the allowed addresses"
             )

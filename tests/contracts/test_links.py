@@ -3,7 +3,7 @@ import pytest
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import NotSent, Refused
 from payments.providers.requests import CancelAuthorization, Capture
-from tests.contracts.counter import new_key, only
+from tests.contracts.counter import around_now, new_key, only
 from tests.payments.providers.scripted import start
 
 closing_providers = only("stripe", "flutterwave", "wave")
@@ -112,3 +112,13 @@ def test_a_wrong_key_fails_the_check_and_sends_nothing(counter):
     with pytest.raises(Unavailable, match="credentials"):
         counter.adapter.check_credentials()
     assert isinstance(counter.send(start()), NotSent)
+
+
+@only("paystack")
+def test_a_link_that_is_reversed_without_being_paid_is_no_payment(counter):
+    link = counter.link()
+    counter.sandbox.reverse_unpaid(link.url)
+    found = counter.read(link)
+    assert (found.status, found.payments, bool(found.attention)) == ("closed", (), True)
+    assert counter.adapter.read_payment(link.id) is None
+    assert list(counter.adapter.list_payments(*around_now())) == []

@@ -2,7 +2,7 @@ import pytest
 
 from payments.providers.facts import Fee
 from payments.providers.interface import Unavailable
-from tests.contracts.counter import around_now, only
+from tests.contracts.counter import around_now
 
 
 def test_lists_are_followed_to_their_last_page(counter):
@@ -91,27 +91,3 @@ def test_every_webhook_is_authentic_and_leads_to_what_it_announces(
         else:
             assert notification.payment_id in (payment.id, payment.alias)
             assert notification.subject == "refund" or notification.marker == link.marker
-
-
-@only("stripe", "paystack", "flutterwave")
-def test_a_dispute_event_names_its_payment(counter, read_notifications):
-    link = counter.link()
-    counter.press(link)
-    [payment] = counter.read(link).payments
-    counter.sandbox.dispute(link.url)
-    [named] = {
-        notification.payment_id
-        for notification in read_notifications()
-        if notification.subject == "dispute"
-    }
-    assert named in (payment.id, payment.alias)
-
-
-@only("stripe")
-def test_a_dispute_is_followed_to_its_end(counter):
-    payment = counter.payment()
-    for status, withdrawn in [("open", True), ("won", False)]:
-        counter.sandbox.dispute(payment.id, status)
-        [dispute] = counter.adapter.read_disputes(payment.id)
-        assert (dispute.status, dispute.withdrawn, dispute.amount) == (status, withdrawn, 25_000)
-        assert list(counter.adapter.list_disputes(*around_now())) == [dispute]

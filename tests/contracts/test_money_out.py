@@ -4,7 +4,7 @@ import pytest
 
 from payments.providers.interface import LookUpNotAllowed
 from payments.providers.outcomes import Accepted, Refused
-from tests.contracts.counter import only
+from tests.contracts.counter import around_now, only
 
 with_refund_objects = only("stripe", "paystack", "flutterwave")
 
@@ -54,6 +54,44 @@ def test_a_refund_without_an_id_has_the_same_one_in_the_statement(counter):
     assert [(found.id, found.marker) for found in counter.refunds(payment)] == [(refund.id, "")]
     with pytest.raises(LookUpNotAllowed):
         counter.adapter.read_refunds(payment.id, "")
+
+
+@only("wave")
+def test_a_bounded_search_says_when_it_stopped_short(counter):
+    counter.sandbox.configure(page_size=2)
+    refunded, kept = counter.payment(), counter.payment()
+    refund = counter.accepted(counter.refunding(refunded))
+    counter.payment()
+
+    def search(payment, most_rows):
+        found = counter.adapter.search_refunds(payment.id, "", *around_now(), most_rows)
+        return [each.id for each in found]
+
+    assert search(refunded, 3) == search(refunded, None) == [refund.id]
+    assert search(kept, 4) == search(kept, None) == []
+    for payment, most_rows in [(refunded, 2), (kept, 3), (kept, 0)]:
+        with pytest.raises(LookUpNotAllowed):
+            search(payment, most_rows)
+
+
+@pytest.mark.parametrize("status", ["pending", "succeeded"])
+@only("stripe", "paystack")
+def test_a_payment_shows_even_a_partial_refund_where_the_rules_say_so(counter, status):
+    counter.sandbox.configure(refunds="pending")
+    payment = counter.payment()
+    assert counter.rules.marks_refunds
+    assert not payment.touched
+    counter.accepted(counter.refunding(payment))
+    counter.settle("refund", status)
+    assert counter.adapter.read_payment(payment.id).touched
+
+
+@only("paystack")
+def test_the_least_payout_is_the_one_that_the_rules_declare(counter):
+    least = counter.rules.payouts["NGN"].minimum
+    assert isinstance(counter.send(counter.paying_out(least - 1, "NGN")), Refused)
+    counter.accepted(counter.paying_out(least, "NGN"))
+    assert counter.sandbox.calls(operation="payout")[-1]["body"]["amount"] == 10_000
 
 
 def test_more_than_was_paid_is_refused(counter):

@@ -1,8 +1,9 @@
 """The calls that we make to Flutterwave."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
+from functools import partial
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
@@ -14,13 +15,20 @@ from payments.providers.destinations import (
     require_fields,
 )
 from payments.providers.documents import Document, Unreadable, read_each
-from payments.providers.facts import LinkFact, Notification, PaymentFact, PayoutFact, RefundFact
+from payments.providers.facts import (
+    DisputeFact,
+    LinkFact,
+    Notification,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+)
 from payments.providers.flutterwave import events, objects
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
 from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
-from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
+from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
 
 _LIMITS = Limits(1, MAX_AMOUNT)
@@ -29,7 +37,7 @@ _CURRENCIES = {
     **dict.fromkeys(["TZS", "UGX", "USD", "XAF", "XOF", "ZAR", "ZMW"], _LIMITS),
 }
 _WALLETS = {code.upper(): code for code in ("FMM", "Moov", "orangemoney", "WAVE")}
-# How far back the payment of a listed refund is looked for, to learn its currency.
+# How far back the payment of a listed refund or chargeback is looked for, to learn its currency.
 _REFUNDABLE_FOR = timedelta(days=400)
 
 
@@ -42,6 +50,8 @@ class Flutterwave(Adapter):
         minimum_refunds={"NGN": 10_000, "KES": 1000},
         needs_email=True,
         closes_links=True,
+        reports_disputes=True,
+        disputes_may_show_as_refunds=True,
         resend_start=None,  # a repeat makes a second payable link
         resend_refund=None,  # a repeat refunds again
         # Nobody documents how long a reference is remembered, or what two at once do.
@@ -173,16 +183,14 @@ class Flutterwave(Adapter):
         reply = self._get(f"/refunds/{segment(refund_id)}")
         if _is_missing(reply, "refund"):
             return None
-        _require_access_to_refunds(reply)
+        _require_access(reply, "refunds")
         # This one comes with or without the envelope.
         bare = reply.ok and "flw_ref" in reply.document.fields
         row = reply.document if bare else _envelope(reply).child("data")
         return objects.refund(row, currency)
 
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
-        payment = self.read_payment(payment_id)
-        if payment is None:
-            raise Unavailable("Flutterwave does not show this payment")
+        payment = self._known_payment(payment_id)
         # Either filter may be ignored or match nothing, so each row is checked by `flw_ref`.
         rows = {
             row.required("id"): row
@@ -191,6 +199,23 @@ class Flutterwave(Adapter):
             if row.required("flw_ref") == payment.alias
         }
         return [objects.refund(row, payment.currency) for row in rows.values()]
+
+    def read_disputes(self, payment_id: str, alias: str = "") -> list[DisputeFact]:
+        """Given the alias, a payment that has no chargeback costs one call."""
+        payment = None if alias else self._known_payment(payment_id)
+        alias = payment.alias if payment else alias
+        listed = self._list("/chargebacks", {"flw_ref": alias})
+        rows = [row for row in listed if row.required("flw_ref") == alias]
+        if not rows:
+            return []
+        currency = (payment or self._known_payment(payment_id)).currency
+        return [objects.dispute(row, currency) for row in rows]
+
+    def _known_payment(self, payment_id: str) -> PaymentFact:
+        payment = self.read_payment(payment_id)
+        if payment is None:
+            raise Unavailable("Flutterwave does not show this payment")
+        return payment
 
     def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
         if not payout_id:
@@ -208,22 +233,46 @@ class Flutterwave(Adapter):
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
         """Each in the currency of its payment."""
+        currency_of = self._currency_search(start, end)
+        return read_each(
+            self._list("/refunds", _period(start, end), WHOLE_LIST),
+            lambda row: objects.refund(row, currency_of(row.required("flw_ref"))),
+        )
+
+    def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
+        currency_of = self._currency_search(start, end)
+
+        def read(row: Document) -> DisputeFact:
+            alias, named = row.required("flw_ref"), row.label("transaction_id")
+            # A disputed payment can be months down the list, so its id is tried first. That id
+            # may be an internal one, as a refund's is.
+            verify = partial(self._verify, f"/transactions/{named}/verify")
+            transaction = retried(verify, WHOLE_LIST) if _is_id(named) else None
+            if transaction and transaction.label("flw_ref") == alias:
+                return objects.dispute(row, transaction.currency())
+            return objects.dispute(row, currency_of(alias))
+
+        return read_each(self._list("/chargebacks", _period(start, end), WHOLE_LIST), read)
+
+    def _currency_search(self, start: datetime, end: datetime) -> Callable[[str], str]:
+        """A function from a payment's `flw_ref` to its currency."""
         currencies: dict[str, str] = {}
-        # Read lazily and once, only as far back as the oldest refunded payment.
+        # Read lazily and once, only as far back as the oldest payment that is asked for.
         transactions = self._list(
             "/transactions", _period(start - _REFUNDABLE_FOR, end), WHOLE_LIST
         )
 
-        def read(row: Document) -> RefundFact:
-            alias = row.required("flw_ref")
+        def currency_of(alias: str) -> str:
             while alias not in currencies:
                 transaction = next(transactions, None)
                 if transaction is None:
-                    raise Unreadable("Flutterwave lists a refund but not its payment")
+                    raise Unreadable(
+                        "Flutterwave lists a refund or a chargeback but not its payment"
+                    )
                 currencies[transaction.label("flw_ref")] = transaction.currency()
-            return objects.refund(row, currencies[alias])
+            return currencies[alias]
 
-        return read_each(self._list("/refunds", _period(start, end), WHOLE_LIST), read)
+        return currency_of
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfers", _period(start, end), WHOLE_LIST), objects.payout)
@@ -244,10 +293,12 @@ class Flutterwave(Adapter):
     def _list(
         self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
     ) -> Iterator[Document]:
+        get = self._get_if_allowed if path == "/chargebacks" else self._get
+
         def fetch(page: int) -> tuple[list[Document], int]:
-            reply = self._get(path, {**query, "page": page})
-            if path == "/refunds":
-                _require_access_to_refunds(reply)
+            reply = get(path, {**query, "page": page})
+            if path in ("/refunds", "/chargebacks"):
+                _require_access(reply, path.strip("/"))
             envelope = _envelope(reply)
             pages = envelope.child("meta").child("page_info").number("total_pages")
             return envelope.rows("data"), int(pages)
@@ -276,9 +327,9 @@ def _is_missing(reply: Reply, noun: str) -> bool:
     return _is_error(reply) and bool(re.search(words, _cause(reply), re.IGNORECASE))
 
 
-def _require_access_to_refunds(reply: Reply) -> None:
+def _require_access(reply: Reply, things: str) -> None:
     if _is_error(reply) and "unauthorized" in _cause(reply).lower():
-        raise LookUpNotAllowed("Flutterwave does not let this account look up its refunds")
+        raise LookUpNotAllowed(f"Flutterwave does not let this account look up its {things}")
 
 
 def _cause(reply: Reply) -> str:

@@ -1,6 +1,6 @@
 """What Flutterwave's events point at, in the v3, legacy and refund formats."""
 
-from payments.providers.documents import Document, Unreadable
+from payments.providers.documents import Document, Unreadable, minor_units
 from payments.providers.facts import Notification
 from payments.providers.flutterwave import objects
 
@@ -19,6 +19,7 @@ def notification(event: Document) -> Notification:
             subject="dispute",
             payment_id=data.label("flw_ref") or data.label("transaction_id"),
             object_id=data.label("id"),
+            amount=_amount(data),
         )
     for row in (event, data):
         if "AmountRefunded" in row.fields:
@@ -28,6 +29,13 @@ def notification(event: Document) -> Notification:
     if "txRef" in event.fields:
         return _payment(kind or "charge", event, "txRef")
     return Notification(event_id="", event_type=kind, subject="none")
+
+
+def _amount(data: Document) -> int:
+    try:
+        return minor_units(data.number("amount"), data.currency())
+    except Unreadable:
+        return 0
 
 
 def _event_id(kind: str, data: Document, detail: str = "") -> str:

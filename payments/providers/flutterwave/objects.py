@@ -6,11 +6,20 @@ from decimal import Decimal
 
 from payments.money import major_units
 from payments.providers.documents import Document, fee_of, minor_units
-from payments.providers.facts import PaymentFact, PayoutFact, RefundFact, TransferStatus
+from payments.providers.facts import (
+    DisputeFact,
+    DisputeOutcome,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+    TransferStatus,
+)
 
 PAYOUT_STATUSES: dict[str, TransferStatus] = {"SUCCESSFUL": "succeeded", "FAILED": "failed"}
 # A bare "completed" means accepted, and not yet paid out.
 _PAID_OUT = [f"completed-{way}" for way in ("bank-transfer", "momo", "mpgs", "offline", "preauth")]
+# "declined" is only the merchant's answer, and the bank has yet to decide.
+_CHARGEBACK_ENDINGS: dict[str, DisputeOutcome] = {"won": "won", "lost": "lost", "accepted": "lost"}
 
 
 def wire_amount(amount: int, currency: str) -> int | float:
@@ -86,6 +95,21 @@ def refund(row: Document, currency: str) -> RefundFact:
         failure_code="disbursement_failed" if status == "failed" else "",
         may_revive=status == "failed",
         occurred_at=row.time("created_at"),
+    )
+
+
+def dispute(chargeback: Document, currency: str) -> DisputeFact:
+    """Flutterwave holds the money from the start. `currency` is the payment's."""
+    status = _CHARGEBACK_ENDINGS.get(chargeback.required("status").lower(), "open")
+    currency = chargeback.currency() if chargeback.get("currency") else currency
+    return DisputeFact(
+        id=chargeback.required("id"),
+        payment_id=chargeback.required("flw_ref"),
+        status=status,
+        withdrawn=status != "won",
+        amount=minor_units(chargeback.number("amount"), currency),
+        currency=currency,
+        occurred_at=chargeback.time("created_at"),
     )
 
 

@@ -15,6 +15,7 @@ from payments.providers.destinations import (
 )
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
+    DisputeFact,
     Fact,
     LinkFact,
     Notification,
@@ -32,6 +33,7 @@ from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
 
 _MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 1}
+_PAYOUT_MINIMUMS = {"NGN": 10_000}
 _RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa")
 # Paystack knows wallets by their national number.
 _NATIONAL_PREFIXES = {"+233": "0", "+254": "0", "+225": ""}
@@ -42,11 +44,14 @@ class Paystack(Adapter):
     rules = Rules(
         title="Paystack",
         payments={code: Limits(minimum, MAX_AMOUNT) for code, minimum in _MINIMUMS.items()},
-        payouts=dict.fromkeys(_MINIMUMS, Limits(1, MAX_AMOUNT)),
+        payouts={code: Limits(_PAYOUT_MINIMUMS.get(code, 1), MAX_AMOUNT) for code in _MINIMUMS},
         minimum_refunds={"GHS": 100},
         needs_email=True,
         closes_links=False,
         needs_recipient=True,
+        reports_disputes=True,
+        marks_refunds=True,
+        disputes_may_show_as_refunds=True,
         resend_start=None,  # a repeat is told "duplicate", and never gets the link
         resend_refund=None,  # a repeat refunds again
         resend_payout=Resend(),
@@ -124,14 +129,25 @@ class Paystack(Adapter):
         return objects.refund(refund) if refund else None
 
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
-        # Filtered by a reference, the list is empty and gives no error.
-        if not _is_id(payment_id):
-            transaction = self._transaction(payment_id or alias)
-            if transaction is None:
-                raise Unavailable("Paystack does not know this payment")
-            payment_id = transaction.required("id")
+        payment_id = self._numeric_id(payment_id, alias)
         refunds = map(objects.refund, self._list("/refund", {"transaction": payment_id}))
         return [refund for refund in refunds if refund.payment_id in (payment_id, alias)]
+
+    def read_disputes(self, payment_id: str, alias: str = "") -> list[DisputeFact]:
+        # Not /dispute/transaction/ID, which gives one dispute where a payment may have several.
+        numeric_id = self._numeric_id(payment_id, alias)
+        rows = self._list("/dispute", {"transaction": numeric_id})
+        names = (numeric_id, payment_id, alias)
+        return [objects.dispute(row) for row in rows if objects.disputed_payment(row) in names]
+
+    def _numeric_id(self, payment_id: str, alias: str) -> str:
+        """Filtered by a reference, a list is empty and gives no error."""
+        if _is_id(payment_id):
+            return payment_id
+        transaction = self._transaction(payment_id or alias)
+        if transaction is None:
+            raise Unavailable("Paystack does not know this payment")
+        return transaction.required("id")
 
     def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
         transfer = self._find(f"/transfer/verify/{segment(marker)}") if marker else None
@@ -149,6 +165,9 @@ class Paystack(Adapter):
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfer", _period(start, end), WHOLE_LIST), objects.payout)
+
+    def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
+        return read_each(self._list("/dispute", _period(start, end), WHOLE_LIST), objects.dispute)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         expected = [sign(secret, body, "sha512") for secret in self._webhook_secrets]
@@ -171,8 +190,10 @@ class Paystack(Adapter):
     def _list(
         self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
     ) -> Iterator[Document]:
+        get = self._get_if_allowed if path == "/dispute" else self._get
+
         def fetch(page: int) -> tuple[list[Document], int]:
-            envelope = _envelope(self._get(path, {**query, "perPage": 100, "page": page}))
+            envelope = _envelope(get(path, {**query, "perPage": 100, "page": page}))
             return envelope.rows("data"), int(envelope.child("meta").number("pageCount"))
 
         return numbered_pages(fetch, patience)

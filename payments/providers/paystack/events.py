@@ -4,7 +4,12 @@ from dataclasses import replace
 
 from payments.providers.documents import Document, Unreadable, minor_units
 from payments.providers.facts import Notification
-from payments.providers.paystack.objects import PAYOUT_STATUSES, REFUND_STATUSES, is_live
+from payments.providers.paystack.objects import (
+    PAYOUT_STATUSES,
+    REFUND_STATUSES,
+    disputed_money,
+    is_live,
+)
 
 
 def notification(event: Document) -> Notification:
@@ -49,8 +54,16 @@ def notification(event: Document) -> Notification:
             subject="dispute",
             payment_id=payment_id or data.label("transaction_reference"),
             object_id=data_id,
+            amount=_disputed_amount(data),
         )
     return ignored
+
+
+def _disputed_amount(data: Document) -> int:
+    try:
+        return disputed_money(data)[0]
+    except Unreadable:
+        return 0
 
 
 def _amount(data: Document) -> int:

@@ -1,13 +1,22 @@
 """Paystack's objects as facts. Its amounts are hundredths in every currency, XOF included."""
 
+from datetime import datetime
 from decimal import Decimal
 
 from payments.money import major_units
 from payments.providers.documents import Document, fee_of, minor_units
-from payments.providers.facts import LinkFact, PaymentFact, PayoutFact, RefundFact, TransferStatus
+from payments.providers.facts import (
+    DisputeFact,
+    DisputeOutcome,
+    LinkFact,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+    TransferStatus,
+)
 
-# The last two were paid, and have a refund that is queued or done: perhaps only a partial one.
-_PAID = ("success", "reversal-pending", "reversed")
+# Some or all of the money is going back, or has gone. Only a time of payment shows that it came in.
+_REVERSED = ("reversal-pending", "reversed")
 # A new link reads "abandoned" within a second, and a declined one may still be paid.
 _PAYABLE = ("abandoned", "failed")
 
@@ -16,6 +25,16 @@ PAYOUT_STATUSES: dict[str, TransferStatus] = {
     "success": "succeeded",
     **dict.fromkeys(["failed", "reversed", "abandoned", "blocked", "rejected"], "failed"),
 }
+# Paystack accepts a dispute by itself when the merchant does not answer in time.
+_RESOLUTIONS: dict[str, DisputeOutcome] = {
+    "merchant-accepted": "lost",
+    "auto-accepted": "lost",
+    "declined": "won",
+}
+_REVERSED_UNPAID = (
+    "Paystack shows this transaction as reversed, but never as paid: "
+    "check in its dashboard whether the customer was charged."
+)
 _REFUND_ATTENTION = {
     "needs-attention": "Paystack needs the customer's bank account: enter it in its dashboard."
 }
@@ -36,8 +55,13 @@ def is_live(data: Document) -> bool | None:
     return {"live": True, "test": False}.get(data.label("domain"))
 
 
+def _paid_at(transaction: Document) -> datetime | None:
+    return transaction.time("paid_at") or transaction.time("paidAt")
+
+
 def payment(transaction: Document) -> PaymentFact | None:
-    if transaction.required("status") not in _PAID:
+    status, paid_at = transaction.required("status"), _paid_at(transaction)
+    if status != "success" and not (status in _REVERSED and paid_at):
         return None
     currency = transaction.currency()
     charged = transaction.number("amount")
@@ -54,21 +78,27 @@ def payment(transaction: Document) -> PaymentFact | None:
         received=amount,
         currency=currency,
         live=is_live(transaction),
-        touched=transaction.required("status") != "success",
+        touched=status in _REVERSED,
         fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
-        occurred_at=transaction.time("paid_at") or transaction.time("paidAt"),
+        occurred_at=paid_at,
     )
 
 
 def link(transaction: Document) -> LinkFact:
     status = transaction.required("status")
     paid = payment(transaction)
+    reversed_unpaid = status in _REVERSED and not paid
     return LinkFact(
         id=transaction.required("reference"),
         marker=transaction.marker("reference"),
-        status="closed" if paid else "open" if status in _PAYABLE else "processing",
+        status="closed"
+        if paid or reversed_unpaid
+        else "open"
+        if status in _PAYABLE
+        else "processing",
         decline_code="declined" if status == "failed" else "",
         payments=(paid,) if paid else (),
+        attention=_REVERSED_UNPAID if reversed_unpaid else "",
     )
 
 
@@ -83,9 +113,42 @@ def refund(row: Document) -> RefundFact:
         amount=minor_units(row.number("amount") / 100, currency),
         currency=currency,
         failure_code=word if status == "failed" else "",
+        dispute_id=row.id_of("dispute"),
         attention=_REFUND_ATTENTION.get(word, ""),
         occurred_at=row.time("refunded_at") or row.time("createdAt"),
     )
+
+
+def dispute(row: Document) -> DisputeFact:
+    """Paystack takes the money only once the dispute is lost."""
+    resolved = row.required("status") == "resolved"
+    status = _RESOLUTIONS.get(row.label("resolution"), "open") if resolved else "open"
+    amount, currency = disputed_money(row)
+    return DisputeFact(
+        id=row.required("id"),
+        payment_id=disputed_payment(row),
+        status=status,
+        withdrawn=status == "lost",
+        amount=amount,
+        currency=currency,
+        occurred_at=row.time("createdAt") or row.time("created_at"),
+    )
+
+
+def disputed_payment(row: Document) -> str:
+    return (
+        row.id_of("transaction")
+        or row.child("transaction").label("reference")
+        or row.required("transaction_reference")
+    )
+
+
+def disputed_money(row: Document) -> tuple[int, str]:
+    """A dispute that names no amount or no currency has its transaction's."""
+    transaction = row.child("transaction")
+    currency = (row if row.get("currency") else transaction).currency()
+    wire = row.optional_number("refund_amount") or transaction.number("amount")
+    return minor_units(wire / 100, currency), currency
 
 
 def payout(transfer: Document) -> PayoutFact:

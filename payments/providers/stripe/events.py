@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from payments.providers.documents import Document
+from payments.providers.documents import Document, Unreadable
 from payments.providers.facts import Notification
 from payments.providers.stripe.objects import REFUND_STATUSES, marker
 
@@ -43,9 +43,21 @@ def notification(event: Document) -> Notification:
         # The charge's marker is its payment's, not the refund's.
         return replace(ignored, subject="refund", payment_id=intent_id or subject_id)
     if kind.startswith("charge.dispute."):
-        payment_id = intent_id or subject.id_of("charge")
-        return replace(ignored, subject="dispute", payment_id=payment_id, object_id=subject_id)
+        return replace(
+            ignored,
+            subject="dispute",
+            payment_id=intent_id or subject.id_of("charge"),
+            object_id=subject_id,
+            amount=_amount(subject),
+        )
     if kind.startswith("transfer."):
         found = replace(found, subject="payout", object_id=subject_id)
         return replace(found, announced="failed" if subject.flag("reversed") else "succeeded")
     return ignored
+
+
+def _amount(subject: Document) -> int:
+    try:
+        return int(subject.number("amount"))
+    except Unreadable:
+        return 0

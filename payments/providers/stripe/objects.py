@@ -6,6 +6,7 @@ from typing import Literal
 from payments.providers.documents import Document
 from payments.providers.facts import (
     DisputeFact,
+    DisputeOutcome,
     Fee,
     LinkFact,
     PaymentFact,
@@ -26,7 +27,7 @@ _PAYMENT_STATUSES: dict[str, Literal["authorized", "succeeded", "canceled"]] = {
     "succeeded": "succeeded",
     "canceled": "canceled",
 }
-_DISPUTES: dict[str, tuple[Literal["open", "won", "lost"], bool]] = {
+_DISPUTES: dict[str, tuple[DisputeOutcome, bool]] = {
     "warning_needs_response": ("open", False),
     "warning_under_review": ("open", False),
     "warning_closed": ("won", False),
@@ -162,6 +163,7 @@ def dispute(row: Document) -> DisputeFact:
         payment_id=owning_payment(row),
         status=status,
         withdrawn=withdrawn,
+        inquiry=word in _DISPUTES and word.startswith("warning_"),
         amount=int(row.number("amount")),
         currency=row.currency(),
         occurred_at=row.time("created"),

@@ -16,6 +16,7 @@ from .account import Account, subunits
 # The currencies taken, each with its least payment on the wire.
 MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 100}
 REFUND_MINIMUMS = {"GHS": 100}
+TRANSFER_MINIMUMS = {"NGN": 10_000}
 RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa", "authorization")
 NO_BALANCE = "Your balance is not enough to fulfil this request"
 OVER_CAP = "Total refund amount cannot exceed original transaction amount"
@@ -267,7 +268,7 @@ class Paystack(Account):
             message = "Please provide a unique reference. Reference already exists on a transfer"
             raise refused(message, "duplicate_transfer_reference")
         currency = currency_of(body)
-        amount = amount_of(body, currency)
+        amount = amount_of(body, currency, TRANSFER_MINIMUMS.get(currency, 1))
         recipient = self.latest("recipient", reference=required(body, "recipient"))
         if recipient is None or recipient.currency != currency:
             raise refused("Recipient specified is invalid", "invalid_transfer_recipient")

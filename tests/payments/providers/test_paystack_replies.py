@@ -41,19 +41,27 @@ def test_less_than_was_requested_is_reported_as_less(answering):
 
 
 @pytest.mark.parametrize(
-    ("status", "link_status", "payments"),
+    ("status", "link_status"),
     [
-        ("abandoned", "open", 0),
-        ("failed", "open", 0),
-        ("ongoing", "processing", 0),
-        ("novel", "processing", 0),
-        ("reversal-pending", "closed", 1),
-        ("reversed", "closed", 1),
+        ("abandoned", "open"),
+        ("failed", "open"),
+        ("ongoing", "processing"),
+        ("novel", "processing"),
+        ("reversal-pending", "closed"),
+        ("reversed", "closed"),
     ],
 )
-def test_no_unpaid_status_is_final(answering, status, link_status, payments):
+def test_no_status_of_an_unpaid_link_is_a_payment(answering, status, link_status):
     link = answering("recorded-verify-200-abandoned", status=status).read_link(KEY, KEY)
-    assert (link.status, len(link.payments)) == (link_status, payments)
+    assert (link.status, link.payments) == (link_status, ())
+    assert bool(link.attention) == (link_status == "closed")
+
+
+@pytest.mark.parametrize("status", ["reversal-pending", "reversed"])
+@pytest.mark.parametrize("blank", ["paid_at", "paidAt"])
+def test_a_reversed_transaction_was_paid_if_it_says_when(answering, status, blank):
+    link = answering("verify-200", status=status, **{blank: None}).read_link(KEY, KEY)
+    assert ([paid.touched for paid in link.payments], link.attention) == ([True], "")
 
 
 @pytest.mark.parametrize("http_status", [400, 404])

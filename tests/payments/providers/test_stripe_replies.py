@@ -96,6 +96,7 @@ def test_an_inquiry_is_told_from_a_dispute_that_took_money(
     server.reply(listing(sample("stripe/dispute") | change))
     [fact] = server.adapter("stripe").read_disputes(INTENT)
     assert (fact.status, fact.withdrawn, fact.amount) == (status, withdrawn, 1000)
+    assert fact.inquiry == (change.get("status") in (None, "warning_closed"))
 
 
 @pytest.mark.parametrize(
