@@ -5,15 +5,25 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: up test lint bench requirements servers
+.PHONY: up test test-slow simulate lint bench requirements servers
 
 # make up PORT=9000 DATA_DIR=/srv/sandbox
 up: servers
 	@exec $(BIN)/payonce up $(if $(PORT),--port "$(PORT)") $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
 # A module's tests stay in one process, where they share its stack.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
 test: .venv/dev-installed servers
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The drills, real kills and browsers.
+test-slow: .venv/dev-installed servers
+	$(PYTEST) -m slow $(ARGS)
+
+# make simulate ARGS="--seed 7 --orders 300"
+simulate: .venv/dev-installed servers
+	$(BIN)/python -m tests.simulation $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

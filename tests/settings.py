@@ -38,3 +38,5 @@ from config.settings import *  # noqa: E402, F403
 
 # The real hasher is slow on purpose, and many tests sign in.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise every new test client lists all the static files.
+WHITENOISE_AUTOREFRESH = True

@@ -5,6 +5,9 @@ from idempotency.models import RequestKey
 from tests.backoffice.situations import payment_of, stuck_key
 from tests.backoffice.staff import PASSWORD, account, page_of
 
+pytestmark = pytest.mark.slow
+
+
 MARKUP = '<img src=x onerror="window.ran = true"><b>Awa</b>'
 
 

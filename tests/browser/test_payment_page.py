@@ -8,6 +8,9 @@ from playwright.sync_api import expect
 
 from payments.models import Attempt
 
+pytestmark = pytest.mark.slow
+
+
 CLIENT = files("idempotency") / "static/idempotency/client.js"
 AT_THE_PROVIDER = re.compile(r"/pay/(stripe|paystack|flutterwave|wave)/")
 

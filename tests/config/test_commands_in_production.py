@@ -13,6 +13,9 @@ from sandbox.launcher.stack import CODE
 from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 PRODUCTION = {
     "PAYONCE_SANDBOX": "0",
     "PAYONCE_PUBLIC_URL": "https://pay.example.com",

@@ -11,6 +11,9 @@ from sandbox.launcher.stack import CODE
 from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 # Far above what it takes, and half of what PgBouncer would wait by default.
 PATIENCE_SECONDS = 60
 

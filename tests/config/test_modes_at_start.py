@@ -13,6 +13,9 @@ from sandbox.launcher.stack import CODE, PAYONCE
 from tests.support import servers
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 PARTS = ["web", "worker", "beat"]
 
 

@@ -39,6 +39,7 @@ def run(stack, *command):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_the_quickstart_pays_once_and_the_shell_examples_follow_from_it(stack):
     (quickstart,) = blocks("README.md", "sh")
     api = quickstart.partition("\n\n")[0]
@@ -58,6 +59,7 @@ def test_the_quickstart_pays_once_and_the_shell_examples_follow_from_it(stack):
     assert books == [("charge", 25_000), ("refund", 5000)]
 
 
+@pytest.mark.slow
 def test_the_python_example_gives_one_link_however_often_it_runs(stack):
     (example,) = blocks("docs/integrating.md", "python")
     (link,) = {run(stack, sys.executable, "-c", example).strip() for _ in range(2)}

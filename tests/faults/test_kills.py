@@ -10,6 +10,9 @@ from tests.faults.service import Transfers, new_key, together, until_answered
 from tests.support.shop import PROVIDERS, expect
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 NEW_KEY = "INSERT ON idempotency_requestkey", "subject", "true"
 CLAIM = "UPDATE ON payments_operation", "order_id", "NEW.status = 'sending'"
 LINK = "UPDATE ON payments_attempt", "order_id", "NEW.url <> OLD.url"

@@ -13,6 +13,9 @@ from tests.support.shop import expect
 from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 # Its own command would listen on every interface, and keep a pickle in the temporary folder.
 SERVE = """
 import socket, sys

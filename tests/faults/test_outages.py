@@ -11,6 +11,8 @@ from tests.faults.service import Transfers, new_key, together
 from tests.support.shop import PROVIDERS, expect
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def broker(brisk):

@@ -7,6 +7,8 @@ from tests.faults.service import together
 from tests.support.shop import PROVIDERS, expect
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_webhook_twenty_times_at_once_and_again_under_a_new_id_pays_once(service, provider):

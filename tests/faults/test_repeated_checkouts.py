@@ -6,6 +6,8 @@ import pytest
 from tests.faults.service import new_key, together, until_answered
 from tests.support.shop import PROVIDERS, expect
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("clicks", [2, 32])
 def test_identical_checkouts_at_once_get_the_same_answer_and_one_stripe_object(service, clicks):

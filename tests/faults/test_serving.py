@@ -3,12 +3,16 @@
 import json
 import uuid
 
+import pytest
 import redis
 from celery import Celery
 
 from tests.faults.service import Transfers, new_key, together
 from tests.support.shop import PROVIDERS, expect
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
+
 
 # More than the threads of one web server, and of the worker.
 PENDING_CALLS = 40

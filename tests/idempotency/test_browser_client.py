@@ -9,6 +9,9 @@ from playwright.sync_api import sync_playwright
 
 from tests.idempotency.calls import PATIENCE_SECONDS
 
+pytestmark = pytest.mark.slow
+
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 PAGE = b"""<!doctype html><link rel="icon" href="data:,"><button>Pay</button>
 <script type="module">

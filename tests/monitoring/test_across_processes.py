@@ -10,6 +10,8 @@ from tests.support.nowhere import NOWHERE
 from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def stack():

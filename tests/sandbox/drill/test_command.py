@@ -8,6 +8,7 @@ from tests.sandbox.drill.running import start
 from tests.sandbox.launcher.up import descendants, processes
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_the_middle_of_a_fault_leaves_no_process(tmp_path):
     arguments = ("--only", "freeze_worker_mid_payout,purchase")
     with start(tmp_path, *arguments, stderr=subprocess.PIPE) as drill:

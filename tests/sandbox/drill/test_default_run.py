@@ -1,5 +1,10 @@
+import pytest
+
 from sandbox.drill.planning import DEFAULT_ORDERS, make_plan
 from tests.sandbox.drill.running import drill
+
+pytestmark = pytest.mark.slow
+
 
 FAULTS = {
     *("kill_web", "kill_worker", "kill_beat", "freeze_web", "freeze_worker"),

@@ -3,6 +3,8 @@ import pytest
 from sandbox.launcher.binaries import find_pgbouncer
 from tests.sandbox.drill.running import drill
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not find_pgbouncer(), reason="needs PgBouncer: apt install pgbouncer")
 def test_nothing_relies_on_a_connections_session(tmp_path):

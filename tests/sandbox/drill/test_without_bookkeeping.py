@@ -1,5 +1,10 @@
 """The drill fails without the guards that count money. PostgreSQL backs each, so both go."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
 DROP_REFUND_LIMIT = """
 DO $$ BEGIN EXECUTE format('DROP TRIGGER %I ON payments_refund', (
     SELECT tgname FROM pg_trigger WHERE strpos(tgname, 'refunds_within_amount_paid') > 0

@@ -1,5 +1,9 @@
 """The drill fails without the guards against a client's own duplicates."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_without_the_request_key_a_retry_gets_another_answer(mutant):
     # The reference still keeps the money right, so this is all that the key's loss shows.

@@ -4,6 +4,10 @@ The look-up before a resend stays in the code: in both scenarios the provider's 
 first refund, which is the situation that these rules exist for.
 """
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_without_the_never_resend_rule_a_lost_reply_refunds_twice(mutant):
     mutant.replace(

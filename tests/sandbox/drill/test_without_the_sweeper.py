@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
 def test_without_the_sweeper_a_lost_webhook_leaves_a_paid_order_open(mutant):
     mutant.replace("payments/services/sync/poll.py", "queue in due_work():", "queue in ():")
 

@@ -2,10 +2,14 @@ import os
 import signal
 
 import httpx
+import pytest
 
 from tests.sandbox.launcher.up import descendants, described, processes, up, wait_until_gone
 from tests.support.stack import data_folder
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
+
 
 CREDENTIALS = ("api_key", "admin_username", "admin_password", "metrics_token")
 

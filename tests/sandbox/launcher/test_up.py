@@ -10,6 +10,9 @@ from tests.sandbox.launcher.up import descendants, described, payonce, processes
 from tests.support.stack import data_folder
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
+
 PARTS = {"web", "worker", "beat", "database", "broker", "providers"}
 
 
