@@ -6,13 +6,25 @@ from functools import cache, cached_property
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
 from rest_framework import serializers
 
-from payments.models import Attempt, Case, Order, Payment, Refund, Seller, Split, Transfer
+from payments.models import (
+    Attempt,
+    Case,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+    Seller,
+    Split,
+    Transfer,
+)
 from payments.states import LIVE, AttemptStatus, OrderStatus, TransferStatus
 
 Row = TypeVar("Row")
+Sent = TypeVar("Sent", Refund, Payout)
 
 
 class Output(serializers.Serializer[Row]):
@@ -96,6 +108,7 @@ class CustomerOrderSerializer(Output[Order]):
     currency = serializers.CharField()
     amount_paid = serializers.IntegerField()
     amount_refunded = serializers.IntegerField()
+    amount_disputed = serializers.IntegerField(help_text="In open or lost disputes.")
     capture = serializers.CharField()
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
@@ -126,14 +139,16 @@ def with_order_details(orders: QuerySet[Order]) -> QuerySet[Order]:
 class TransferSerializer(Output[Any]):
     id = serializers.CharField()
     reference = serializers.CharField()
-    status = serializers.ChoiceField(TransferStatus.values)
+    status = serializers.ChoiceField(TransferStatus.values, source="status_for_shop")
     amount = serializers.IntegerField()
     currency = serializers.CharField()
     provider = serializers.CharField()
     origin = serializers.ChoiceField(Transfer.Origin.values)
     order = serializers.CharField(source="order_id", allow_null=True)
     needs_review = serializers.SerializerMethodField(help_text="A case about it is open.")
+    waiting_for = serializers.SerializerMethodField(help_text="Why it is not being sent yet.")
     failure_code = serializers.SerializerMethodField()
+    retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
     created_at = Time()
 
     def get_needs_review(self, transfer: Transfer) -> bool:
@@ -141,16 +156,31 @@ class TransferSerializer(Output[Any]):
         return _open_cases(transfer.id).exists() if known is None else known
 
     def get_failure_code(self, transfer: Transfer) -> str | None:
-        return transfer.failure_code or None
+        return transfer.failure_code if transfer.status_for_shop == TransferStatus.FAILED else None
+
+    def get_waiting_for(self, transfer: Refund | Payout) -> str | None:
+        if transfer.status != TransferStatus.PENDING:
+            return None
+        if hasattr(transfer, "wait"):
+            return transfer.wait or None
+        return _waits(type(transfer), transfer.id).first()
 
 
 def _open_cases(subject_id: object) -> QuerySet[Case]:
     return Case.objects.filter(subject_id=subject_id, closed_at=None)
 
 
-def has_open_case() -> Exists:
-    """Annotate a list as `has_open_case`, so that `needs_review` costs no query per row."""
-    return Exists(_open_cases(OuterRef("id")))
+def _waits(model: type[Transfer], transfer_id: object) -> QuerySet[Operation, str]:
+    operations = Operation.objects.filter(**{str(model._meta.model_name): transfer_id})
+    return operations.exclude(waiting_for="").values_list("waiting_for", flat=True)
+
+
+def with_transfer_details(transfers: QuerySet[Sent]) -> QuerySet[Sent]:
+    """So that `needs_review` and `waiting_for` cost no query for each row of a list."""
+    return transfers.annotate(
+        has_open_case=Exists(_open_cases(OuterRef("id"))),
+        wait=Subquery(_waits(transfers.model, OuterRef("id"))[:1]),
+    )
 
 
 class RefundSerializer(TransferSerializer):
@@ -170,7 +200,6 @@ class RefundSerializer(TransferSerializer):
 class PayoutSerializer(TransferSerializer):
     seller = serializers.CharField(source="seller_id", allow_null=True)
     destination = serializers.DictField(child=serializers.CharField())
-    retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
 
 
 class SellerSerializer(Output[Seller]):

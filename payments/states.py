@@ -53,6 +53,7 @@ class OperationStatus(TextChoices):
 PAID = (OrderStatus.PAID, OrderStatus.PARTIALLY_REFUNDED, OrderStatus.REFUNDED)
 LIVE = (AttemptStatus.STARTING, AttemptStatus.OPEN, AttemptStatus.PROCESSING)
 UNRESOLVED = (OperationStatus.QUEUED, OperationStatus.SENDING, OperationStatus.UNKNOWN)
+UNCLAIMED = (OperationStatus.QUEUED, OperationStatus.UNKNOWN)
 
 # Real reversals are legal: a refund fails days after it succeeded, a payout comes back, and one
 # that was given up for lost turns up after all.

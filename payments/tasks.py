@@ -5,6 +5,7 @@ from celery import shared_task
 from payments.services.actions import cancellations
 from payments.services.base import case_emails
 from payments.services.dispatch import send_operation
+from payments.services.intents.automatic_payouts import pay_due_balance
 from payments.services.sync import enqueue_due_work, poll_row, reconcile_recent_days
 
 
@@ -21,6 +22,11 @@ def send(operation_id: str) -> None:
 @shared_task(name="payments.poll")
 def poll(kind: str, row_id: str) -> None:
     poll_row(kind, row_id)
+
+
+@shared_task(name="payments.pay_balance")
+def pay_balance(seller_id: str, currency: str) -> None:
+    pay_due_balance(seller_id, currency)
 
 
 @shared_task(name="payments.expire")

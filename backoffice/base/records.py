@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from django.utils.functional import _StrOrPromise as Text
 
 PAGE_SIZE = 50
-_AMOUNTS = ("amount", "amount_paid", "amount_refunded")
+_AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
 _TITLES: dict[str, "Text"] = {"id": _("id"), "order": _("order"), "merchant": _("merchant")}
 
 Rows = QuerySet[Any]

@@ -36,6 +36,16 @@ BY_CODE = {
     ),
     "reference_conflict": _("That one already belongs to another refund or payout."),
     "money_reserved": _("Its money is still reserved. Resolve the refund or the payout first."),
+    "customer_still_owed": _(
+        "The customer is still owed this payment. Refund it from the order's page or, if they were "
+        "repaid another way, have finance book that there."
+    ),
+    "seller_still_owed": _(
+        "The seller is still owed this. Retry the payout, or change the seller to be paid on "
+        "request."
+    ),
+    "refund_not_failed": _("Only a refund that has failed for good can be retried."),
+    "refund_already_made": _("Its money reached the customer as another refund."),
     "payout_not_failed": _("Only a failed payout can be retried."),
     "payout_already_made": _("Its money reached the seller as another payout."),
     "seller_paused": _("This seller's payouts are paused. Change that first."),

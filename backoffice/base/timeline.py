@@ -65,6 +65,8 @@ LINES = {
     "staff.refund": _("Asked for a refund"),
     "staff.cancel": _("Asked to cancel the order"),
     "staff.retry_payout": _("Retried a failed payout"),
+    "staff.retry_refund": _("Retried a failed refund"),
+    "staff.dispute_result": _("Recorded the dispute's result"),
     "staff.never_happened": _("Declared that it never happened"),
     "staff.withdraw": _("Withdrew it before it was sent"),
     "staff.identify": _("Identified it at the provider"),
@@ -120,10 +122,10 @@ def history_items(history: QuerySet[History]) -> list[TimelineItem]:
     """The latest lines, oldest first."""
     # The sum keeps PostgreSQL from walking the primary key in search of them.
     latest = history.order_by((F("id") + 0).desc())[:MOST_LINES]
-    return [_entry(line) for line in reversed(list(latest))]
+    return [_item(line) for line in reversed(list(latest))]
 
 
-def _entry(line: History) -> TimelineItem:
+def _item(line: History) -> TimelineItem:
     family, *rest = line.what.split(".")
     detail, tone = safe_text(line.detail), tone_of(line.what.rpartition(".")[2])
     if family == "call":

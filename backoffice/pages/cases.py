@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
@@ -13,8 +14,9 @@ from backoffice.base.actions import Action
 from backoffice.base.display import badge
 from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.terms import Terms
-from payments.models import Case, Operation, Payment, Payout, Refund, Seller
-from payments.services.actions.resolutions import close_case
+from payments.models import Case, Dispute, Operation, Payment, Payout, Refund, Seller
+from payments.services.actions.cases import close_case
+from payments.services.actions.resolutions import record_dispute_result
 
 Kind = Case.Kind
 
@@ -41,7 +43,14 @@ ADVICE = {
         "Money that was given up for lost did move. Check whether it was also sent a second time."
     ),
     Kind.FAILED_PAYOUT: _("Check the seller's destination, then retry the payout."),
-    Kind.DISPUTE: _("Answer it in the provider's dashboard. Do not refund the disputed amount."),
+    Kind.FAILED_REFUND: _(
+        "The customer is still owed it. Retry the refund, or repay them by other means and "
+        "book that."
+    ),
+    Kind.DISPUTE: _(
+        "Answer it in the provider's dashboard. The case ends with the dispute. If PayOnce "
+        "cannot read the result there, record it here."
+    ),
     Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
     Kind.ATTENTION: _("Something is waiting at the provider. See its dashboard."),
 }
@@ -65,6 +74,43 @@ class CloseCase(Action[Case]):
         return gettext("The case is closed.")
 
 
+class RecordDisputeResult(Action[Case]):
+    name = "dispute_result"
+    title = _("Record the dispute's result")
+    right = Right.MOVE_MONEY
+    is_grave = True
+    calls_provider = True
+    noted_as = "staff.dispute_result"
+    own_page_only = True
+
+    def is_offered(self) -> bool:
+        case = self.row
+        of_a_dispute = case.subject_id.startswith(Dispute.id_prefix) and case.order_id is not None
+        return case.kind == Kind.DISPUTE and case.closed_at is None and of_a_dispute
+
+    def consequences(self) -> list[str]:
+        return [
+            gettext(
+                "PayOnce asks the provider first. Use this only if its dashboard shows a result "
+                "that PayOnce cannot read."
+            ),
+            gettext(
+                "If it is won, its amount can be refunded and paid to sellers again. If it is "
+                "lost, its amount is booked as gone back to the customer. The shop is told."
+            ),
+        ]
+
+    def fields(self) -> dict[str, forms.Field]:
+        choices = [("", "–"), ("won", _("Won")), ("lost", _("Lost"))]
+        return {"result": forms.ChoiceField(label=_("Result"), choices=choices)}
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        dispute = Dispute.objects.get(id=self.row.subject_id)
+        if record_dispute_result(dispute, won=values["result"] == "won", by=self.by, reason=reason):
+            return gettext("The result is recorded.")
+        return gettext("The dispute has already ended. Its timeline shows the result.")
+
+
 class CaseAdmin(RecordAdmin):
     plural = _("cases")
     list_display = ("matter", "standing", "detail", "order", "created_at")
@@ -74,7 +120,7 @@ class CaseAdmin(RecordAdmin):
     filters = {
         "open": (_("Open cases"), lambda cases: cases.filter(closed_at=None).order_by("created_at"))
     }
-    offers = (CloseCase,)
+    offers = (CloseCase, RecordDisputeResult)
 
     @admin.display(description=_("kind"))
     def matter(self, case: Case) -> str:

@@ -20,8 +20,7 @@ from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation
 from payments.services.actions import pause, resolutions
 from payments.services.base.installation import is_paused
-from payments.services.dispatch import MOVES_MONEY
-from payments.services.intents.operations import unknown
+from payments.services.intents.operations import MOVES_MONEY, is_unsent, unknown
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, OperationStatus
 
@@ -97,7 +96,7 @@ class Withdraw(Decision):
     noted_as = "staff.withdraw"
 
     def is_offered(self) -> bool:
-        return resolutions.is_unsent(self.row)
+        return is_unsent(self.row)
 
     def consequences(self) -> list[str]:
         return [

@@ -89,7 +89,15 @@ class OrderAdmin(RecordAdmin):
     plural = _("orders")
     list_display = ("reference", "status", "amount", "customer", "merchant", "created_at")
     list_select_related = ("merchant",)
-    details = ("amount_paid", "amount_refunded", "description", "expires_at", "id", "metadata")
+    details = (
+        "amount_paid",
+        "amount_refunded",
+        "amount_disputed",
+        "description",
+        "expires_at",
+        "id",
+        "metadata",
+    )
     titles = {"metadata": _("metadata")}
     offers = (AskProvider, CancelOrder)
 

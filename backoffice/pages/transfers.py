@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
 from django.utils.translation import gettext
@@ -14,13 +15,18 @@ from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.terms import Terms
 from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation, Payout, Refund, Seller
-from payments.services.actions.payouts import retry_payout
+from payments.reasons import Failure, WaitingFor
+from payments.services.actions.payouts import retry_amount, retry_payout
+from payments.services.actions.refunds import retry_refund
 from payments.services.actions.resolutions import declare_failure_final
-from payments.services.apply import MERGED
 from payments.services.base.locks import lock_payout
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.sync import fetch_transfer
-from payments.states import TransferStatus
+
+WAITING: dict[str, object] = {
+    WaitingFor.PAUSE: _("It waits for a pause to end: the service's, or the seller's."),
+    WaitingFor.BALANCE: _("It waits because it may be more than is still owed."),
+}
 
 
 def destination_text(row: Seller | Payout) -> str:
@@ -40,10 +46,11 @@ class DeclareFailureFinal(Action[Refund]):
     title = _("Declare the failure final")
     right = Right.MOVE_MONEY
     is_grave = True
+    calls_provider = True
     noted_as = "staff.failure_final"
 
     def is_offered(self) -> bool:
-        return self.row.status == TransferStatus.FAILED and self.row.reserved
+        return self.row.may_revive
 
     def consequences(self) -> list[str]:
         words = gettext(
@@ -58,6 +65,54 @@ class DeclareFailureFinal(Action[Refund]):
         return gettext("Its amount is no longer reserved.")
 
 
+def _awaits_retry(row: Refund | Payout) -> bool:
+    replaced = row.failure_code in (Failure.MERGED, Failure.SUPERSEDED)
+    return not (row.reserved or replaced or hasattr(row, "retry"))
+
+
+def _what_becomes_of(successor: Refund | Payout, under_way: str) -> str:
+    waiting = waiting_text(successor)
+    return (
+        gettext("The retry is accepted. %(waiting)s") % {"waiting": waiting}
+        if waiting
+        else under_way
+    )
+
+
+def waiting_text(row: Refund | Payout) -> str:
+    reason = row.operations.exclude(waiting_for="").values_list("waiting_for", flat=True).first()
+    return str(WAITING.get(reason or "", ""))
+
+
+class RetryRefund(Action[Refund]):
+    name = "retry_refund"
+    title = _("Retry the refund")
+    right = Right.MOVE_MONEY
+    is_grave = True
+
+    def is_offered(self) -> bool:
+        # A surplus that was withheld needs a person's own refund, not the same check again.
+        withheld = self.row.failure_code == Failure.KEPT_PAYMENT_NOT_INTACT
+        return _awaits_retry(self.row) and self.row.order_id is not None and not withheld
+
+    def consequences(self) -> list[str]:
+        words = gettext(
+            "%(provider)s is asked again to send %(amount)s back to the customer. It is not sent "
+            "if an equal refund has been asked for since this one failed."
+        )
+        amount = money(self.row.amount, self.row.currency)
+        return [
+            words % {"amount": amount, "provider": provider_title(self.row.provider)},
+            gettext("A failed refund has only one retry. This cannot be undone."),
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        successor, created = retry_refund(self.row, self.by)
+        if not created:
+            raise stale()
+        return _what_becomes_of(successor, gettext("The new refund is accepted."))
+
+
 class RetryPayout(Action[Payout]):
     name = "retry_payout"
     title = _("Retry the payout")
@@ -65,8 +120,7 @@ class RetryPayout(Action[Payout]):
     is_grave = True
 
     def is_offered(self) -> bool:
-        failed = self.row.status == TransferStatus.FAILED and self.row.failure_code != MERGED
-        return failed and self.row.seller is not None and not hasattr(self.row, "retry")
+        return _awaits_retry(self.row) and self.row.seller is not None
 
     def state(self) -> str:
         return destination_text(self.row.seller) if self.row.seller else ""
@@ -75,7 +129,7 @@ class RetryPayout(Action[Payout]):
         words = gettext(
             "A new payout of %(amount)s goes to the seller's present destination: %(destination)s."
         )
-        amount = money(self.row.amount, self.row.currency)
+        amount = money(retry_amount(self.row), self.row.currency)
         return [
             words % {"amount": amount, "destination": self.state()},
             gettext("A failed payout has only one retry. This cannot be undone."),
@@ -86,9 +140,10 @@ class RetryPayout(Action[Payout]):
         seller = lock_payout(self.row).seller
         if seller is None or destination_text(seller) != self.state():
             raise stale()
-        if not retry_payout(self.row, self.by)[1]:
+        successor, created = retry_payout(self.row, self.by)
+        if not created:
             raise stale()
-        return gettext("The new payout is under way.")
+        return _what_becomes_of(successor, gettext("The new payout is under way."))
 
 
 class TransferAdmin(RecordAdmin):
@@ -96,6 +151,12 @@ class TransferAdmin(RecordAdmin):
 
     def cell(self, row: Refund | Payout, name: str) -> object:
         return self.name_of(row) if name == "reference" else super().cell(row, name)
+
+    @admin.display(description=_("waiting for"))
+    def waiting(self, row: Refund | Payout) -> str:
+        if row.may_revive:
+            return gettext("The provider may try it again, so its amount stays reserved.")
+        return waiting_text(row)
 
     def name_of(self, row: Refund | Payout) -> str:
         """The references that we make are for machines."""
@@ -109,26 +170,24 @@ class TransferAdmin(RecordAdmin):
         return [
             self.admin_of(Case).latest(request, Q(subject_id=row.id)),
             self.admin_of(Operation).latest(request, Q(**{self.opts.model_name: row})),
+            self.latest(request, Q(retry_of=row)),
         ]
 
 
-_DETAILS = ("provider_id", "origin", "failure_code", "merchant", "id")
+_DETAILS = ("waiting", "retry_of", "provider_id", "origin", "failure_code", "merchant", "id")
 
 
 class RefundAdmin(TransferAdmin):
     plural = _("refunds")
     list_display = ("reference", "status", "amount", "provider", "order", "created_at")
-    list_select_related = ("order",)
+    list_select_related = ("order", "retry")
     details = ("reason", "payment", *_DETAILS)
-    offers = (AskAboutTransfer, DeclareFailureFinal)
+    offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund)
 
 
 class PayoutAdmin(TransferAdmin):
     plural = _("payouts")
     list_display = ("reference", "status", "amount", "seller", "provider", "created_at")
     list_select_related = ("seller", "retry")
-    details = ("name", "destination", "order", "retry_of", *_DETAILS)
+    details = ("name", "destination", "order", *_DETAILS)
     offers = (AskAboutTransfer, RetryPayout)
-
-    def related(self, request: HttpRequest, row: Refund | Payout) -> list[Table]:
-        return [*super().related(request, row), self.latest(request, Q(retry_of=row))]

@@ -66,7 +66,7 @@ def verdict_on(order_id: str, *, unfinished_requests: bool, unprocessed_webhooks
 
 class _Evidence:
     def __init__(self, order_id: str) -> None:
-        # Links first and the order last. The other way round, a payment settled between two reads
+        # Links first and the order last. The other way round, a payment applied between two reads
         # would leave an open order with a spent link, and nothing to doubt.
         self.now = clock.now()
         self.attempts = list(Attempt.objects.filter(order_id=order_id))
@@ -90,7 +90,7 @@ class _Evidence:
 
     def still_with_us(self, payment: Payment) -> int:
         refunded = sum(r.amount for r in self.refunds_of(payment, TransferStatus.SUCCEEDED))
-        lost = (d for d in self.disputes if d.status == DisputeStatus.LOST)
+        lost = (d for d in self.disputes if d.status == DisputeStatus.LOST and d.reserved)
         return payment.amount - refunded - sum(d.amount for d in lost if d.payment_id == payment.id)
 
     def is_unknown(self, refund: Refund) -> bool:
@@ -226,6 +226,11 @@ def _unpaid(evidence: _Evidence) -> Verdict:
 def _describe_dispute(dispute: Dispute) -> str:
     if dispute.status == DisputeStatus.LOST:
         return _("%(amount)s went back to the customer through a dispute.") % _names(dispute)
+    if not dispute.reserved:
+        words = _(
+            "The customer's bank asks about %(amount)s. Nothing is taken. Answer at %(provider)s."
+        )
+        return words % _names(dispute)
     return _("The customer disputes %(amount)s. Answer at %(provider)s.") % _names(dispute)
 
 

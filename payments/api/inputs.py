@@ -26,6 +26,7 @@ CURRENCIES = sorted(DIGITS)
 PROVIDERS = list(ADAPTERS)
 EVENT_TYPES = [
     *("order.paid", "order.authorized", "order.canceled", "order.disputed"),
+    *("dispute.won", "dispute.lost"),
     *("refund.succeeded", "refund.failed", "payout.succeeded", "payout.failed", "seller.updated"),
 ]
 

@@ -1,16 +1,18 @@
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from rest_framework.decorators import action
 from rest_framework.request import Request
 
 from idempotency.subjects import attach
 from payments.api import inputs
 from payments.api.answers import json_answer
 from payments.api.base import ApiViewSet
+from payments.api.fields import Input
 from payments.api.schema import page_of, reads, writes
 from payments.models import Order, Refund
-from payments.representations import RefundSerializer, has_open_case, show
-from payments.services.actions.refunds import refund_order
+from payments.representations import RefundSerializer, show, with_transfer_details
+from payments.services.actions.refunds import refund_order, retry_refund
 
 
 class RefundViewSet(ApiViewSet):
@@ -18,7 +20,7 @@ class RefundViewSet(ApiViewSet):
 
     def refunds(self) -> QuerySet[Refund]:
         refunds = Refund.objects.filter(merchant=self.caller.merchant).select_related("payment")
-        return refunds.annotate(has_open_case=has_open_case())
+        return with_transfer_details(refunds)
 
     @writes("Refund an order", inputs.RefundInput, RefundSerializer, [202, 200])
     def create(self, request: Request) -> HttpResponse:
@@ -38,3 +40,12 @@ class RefundViewSet(ApiViewSet):
     @reads("Read a refund", RefundSerializer)
     def retrieve(self, request: Request, id: str) -> HttpResponse:
         return json_answer(show(RefundSerializer, get_object_or_404(self.refunds(), id=id)))
+
+    @writes("Make the one successor of a failed refund", None, RefundSerializer, [202])
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, id: str) -> HttpResponse:
+        self.body(Input)
+        refund = get_object_or_404(self.refunds(), id=id)
+        attach(request, refund.order_id or refund.id)
+        successor, _ = retry_refund(refund, self.caller.name)
+        return json_answer(show(RefundSerializer, successor), 202)

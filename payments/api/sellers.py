@@ -11,7 +11,7 @@ from payments.api.base import OTHER_KEYS, ApiViewSet
 from payments.api.fields import Input
 from payments.api.schema import page_of, reads, writes
 from payments.models import Order, Payout, Seller
-from payments.representations import PayoutSerializer, SellerSerializer, has_open_case, show
+from payments.representations import PayoutSerializer, SellerSerializer, show, with_transfer_details
 from payments.services.actions.payouts import pay_seller, retry_payout
 from payments.services.actions.sellers import create_seller, update_seller
 
@@ -49,7 +49,7 @@ class PayoutViewSet(ApiViewSet):
 
     def payouts(self) -> QuerySet[Payout]:
         payouts = Payout.objects.filter(merchant=self.caller.merchant)
-        return payouts.annotate(has_open_case=has_open_case())
+        return with_transfer_details(payouts)
 
     @writes("Pay a seller", inputs.PayoutInput, PayoutSerializer, [202, 200])
     def create(self, request: Request) -> HttpResponse:

@@ -10,7 +10,13 @@ from payments.models.merchants import Merchant
 from payments.models.orders import Order
 
 # The scope that may see each family of events.
-EVENT_SCOPES = {"order": "payments", "refund": "refunds", "payout": "payouts", "seller": "payouts"}
+EVENT_SCOPES = {
+    "order": "payments",
+    "dispute": "payments",
+    "refund": "refunds",
+    "payout": "payouts",
+    "seller": "payouts",
+}
 
 
 class Event(Dated):
@@ -74,7 +80,8 @@ class Case(Dated):
         UNMATCHED = "unmatched", _("Unmatched money")
         LATE_FAILURE = "late_failure", _("Late failure")
         TURNED_UP = "turned_up", _("Money turned up")
-        FAILED_PAYOUT = "failed_payout", _("Failed automatic payout")
+        FAILED_PAYOUT = "failed_payout", _("Failed payout")
+        FAILED_REFUND = "failed_refund", _("Failed refund")
         DISPUTE = "dispute", _("Dispute")
         DIFFERENCE = "difference", _("Reconciliation difference")
         ATTENTION = "attention", _("Needs attention at the provider")
@@ -102,12 +109,6 @@ class Case(Dated):
         ]
         indexes = [
             models.Index(fields=["created_at"], condition=Q(closed_at=None), name="open_cases"),
-            # Searched before every send, for money that has come to light.
-            models.Index(
-                fields=["created_at"],
-                condition=Q(kind__in=["turned_up", "unmatched"]),
-                name="cases_of_found_money",
-            ),
             models.Index(fields=["id"], condition=Q(emailed_at=None), name="cases_to_email"),
         ]
 

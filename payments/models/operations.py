@@ -46,6 +46,8 @@ class Operation(Dated):
     due_at = models.DateTimeField(null=True)
     tries = models.IntegerField(default=0)
     throttled_until = models.DateTimeField(null=True)
+    # Why the last decision held it back, for people to read. No decision reads it.
+    waiting_for = models.TextField(_("waiting for"), default="", db_default="")
 
     class Meta:
         verbose_name = _("operation")

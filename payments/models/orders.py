@@ -20,6 +20,7 @@ class Order(Record):
     status = models.TextField(_("status"), choices=OrderStatus, default=OrderStatus.OPEN)
     amount_paid = models.BigIntegerField(_("paid"), default=0)
     amount_refunded = models.BigIntegerField(_("refunded"), default=0)
+    amount_disputed = models.BigIntegerField(_("disputed"), default=0, db_default=0)
     capture = models.TextField(_("capture"), default="automatic")
     description = models.TextField(_("description"), default="")
     customer_email = models.TextField(_("email"), default="")
@@ -135,6 +136,8 @@ class Payment(Watched):
     fee = models.BigIntegerField(_("fee"), default=0)
     fee_currency = models.TextField(default="")
     occurred_at = models.DateTimeField(null=True)
+    # The provider marks it as refunded or disputed, and has listed nothing that explains the mark.
+    unexplained = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         verbose_name = _("payment")
@@ -151,6 +154,9 @@ class Payment(Watched):
             models.Index(
                 fields=["marker"], condition=Q(role="unmatched"), name="payments_unmatched"
             ),
+            models.Index(
+                fields=["order"], condition=Q(unexplained=True), name="payments_unexplained"
+            ),
         ]
 
 
@@ -161,7 +167,12 @@ class Dispute(Watched):
     status = models.TextField(_("status"), choices=DisputeStatus)
     amount = models.BigIntegerField(_("amount"))
     currency = models.TextField(_("currency"))
+    # Whether the amount counts as gone: it is open or lost, and neither an inquiry nor `repaid_by`.
+    reserved = models.BooleanField(default=True, db_default=True)
+    # Whether the provider has taken the amount, which is then in the ledger.
     withdrawn = models.BooleanField(default=False)
+    # The refund that is this dispute's money, and is counted in its place.
+    repaid_by = models.OneToOneField("Refund", models.PROTECT, related_name="dispute", null=True)
     reversals = models.IntegerField(default=0)
 
     class Meta:

@@ -12,7 +12,7 @@ _WITHIN_AMOUNT_PAID = """
         PERFORM FROM payments_payment WHERE id = NEW.payment_id FOR NO KEY UPDATE;
         IF (SELECT sum(amount) FROM payments_refund WHERE payment_id = NEW.payment_id AND reserved)
             + (SELECT coalesce(sum(amount), 0) FROM payments_dispute
-               WHERE payment_id = NEW.payment_id AND status <> 'won')
+               WHERE payment_id = NEW.payment_id AND reserved)
             > (SELECT coalesce(sum(amount), 0) FROM payments_payment
                WHERE id = NEW.payment_id AND status = 'succeeded' AND currency = NEW.currency)
         THEN

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q
@@ -49,10 +47,18 @@ class Balance(models.Model):
     earned = models.BigIntegerField(db_default=0)
     held = models.BigIntegerField(db_default=0)
     paid_out = models.BigIntegerField(db_default=0)
+    # What is to be paid without a request, and is in no payout yet. Below zero, that much of the
+    # unsent automatic payouts has been taken back.
+    automatic = models.BigIntegerField(db_default=0)
+    # The order that last added to it, for as long as a payout is to be made.
+    due_for = models.ForeignKey(Order, models.PROTECT, related_name="+", null=True, db_index=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["seller", "currency"], name="one_balance_per_currency")
+        ]
+        indexes = [
+            models.Index(fields=["seller"], condition=Q(due_for__isnull=False), name="balances_due")
         ]
 
     @property
@@ -72,6 +78,8 @@ class Split(models.Model):
     released = models.BooleanField()
     # What this split now adds to the seller's balance, as earned or as held.
     owed = models.BigIntegerField(default=0)
+    # Whether it was earned while the seller was not paid on request.
+    automatic = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["id"]
@@ -141,7 +149,6 @@ class Payout(Transfer):
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="payouts", null=True, verbose_name=_("order")
     )
-    retry_of = models.OneToOneField("self", models.PROTECT, related_name="retry", null=True)
     name = models.TextField(_("name"), default="")
     destination = models.JSONField(_("destination"))
     recipient = models.TextField(default="")
@@ -155,11 +162,13 @@ class Payout(Transfer):
             due_index("payouts_due"),
             models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
             models.Index(fields=["created_at"], name="payouts_by_time"),
-            # Searched before every send.
+            # These three are searched before every send.
+            models.Index(fields=["seller"], condition=Q(status="pending"), name="payouts_pending"),
+            models.Index(fields=["seller"], condition=~Q(doubt=""), name="payouts_in_doubt"),
             models.Index(
-                fields=["seller", "failure_code"],
-                condition=~Q(failure_code=""),
-                name="payouts_that_failed",
+                fields=["seller", "surfaced_at"],
+                condition=Q(surfaced_at__isnull=False),
+                name="payouts_surfaced",
             ),
         ]
         triggers = [
@@ -172,10 +181,3 @@ class Payout(Transfer):
                 func=_WITHIN_BALANCE,
             ),
         ]
-
-    def earlier_tries(self) -> Iterator["Payout"]:
-        """The payout that this one retries, the one that that retried, and so on."""
-        payout = self
-        while payout.retry_of:
-            payout = payout.retry_of
-            yield payout

@@ -1,5 +1,7 @@
 """What refunds and payouts, the two kinds of outgoing money, have in common."""
 
+from collections.abc import Iterator
+from typing import Any, Self
 from uuid import UUID
 
 import pgtrigger
@@ -18,6 +20,12 @@ class Transfer(Watched):
         EXTERNAL = "external", _("Repaid by other means")
         FOUND = "found", _("Found at the provider")
 
+    class Doubt(models.TextChoices):
+        # Released on a person's word. It may yet turn up, so it is read before more is sent.
+        GIVEN_UP = "given_up"
+        # Found with a marker of ours and no row: we sent it before a database restore.
+        FORGOTTEN = "forgotten"
+
     # None only for money found at a provider that we cannot match.
     merchant = models.ForeignKey(
         Merchant, models.PROTECT, null=True, db_index=False, verbose_name=_("merchant")
@@ -33,6 +41,12 @@ class Transfer(Watched):
     failure_code = models.TextField(_("failure"), default="")
     # How often a success or a failure was undone. It tells a repeated outcome from a new one.
     reversals = models.IntegerField(default=0)
+    retry_of = models.OneToOneField("self", models.PROTECT, related_name="retry", null=True)
+    doubt = models.TextField(choices=Doubt, default="", db_default="")
+    # When the shop was told that it failed.
+    failed_at = models.DateTimeField(null=True)
+    # When it came to light: it was found, or it came back to life after failing.
+    surfaced_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True
@@ -45,6 +59,23 @@ class Transfer(Watched):
     @property
     def marker(self) -> str:
         return str(UUID(self.id.partition("_")[2]))
+
+    @property
+    def may_revive(self) -> bool:
+        """The provider has failed it, and may try it again by itself."""
+        return self.status == TransferStatus.FAILED and self.reserved
+
+    @property
+    def status_for_shop(self) -> str:
+        """A shop that hears `failed` asks again, so it hears only of a final failure."""
+        return TransferStatus.PENDING if self.may_revive and not self.failed_at else self.status
+
+    def earlier_tries(self) -> Iterator[Self]:
+        """The transfer that this one retries, the one that that retried, and so on."""
+        transfer: Any = self
+        while transfer.retry_of:
+            transfer = transfer.retry_of
+            yield transfer
 
 
 def transfer_constraints(kind: str) -> list[models.BaseConstraint]:

@@ -142,8 +142,10 @@ def test_an_event_is_resent_until_its_endpoint_is_disabled(shop, operator, admin
 
 
 def test_a_case_is_closed_once(shop, operator):
-    situations.failed_payout(shop)
+    payout = situations.failed_payout(shop)
     close = page_of("case", Case.objects.get().pk, "close_case")
+    assert "The seller is still owed this" in operator.act(close)
+    expect(shop.post(f"sellers/{payout.seller_id}", {"payouts": "manual"}), 200)
     twice_at_once(operator, close, "staff.close_case")
     assert (shop.cases(), Case.objects.get().closed_by) == ([], "awa")
 

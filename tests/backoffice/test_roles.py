@@ -10,7 +10,7 @@ from tests.backoffice.staff import PASSWORD, Staff, page_of
 
 OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", "resend"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
-FINANCE |= {"withdraw", "set_payouts"}
+FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

@@ -76,10 +76,9 @@ def test_a_bounded_search_says_when_it_stopped_short(counter):
 
 @pytest.mark.parametrize("status", ["pending", "succeeded"])
 @only("stripe", "paystack")
-def test_a_payment_shows_even_a_partial_refund_where_the_rules_say_so(counter, status):
+def test_a_payment_shows_even_a_partial_refund_where_the_provider_marks_it(counter, status):
     counter.sandbox.configure(refunds="pending")
     payment = counter.payment()
-    assert counter.rules.marks_refunds
     assert not payment.touched
     counter.accepted(counter.refunding(payment))
     counter.settle("refund", status)

@@ -32,6 +32,7 @@ def test_cents_survive_a_payment_a_payout_and_a_refund(shop, provider, currency)
     seller = shop.seller(provider, payouts="automatic")
     splits = [{"seller": seller["id"], "amount": 1999}]
     order = shop.paid_order(provider, 1999, currency, splits=splits)
+    shop.work()
     expect(shop.refund(order), 202)
     shop.settle()
 

@@ -109,12 +109,16 @@ def find_payout(provider, destination):
     apply_fact(fact, fetch.observe(provider, "test"))
 
 
-def test_a_share_that_a_dashboard_payout_stops_reaches_a_person(shop):
+def test_a_share_is_paid_less_what_a_dashboard_payout_has_paid(shop):
     seller = shop.seller("stripe", payouts="automatic")
     shop.paid_order(splits=shared(seller))
     find_payout("stripe", seller["destination"])
     shop.settle()
-    assert (balance(shop, seller), shop.cases()) == (24_100, ["unmatched", "failed_payout"])
+    assert (balance(shop, seller), shop.moved("payout"), shop.cases()) == (
+        0,
+        [24_100],
+        ["unmatched"],
+    )
 
 
 def test_a_found_payout_is_nobodys_if_only_its_bank_is_told(shop):

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from payments.models import Refund
+from payments.models import Case, Refund
 from payments.services.actions import pause
 from payments.services.actions.resolutions import declare_failure_final
 from tests.support.shop import PROVIDERS, at_once, expect, in_background
@@ -125,7 +125,7 @@ def test_a_failure_that_flutterwave_may_retry_stays_reserved(shop, revived):
     at_provider = shop.sandbox.movements(kind="refund")[0]["id"]
     shop.sandbox.settle(at_provider, "failed")
     shop.settle()
-    assert (shop.read(refund)["status"], shop.cases()) == ("failed", ["late_failure"])
+    assert (shop.read(refund)["status"], shop.cases()) == ("pending", ["late_failure"])
     expect(shop.refund(order), 409, "amount_exceeds_refundable")
 
     if revived:
@@ -138,7 +138,7 @@ def test_a_failure_that_flutterwave_may_retry_stays_reserved(shop, revived):
     assert (shop.ledger(), shop.cases()) == ({}, [])
 
 
-def test_each_failure_of_a_refund_that_flutterwave_retries_is_told(shop):
+def test_each_failure_of_a_refund_that_flutterwave_retries_is_told_to_staff_alone(shop):
     order = shop.paid_order("flutterwave")
     shop.sandbox.configure(refunds="pending")
     expect(shop.refund(order), 202)
@@ -146,7 +146,8 @@ def test_each_failure_of_a_refund_that_flutterwave_retries_is_told(shop):
     for status in ("failed", "pending", "failed"):
         shop.sandbox.settle(shop.sandbox.movements(kind="refund")[0]["id"], status)
         shop.settle(1, hours=1)
-    assert (shop.events(order).count("refund.failed"), shop.cases()) == (2, ["late_failure"])
+    assert (shop.events(order).count("refund.failed"), shop.cases()) == (0, ["late_failure"])
+    assert Case.objects.filter(kind="late_failure").count() == 2
 
 
 @pytest.mark.parametrize(("second", "cues_done"), [(7000, False), (5000, True)])

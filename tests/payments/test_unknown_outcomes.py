@@ -3,6 +3,7 @@ import pytest
 from payments.models import Case, Operation
 from payments.providers.interface import Unavailable
 from payments.services.actions import resolutions
+from payments.services.actions.cases import close_case
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.sync.fetch import fetch_operation
 from tests.support.shop import PROVIDERS, expect, in_background
@@ -158,7 +159,7 @@ def test_never_happened_needs_time_a_reason_and_an_empty_look_up(shop):
     with pytest.raises(Refusal, match="still be working"):
         resolutions.declare_never_happened(operation("refund"), **BY)
     with pytest.raises(Refusal, match="reserved"):
-        resolutions.close_case(Case.objects.get(), **BY)
+        close_case(Case.objects.get(), **BY)
     shop.pass_time(minutes=30)
     with pytest.raises(Invalid):
         resolutions.declare_never_happened(operation("refund"), by="awa", reason=" ")

@@ -2,6 +2,7 @@ import pytest
 
 from payments.models import Case, Operation
 from payments.services.actions import pause, resolutions
+from payments.services.actions.cases import close_case
 from payments.services.base.errors import Refusal
 from tests.payments.steps import (
     BY,
@@ -22,7 +23,7 @@ def test_a_refund_that_cannot_be_sent_is_withdrawn_and_repaid_by_other_means(sho
     shop.sandbox.fault("error", "paystack", times=None, status=401)
     shop.settle(hours=1)
     with pytest.raises(Refusal, match="reserved"):
-        resolutions.close_case(Case.objects.get(), **BY)
+        close_case(Case.objects.get(), **BY)
 
     resolutions.withdraw_unsent(unsent(refund), **BY)
     expect(shop.refund(order, external=True), 202)

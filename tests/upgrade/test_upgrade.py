@@ -1,9 +1,11 @@
 """One module, so that the database is filled once however the tests are shared out."""
 
 from collections import Counter
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
+from django.core.management import CommandError
 from django.test import Client
 from standardwebhooks import Webhook
 
@@ -46,7 +48,17 @@ def test_each_object_reads_the_same(upgraded, record):
 def test_the_books_and_the_open_cases_are_the_same(upgraded, record):
     command("verify_books")
     assert upgraded.ledger() == record["ledger"]
-    assert differences(record["cases"], open_cases()) == []
+    before, now = record["cases"], open_cases()
+    for old, new in zip(before, now, strict=False):
+        # A dispute that was only a case has a row now, and the case is about that row.
+        if old["kind"] == "dispute" and old["subject"].startswith("pay_"):
+            assert new["subject"].startswith("dsp_")
+            new["subject"] = old["subject"]
+    assert differences(before, now[: len(before)]) == []
+    debt = upgraded.old["wrong_amount_whose_case_was_closed"]["id"]
+    assert [(case["kind"], case["order"]) for case in now[len(before) :]] == [
+        ("wrong_amount", debt)
+    ]
 
 
 def test_old_request_keys_replay(upgraded, record):
@@ -101,6 +113,7 @@ def test_no_other_money_moves(finished, moved_since):
 
     due = counted(finished.old[situation] for situation in STILL_TO_SEND)
     # These are owed, so paying them unasked is no fault. Paying them twice is.
+    due += counted(finished.old["shares_left_in_a_balance"]["automatic"])
     owed = [finished.old["automatic_payout_never_retried"], finished.old["future_retry"]["payout"]]
     assert due <= counted(moved_since) <= due + counted(owed)
     command("verify_books")
@@ -167,6 +180,26 @@ def test_a_failed_automatic_payout_is_paid_once_when_retried(finished):
         assert finished.post(f"payouts/{payout['id']}/retry").status_code in (202, 409)
         finished.work()
     assert finished.times_moved(payout) == 1
+
+
+def test_what_a_seller_earned_on_request_stays_in_its_balance(finished):
+    seller = finished.old["shares_left_in_a_balance"]["seller"]
+    assert finished.read(seller)["balances"] == {"XOF": 6100}
+
+
+def test_a_dispute_that_was_only_a_case_reserves_its_money_and_ends_its_case(finished):
+    order = finished.old["dispute_case"]
+    assert finished.read(order)["amount_disputed"] == order["amount"]
+    expect(finished.refund(order), 409, "amount_exceeds_refundable")
+
+
+def test_a_lost_dispute_that_was_booked_as_a_refund_is_not_counted_again(finished):
+    with suppress(SystemExit, CommandError):  # other situations have left differences
+        command("reconcile", "--provider", "flutterwave")
+    order = finished.read(finished.old["lost_dispute_booked_as_a_refund"])
+    assert (order["amount_refunded"], order["amount_disputed"]) == (2400, 2400)
+    expect(finished.refund(order, amount=order["amount"] - 2400), 202)
+    command("verify_books")
 
 
 # What the release would have derived

@@ -50,7 +50,6 @@ class Paystack(Adapter):
         closes_links=False,
         needs_recipient=True,
         reports_disputes=True,
-        marks_refunds=True,
         disputes_may_show_as_refunds=True,
         resend_start=None,  # a repeat is told "duplicate", and never gets the link
         resend_refund=None,  # a repeat refunds again

@@ -13,6 +13,7 @@ from payments.services.base import clock
 from payments.services.base.errors import Refusal, payment_in_progress
 from payments.services.base.events import record_event
 from payments.services.base.history import move
+from payments.services.base.installation import is_paused
 from payments.services.base.locks import lock_order
 from payments.services.intents import attempts
 from payments.states import OrderStatus
@@ -47,7 +48,8 @@ def expire_order(order_id: str) -> None:
     """Cancel an open order whose time is up. The next sweep tries again if it cannot be yet."""
     now = clock.now()
     order = Order.objects.filter(id=order_id, status=OrderStatus.OPEN, expires_at__lte=now).first()
-    if order and order.expires_at:
+    # After a database restore, which begins with a pause, it may have been paid in time.
+    if order and order.expires_at and not is_paused():
         with suppress(Refusal):
             insist = now - order.expires_at > clock.leases(1)
             cancel_order(order_id, "expiry", insist=insist, only_if_open=True)

@@ -2,14 +2,14 @@
 
 from django.db import transaction
 
-from payments.models import Case, Order, Payment
+from payments.models import Order, Payment, Transfer
 from payments.providers.requests import CancelAuthorization, Capture
 from payments.services.actions.orders import refuse_if_paid
-from payments.services.apply import FORGOTTEN, book_anew
+from payments.services.apply import book_anew
 from payments.services.base.errors import Invalid, Refusal, payment_in_progress
 from payments.services.base.locks import lock_order
 from payments.services.intents import operations, outgoing
-from payments.states import DisputeStatus, OrderStatus, PaymentStatus
+from payments.states import OrderStatus, PaymentStatus
 
 
 @transaction.atomic(savepoint=False)
@@ -56,9 +56,8 @@ def _captured_without_us(order: Order, amount: int | None) -> Payment | None:
 
 def _was_given_back(payment: Payment) -> bool:
     """A forgotten refund does not count: the shop asked for it once the order was paid."""
-    forgotten = Case.objects.filter(order=payment.order_id, occasion=FORGOTTEN).values("subject_id")
-    refunds = payment.refunds.filter(reserved=True).exclude(id__in=forgotten)
-    return refunds.exists() or payment.disputes.exclude(status=DisputeStatus.WON).exists()
+    refunds = payment.refunds.filter(reserved=True).exclude(doubt=Transfer.Doubt.FORGOTTEN)
+    return refunds.exists() or payment.disputes.filter(reserved=True).exists()
 
 
 def cancel_authorized_order(order: Order) -> None:

@@ -12,7 +12,8 @@ from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
 from payments.services.base.installation import is_paused
 from payments.services.base.locks import lock_order
-from payments.services.intents import limits, outgoing
+from payments.services.intents import limits
+from payments.services.intents.automatic_payouts import pay_automatically
 from payments.services.splits import commission_on, release_share, restate_shares
 from payments.states import PAID, OrderStatus
 
@@ -134,5 +135,5 @@ def release_order(order_id: str, source: str, seller: str = "") -> Order:
                 source=source,
                 detail=split.seller.reference,
             )
-            outgoing.pay_share(order, split, source)
+            pay_automatically(split.seller, order.currency, source)
     return order

@@ -2,14 +2,15 @@
 
 from django.db import transaction
 
-from payments.models import Case, Payout, Seller, Transfer
-from payments.services.apply import MERGED
+from payments.models import Payout, Seller, Transfer
+from payments.reasons import Failure
 from payments.services.base import references
-from payments.services.base.cases import close_cases
+from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
 from payments.services.base.errors import Refusal
 from payments.services.base.locks import lock_name, lock_payout, lock_seller
+from payments.services.dispatch import foresee_wait
 from payments.services.intents import limits, outgoing
-from payments.services.splits import available_to
+from payments.services.splits import balance_of
 from payments.states import TransferStatus
 
 
@@ -30,23 +31,30 @@ def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
         return successor, False
     if payout.status != TransferStatus.FAILED or payout.seller is None:
         raise Refusal("payout_not_failed", f"The payout is {payout.status}, so it has no retry.")
-    if payout.failure_code == MERGED or any(p.reserved for p in payout.earlier_tries()):
+    if payout.failure_code == Failure.MERGED or any(p.reserved for p in payout.earlier_tries()):
         raise Refusal("payout_already_made", "Its money reached the seller as another payout.")
     reference = outgoing.retry_reference(payout.id)
     automatic = payout.origin == Transfer.Origin.AUTOMATIC
     successor, created = _pay(
         payout.seller,
         reference,
-        payout.amount,
+        retry_amount(payout),
         payout.currency,
         source,
         origin=Transfer.Origin.AUTOMATIC if automatic else Transfer.Origin.REQUESTED,
         retry_of=payout,
         order_id=payout.order_id,
     )
-    kinds = (Case.Kind.FAILED_PAYOUT, Case.Kind.LATE_FAILURE)
-    close_cases(payout.id, *kinds, resolution=f"Retried as {successor.id}.", by=source)
+    close_cases(payout.id, *FAILURE_CASES, resolution=f"Retried as {successor.id}.", by=source)
     return successor, created
+
+
+def retry_amount(payout: Payout) -> int:
+    """Part of an automatic payout's share may have been refunded since it failed."""
+    if payout.origin != Transfer.Origin.AUTOMATIC or payout.seller_id is None:
+        return payout.amount
+    available = balance_of(payout.seller_id, payout.currency).available
+    return available if 0 < available < payout.amount else payout.amount
 
 
 def _pay(
@@ -59,18 +67,25 @@ def _pay(
     **links: object,
 ) -> tuple[Payout, bool]:
     digest = references.digest(seller.id, amount, currency)
+    automatic = origin == Transfer.Origin.AUTOMATIC
     fields = {"origin": origin, "request_digest": digest, **links}
     payouts = Payout.objects.select_for_update(no_key=True)
     if existing := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
-        if (existing.amount, existing.currency) == (amount, currency):
+        if existing.currency == currency and (automatic or existing.amount == amount):
             outgoing.reclaim_payout(existing, seller, reference=reference, **fields)
         references.require_same_request(existing, digest)
         return existing, False
 
     if seller.payouts == Seller.Payouts.PAUSED:
         raise Refusal("seller_paused", "This seller's payouts are paused. Change that first.")
-    available = available_to(seller.id, currency)
-    if amount > available:
-        raise Refusal("insufficient_balance", f"The seller has {available} {currency} available.")
+    balance = balance_of(seller.id, currency)
+    if amount > balance.available:
+        detail = f"The seller has {balance.available} {currency} available."
+        raise Refusal("insufficient_balance", detail)
     limits.check_payout(seller.provider, amount, currency)
-    return outgoing.add_payout(seller, reference, amount, currency, source, **fields), True
+    payout = outgoing.add_payout(seller, reference, amount, currency, source, **fields)
+    foresee_wait(payout)
+    if amount == balance.available:
+        failed = Payout.objects.filter(seller=seller, currency=currency, reserved=False)
+        close_cases_of(failed, *FAILURE_CASES, resolution=f"{payout.id} pays the whole balance.")
+    return payout, True

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from payments.models import Case, Order, Payment, Refund, Transfer
+from payments.models import Case, Dispute, Order, Payment, Refund, Transfer
 from payments.money import apportion
+from payments.reasons import Failure
 from payments.services.actions.orders import Part, resolve_parts
-from payments.services.apply import change_refund, restate_order
+from payments.services.apply import change_refund, restate_payment
 from payments.services.base import references
-from payments.services.base.cases import close_cases
+from payments.services.base.cases import FAILURE_CASES, close_cases
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.locks import lock_name, lock_order, lock_payment
+from payments.services.dispatch import foresee_wait
 from payments.services.intents import limits, outgoing
 from payments.services.splits import (
     claw_back,
-    reallocate,
     refundable,
     remainders,
     unnamed_repayments,
@@ -52,7 +53,18 @@ def refund_order(
         return existing, False
     if payment is None:
         raise _too_much(f"The order is {order.status}, so there is nothing to refund.")
-    refund = _reserve(payment, order, reference, amount, named, reason, external, source, digest)
+    origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
+    refund = _reserve(
+        payment,
+        order,
+        reference,
+        amount,
+        named,
+        source,
+        origin,
+        reason=reason,
+        request_digest=digest,
+    )
     return refund, True
 
 
@@ -79,8 +91,49 @@ def refund_payment(
         raise Refusal("stale_page", "Another refund was made since this page was opened.")
     named = _named_parts(payment.order, splits)
     digest = references.digest(earlier, amount, external)
-    reference = f"{references.RESERVED_PREFIX}staff:{payment.id}:{digest[:12]}"
-    return _reserve(payment, payment.order, reference, amount, named, reason, external, by, digest)
+    reference = f"{outgoing.STAFF_PREFIX}{payment.id}:{digest[:12]}"
+    origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
+    return _reserve(
+        payment,
+        payment.order,
+        reference,
+        amount,
+        named,
+        by,
+        origin,
+        reason=reason,
+        request_digest=digest,
+    )
+
+
+@transaction.atomic(savepoint=False)
+def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
+    """The one successor of a failed refund, from the same shares, and whether it is new."""
+    payment = lock_payment(refund.payment)
+    refund = payment.refunds.get(id=refund.id)
+    if successor := Refund.objects.filter(retry_of=refund).first():
+        return successor, False
+    if refund.reserved or payment.order is None:
+        detail = "Only a refund that has failed for good has a retry."
+        raise Refusal("refund_not_failed", detail)
+    if refund.failure_code == Failure.MERGED or any(r.reserved for r in refund.earlier_tries()):
+        raise Refusal("refund_already_made", "Its money reached the customer as another refund.")
+    reference, digest = outgoing.retry_reference(refund.id), references.digest(refund.id)
+    named = dict(refund.clawbacks.values_list("split__seller_id", "amount"))
+    automatic = refund.origin == Transfer.Origin.AUTOMATIC
+    origin = Transfer.Origin.AUTOMATIC if automatic else Transfer.Origin.REQUESTED
+    refund_id = outgoing.refund_id(payment.order.merchant, reference)
+    if forgotten := payment.refunds.filter(id=refund_id).first():
+        forgotten.retry_of, forgotten.reason = refund, refund.reason
+        _reclaim(forgotten, reference, digest, named, source, origin)
+        successor = forgotten
+    else:
+        fields = {"reason": refund.reason, "request_digest": digest, "retry_of": refund}
+        successor = _reserve(
+            payment, payment.order, reference, refund.amount, named, source, origin, **fields
+        )
+    close_cases(refund.id, *FAILURE_CASES, resolution=f"Retried as {successor.id}.", by=source)
+    return successor, forgotten is None
 
 
 def _named_parts(order: Order, splits: Sequence[Part] | None) -> dict[str, int] | None:
@@ -95,11 +148,11 @@ def _reserve(
     reference: str,
     amount: int | None,
     named: dict[str, int] | None,
-    reason: str,
-    external: bool,
     source: str,
-    digest: str,
+    origin: str,
+    **fields: object,
 ) -> Refund:
+    external = origin == Transfer.Origin.EXTERNAL
     left = refundable(payment) if payment.status == PaymentStatus.SUCCEEDED else 0
     if amount is None and named and sum(named.values()) != left:
         raise Invalid("amount", "Give it along with `splits`: without it, all is refunded.")
@@ -109,22 +162,13 @@ def _reserve(
     parts = _whose(payment, order, amount, left, named)
     if not external:
         limits.check_refund(payment, amount)
-    origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
-    refund = outgoing.add_refund(
-        payment,
-        order,
-        reference,
-        amount,
-        source,
-        origin=origin,
-        reason=reason,
-        request_digest=digest,
-    )
+    refund = outgoing.add_refund(payment, order, reference, amount, source, origin=origin, **fields)
     claw_back(refund, parts)
     if external:
         change_refund(refund, TransferStatus.SUCCEEDED, source)
     else:
-        restate_order(payment, source)
+        restate_payment(payment, source)
+        foresee_wait(refund)
     return refund
 
 
@@ -154,22 +198,28 @@ def _whose(
 
 
 def _reclaim(
-    refund: Refund, reference: str, digest: str, named: dict[str, int] | None, source: str
+    refund: Refund,
+    reference: str,
+    digest: str,
+    named: dict[str, int] | None,
+    source: str,
+    origin: str = Transfer.Origin.REQUESTED,
 ) -> None:
     """The shop asks again for a refund that was sent before a database restore, and found."""
     payment = refund.payment
     provisional = unnamed_repayments(payment)
     refund.reference, refund.request_digest = reference, digest
-    refund.origin = Transfer.Origin.REQUESTED
+    refund.origin = origin
     refund.save()
+    rebook: list[Refund | Dispute] = []
     if named is not None and refund.reserved and payment.order:
         # Other forgotten refunds were divided by guess too, and must not crowd this one out.
         for row in provisional:
             row.clawbacks.all().delete()
         left = refundable(payment) + sum(row.amount for row in provisional)
         claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))
-        reallocate(payment, also_rebook=[refund, *provisional])
-    restate_order(payment, source)
+        rebook = [refund, *provisional]
+    restate_payment(payment, source, also_rebook=rebook)
     close_cases(refund.id, Case.Kind.UNMATCHED, resolution=f"It is refund {reference}.")
 
 

@@ -9,24 +9,20 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
-from django.db.models.functions import Now
 
-from payments.models import Case, Operation, Payout, Refund, Transfer
-from payments.providers.facts import PayoutFact, RefundFact
-from payments.providers.interface import Unavailable
-from payments.providers.requests import CreateRecipient
+from payments.models import Case, Dispute, Operation, Payout, Refund, Transfer
+from payments.providers.facts import DisputeFact, PayoutFact, RefundFact
+from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.reasons import Failure
 from payments.services.apply import (
-    MERGED,
-    NEVER_HAPPENED,
-    WITHDRAWN,
     Observation,
     apply_fact,
+    change_dispute,
     change_payout,
     change_refund,
     has_terms,
+    make_failure_final,
     payment_of,
-    restate_order,
     same_amount,
 )
 from payments.services.base import clock
@@ -34,10 +30,16 @@ from payments.services.base.cases import close_cases
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
 from payments.services.base.locks import lock_name, lock_operation, lock_payment, lock_payout
-from payments.services.dispatch import MOVES_MONEY, fail_operation
+from payments.services.dispatch import fail_operation
 from payments.services.intents import operations
-from payments.services.sync import fetch_operation, observe, search_refunds
-from payments.states import UNRESOLVED, OperationStatus, TransferStatus
+from payments.services.sync import (
+    fetch_disputes,
+    fetch_operation,
+    fetch_transfer,
+    observe,
+    search_refunds,
+)
+from payments.states import DisputeStatus, OperationStatus, TransferStatus
 
 # Far past any provider's own time-out, and past the lag of its lists.
 COOLING_OFF_LEASES = 30
@@ -64,7 +66,7 @@ def declare_never_happened(operation: Operation, *, by: str, reason: str) -> Non
                 f"The provider may still be working on it. Wait until {earliest:%H:%M} UTC.",
             )
         _note("never_happened", operation.subject_id, operation.order_id, by, reason)
-        fail_operation(operation, OperationStatus.DROPPED, NEVER_HAPPENED, reason, by)
+        fail_operation(operation, OperationStatus.DROPPED, Failure.NEVER_HAPPENED, reason, by)
 
 
 def identify_object(operation: Operation, provider_id: str, *, by: str, reason: str) -> None:
@@ -102,53 +104,53 @@ def withdraw_unsent(operation: Operation, *, by: str, reason: str) -> None:
         fetch_operation(operation, by)
     with transaction.atomic():
         operation = lock_operation(operation)
-        if not is_unsent(operation):
+        if not operations.is_unsent(operation):
             raise Refusal("stale_page", "It is no longer waiting to be sent.")
         _note("withdraw", operation.subject_id, operation.order_id, by, reason)
-        fail_operation(operation, OperationStatus.DROPPED, WITHDRAWN, reason, by)
+        fail_operation(operation, OperationStatus.DROPPED, Failure.WITHDRAWN, reason, by)
 
 
-def is_unsent(operation: Operation) -> bool:
-    # Whatever has become of a payout's recipient, its money has not left.
-    if operation.kind == CreateRecipient.kind:
-        return operation.status in UNRESOLVED
-    return operation.kind in MOVES_MONEY and operation.status == OperationStatus.QUEUED
-
-
-@transaction.atomic
 def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
     """Release a failed refund that stayed reserved because its provider might try it again."""
-    payment = lock_payment(refund.payment)
-    held = payment.refunds.filter(id=refund.id, status=TransferStatus.FAILED, reserved=True)
-    if not held.update(reserved=False, due_at=None):
-        raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
-    _note("failure_final", refund.id, refund.order_id, by, reason)
-    restate_order(payment, by)
-    close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
+    with suppress(LookUpNotAllowed):
+        fetch_transfer(refund, by)
+    with transaction.atomic():
+        refund = lock_payment(refund.payment).refunds.get(id=refund.id)
+        if not refund.may_revive:
+            raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
+        _note("failure_final", refund.id, refund.order_id, by, reason)
+        close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
+        make_failure_final(refund, by)
 
 
-@transaction.atomic
-def close_case(case: Case, *, by: str, reason: str) -> None:
-    """Close a case. It moves no money, so it is refused while the case is holding some."""
-    unknown = Operation.objects.filter(id=case.occasion) if case.kind == "unknown_outcome" else None
-    held = Refund.objects.filter(id=case.subject_id, status=TransferStatus.FAILED, reserved=True)
-    calls = Operation.objects.filter(Q(refund=case.subject_id) | Q(payout=case.subject_id))
-    if (
-        (unknown is not None and operations.unresolved(unknown).exists())
-        or (case.kind == Case.Kind.ATTENTION and any(map(is_unsent, calls)))
-        or held.exists()
-    ):
-        raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
-    still_open = Case.objects.filter(pk=case.pk, closed_at=None)
-    if not still_open.update(closed_at=Now(), closed_by=by, resolution=reason):
-        raise Refusal("stale_page", "This case is already closed.")
-    _note("close_case", case.subject_id, case.order_id, by, reason)
+def record_dispute_result(dispute: Dispute, *, won: bool, by: str, reason: str) -> bool:
+    """End a dispute whose result the provider does not show. If it later does, its word counts.
+
+    False if it has ended already.
+    """
+    with suppress(LookUpNotAllowed):
+        fetch_disputes(dispute.payment, by)
+    with transaction.atomic():
+        dispute = lock_payment(dispute.payment).disputes.get(id=dispute.id)
+        if dispute.status != DisputeStatus.OPEN:
+            return False
+        _note("dispute_result", dispute.id, dispute.payment.order_id, by, reason)
+        result = DisputeFact(
+            id=dispute.provider_id,
+            payment_id=dispute.payment.provider_id,
+            status="won" if won else "lost",
+            withdrawn=not won,
+            amount=dispute.amount,
+            currency=dispute.currency,
+        )
+        change_dispute(dispute, result, by)
+    return True
 
 
 def _require_unknown(operation: Operation, reason: str) -> None:
     if not reason.strip():
         raise Invalid("reason", "Say why: it is kept with the decision.")
-    if operation.kind not in MOVES_MONEY:
+    if operation.kind not in operations.MOVES_MONEY:
         raise Refusal("not_decidable", "This call is read back and repeated until it is known.")
     if operation.status != OperationStatus.UNKNOWN:
         raise Refusal("stale_page", f"The outcome is not unknown: the call is {operation.status}.")
@@ -174,9 +176,11 @@ def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Ob
     if twin.origin != Transfer.Origin.FOUND:
         raise Refusal("reference_conflict", f"That one is already {twin.reference}.")
     if isinstance(twin, Refund):
-        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code=MERGED)
+        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code=Failure.MERGED)
     else:
-        change_payout(lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code=MERGED)
+        change_payout(
+            lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code=Failure.MERGED
+        )
     model.objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
     kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
     close_cases(twin.id, *kinds, resolution=f"It is {operation.subject_id}.", by=seen.source)

@@ -4,16 +4,16 @@ import json
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models.functions import Now
+from django.db.models.functions import Least
 
 from payments.models import Merchant, Operation, Seller
+from payments.services.actions import pause
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid
 from payments.services.base.events import record_event
 from payments.services.base.history import note
-from payments.services.base.installation import require_enabled
+from payments.services.base.installation import is_paused, require_enabled
 from payments.services.base.locks import lock_seller
-from payments.states import OperationStatus
 
 
 def create_seller(
@@ -51,7 +51,7 @@ def update_seller(
     destination: Mapping[str, str] | None = None,
     payouts: str | None = None,
 ) -> Seller:
-    """Change a seller. Payouts that exist keep the destination that they were created with."""
+    """Change a seller. A requested payout keeps its destination, and an automatic one follows."""
     seller = lock_seller(seller_id)
     if destination is not None:
         destination = _clean(provider or seller.provider, destination)
@@ -71,9 +71,13 @@ def update_seller(
     detail = json.dumps(changes, ensure_ascii=False)
     note("seller.updated", subject_id=seller.id, order_id=None, source=source, detail=detail)
     record_event("updated", seller, clock.now().isoformat())
-    if "payouts" in changes:
-        held = Operation.objects.filter(payout__seller=seller, status=OperationStatus.QUEUED)
-        held.update(due_at=Now(), tries=0)
+    if seller.payouts == Seller.Payouts.MANUAL:
+        seller.balances.update(automatic=Least("automatic", 0), due_for=None)
+    calls = Operation.objects.filter(payout__seller=seller)
+    if seller.payouts == Seller.Payouts.PAUSED:
+        pause.hold(calls)
+    elif not is_paused():
+        pause.release(calls)
     return seller
 
 

@@ -1,17 +1,23 @@
-"""Applying disputes: the money counts as gone from the moment that one opens until it is won."""
+"""Applying disputes. A chargeback counts as gone from when it opens until it is won.
 
-from payments.models import Case, Dispute, History, Payment
+An inquiry takes nothing, so it reserves nothing.
+"""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from payments.models import Case, Dispute, History, Payment, Refund, Transfer
 from payments.money import format_amount
-from payments.providers.facts import DisputeFact
+from payments.providers.facts import DisputeFact, RefundFact
 from payments.services.apply.observation import Observation, find_payment
-from payments.services.apply.refunds import make_room
+from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.events import record_event
 from payments.services.base.history import move, note_status
 from payments.services.base.locks import lock_payment
 from payments.services.ledger import book_repayment, reverse_outflow
-from payments.services.splits import reallocate, restate_shares
 from payments.states import DisputeStatus
 
 
@@ -20,64 +26,133 @@ def apply_dispute(fact: DisputeFact, seen: Observation) -> None:
     payment = find_payment(seen.provider.name, fact.payment_id)
     if payment is None:
         detail = f"Dispute {fact.id} at {seen.provider.name} is of a payment that we cannot find."
-        open_case(Case.Kind.DISPUTE, dispute_id, detail, order_id=None)
+        open_case(Case.Kind.DISPUTE, dispute_id, detail, order_id=None, occasion="no payment")
         return
     payment = lock_payment(payment)
-    dispute = payment.disputes.filter(id=dispute_id).first() or _record(payment, fact, seen)
+    known = payment.disputes.filter(id=dispute_id).first()
+    dispute = known or _record(payment, fact, seen)
     if not seen.is_news_for(dispute):
         return
-    if dispute.status == DisputeStatus.WON and fact.status != "won":
-        _reopen(dispute, seen)
-
-    if fact.withdrawn and not dispute.withdrawn:
-        book_repayment(dispute, fact.occurred_at)
-    elif dispute.withdrawn and not fact.withdrawn:
-        reverse_outflow(dispute)
-    dispute.withdrawn, dispute.seen_at = fact.withdrawn, seen.at
-    still_open = fact.status == "open"
-    dispute.due_at = (dispute.due_at or seen.at + clock.back_off(0)) if still_open else None
-    if not move(dispute, fact.status, seen.source):
-        dispute.save()
-    if fact.status == "won":
-        close_cases(dispute.id, Case.Kind.DISPUTE, resolution="The dispute is won.")
-    if payment.order and payment.role == Payment.Role.KEPT:
-        reallocate(payment)
-        restate_shares(payment.order)
+    if seen.provider.rules.disputes_may_show_as_refunds and dispute.status != fact.status == "lost":
+        dispute.repaid_by = dispute.repaid_by or _its_refund(dispute, fact.amount)
+    dispute.seen_at = seen.at
+    change_dispute(dispute, fact, seen.source, is_new=not known)
 
 
-def report_dispute(payment: Payment, subject_id: str, detail: str, occasion: str = "") -> None:
-    """Tell a person, and the shop, that a locked payment is disputed."""
-    order = payment.order
-    opened = open_case(
-        Case.Kind.DISPUTE, subject_id, detail, order_id=payment.order_id, occasion=occasion
+@transaction.atomic
+def reserve_unread_dispute(payment: Payment, name: str, amount: int, seen: Observation) -> None:
+    """Hold the money of a dispute that a provider has announced, and does not show."""
+    payment = lock_payment(payment)
+    fact = DisputeFact(
+        id=name,
+        payment_id=payment.provider_id,
+        status="open",
+        withdrawn=False,
+        amount=amount or payment.amount,
+        currency=payment.currency,
     )
-    if opened and order and payment.role == Payment.Role.KEPT:
-        record_event("disputed", order, subject_id)
+    known = payment.disputes.filter(provider_id=name).first()
+    dispute = known or _record(payment, fact, seen)
+    if dispute.seen_at is None and dispute.status == DisputeStatus.OPEN:
+        change_dispute(dispute, replace(fact, amount=dispute.amount), seen.source, is_new=not known)
 
 
-def _reopen(dispute: Dispute, seen: Observation) -> None:
-    payment = dispute.payment
-    make_room(payment, dispute.amount, seen.source)
-    wins = History.objects.filter(subject_id=dispute.id, what="dispute.won").count()
-    detail = f"Dispute {dispute.provider_id} at {dispute.provider} was won, and no longer is."
-    open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=payment.order_id, occasion=wins)
-    if payment.order and payment.role == Payment.Role.KEPT:
-        record_event("disputed", payment.order, f"{dispute.id}:{wins}")
+def change_dispute(
+    dispute: Dispute, fact: DisputeFact, source: str, *, is_new: bool = False
+) -> None:
+    """Bring a dispute, whose payment is locked, into the state that the fact describes."""
+    before = (dispute.status, dispute.reserved, dispute.withdrawn, dispute.amount)
+    was_won, was_inquiry = dispute.status == DisputeStatus.WON, not dispute.reserved
+    if fact.status == "won":
+        dispute.repaid_by = None
+    withdrawn = fact.withdrawn and not dispute.repaid_by
+    if dispute.withdrawn and (not withdrawn or dispute.amount != fact.amount):
+        reverse_outflow(dispute)
+        dispute.withdrawn = False
+    dispute.amount = fact.amount
+    dispute.reserved = fact.status != "won" and not fact.inquiry and not dispute.repaid_by
+    still_open = fact.status == "open"
+    dispute.due_at = (dispute.due_at or clock.now() + clock.back_off(0)) if still_open else None
+    moved = move(dispute, fact.status, source)
+    if not moved:
+        dispute.save()
+    if not is_new and before == (dispute.status, dispute.reserved, withdrawn, dispute.amount):
+        return
+
+    # The shares first, because the posting follows them.
+    restate_payment(dispute.payment, source)
+    dispute.refresh_from_db(fields=["reversals"])
+    if withdrawn and not dispute.withdrawn:
+        dispute.withdrawn = True
+        dispute.save(update_fields=["withdrawn"])
+        book_repayment(dispute, fact.occurred_at)
+    escalated = still_open and was_inquiry and dispute.reserved and dispute.seen_at is not None
+    _report(dispute, opened=is_new or (moved and (still_open or was_won)), escalated=escalated)
+
+
+def pair_refund_with_dispute(refund: Refund, fact: RefundFact, seen: Observation) -> bool:
+    """Whether a refund that we have just found is a dispute's money, which it then stands for."""
+    if fact.marker or fact.status == "failed":
+        return False
+    disputes = refund.payment.disputes.filter(reserved=True)
+    dispute = disputes.filter(provider_id=fact.dispute_id).first() if fact.dispute_id else None
+    if dispute is None and seen.provider.rules.disputes_may_show_as_refunds:
+        dispute = disputes.filter(status=DisputeStatus.LOST, amount=refund.amount).first()
+    if dispute is None:
+        return False
+    if dispute.withdrawn:
+        reverse_outflow(dispute)
+    dispute.repaid_by, dispute.reserved, dispute.withdrawn = refund, False, False
+    dispute.save()
+    return True
+
+
+def _its_refund(dispute: Dispute, amount: int) -> Refund | None:
+    """An equal refund that nobody asked for, and that we did not know of while it was open."""
+    refunds = dispute.payment.refunds.filter(
+        origin=Transfer.Origin.FOUND, doubt="", reserved=True, amount=amount, dispute=None
+    )
+    if dispute.seen_at:
+        refunds = refunds.filter(created_at__gte=dispute.seen_at)
+    if refund := refunds.order_by("created_at").last():
+        close_cases(refund.id, Case.Kind.UNMATCHED, resolution="It is the money of a dispute.")
+    return refund
 
 
 def _record(payment: Payment, fact: DisputeFact, seen: Observation) -> Dispute:
-    if fact.currency == payment.currency and fact.status != "won":
-        make_room(payment, fact.amount, seen.source)
     dispute = payment.disputes.create(
         id=seen.row_id(Dispute, fact.id),
         provider=payment.provider,
         provider_id=fact.id,
         status=DisputeStatus.OPEN,
+        reserved=False,
         amount=fact.amount,
         currency=fact.currency,
     )
     note_status(dispute, seen.source, fact.id)
-    reallocate(payment)
-    amount = format_amount(fact.amount, fact.currency, "en")
-    report_dispute(payment, dispute.id, f"{amount} is disputed at {payment.provider} ({fact.id}).")
     return dispute
+
+
+def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
+    """Tell staff and the shop. A dispute can be reopened, so each round has its own occasion."""
+    lines = History.objects.filter(subject_id=dispute.id)
+    ended = dispute.status != DisputeStatus.OPEN
+    rounds = lines.filter(what__in=["dispute.won", "dispute.lost"]).count() - ended
+    occasion = f"{dispute.id}:{rounds}" if rounds else dispute.id
+    if opened:
+        amount = format_amount(dispute.amount, dispute.currency, "en")
+        detail = f"{amount} is disputed at {dispute.provider} ({dispute.provider_id})."
+        order_id = dispute.payment.order_id
+        open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=order_id, occasion=rounds or "")
+        _tell_shop(dispute, "order", "disputed", occasion)
+    elif escalated:
+        _tell_shop(dispute, "order", "disputed", f"{occasion}:chargeback")
+    if ended:
+        close_cases(dispute.id, Case.Kind.DISPUTE, resolution=f"The dispute is {dispute.status}.")
+        _tell_shop(dispute, "dispute", dispute.status, occasion)
+
+
+def _tell_shop(dispute: Dispute, family: str, change: str, occasion: str) -> None:
+    payment = dispute.payment
+    if payment.order and payment.role == Payment.Role.KEPT:
+        record_event(change, payment.order, occasion, family)

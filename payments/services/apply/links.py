@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from django.db.models.functions import Now
 
-from payments.models import Attempt
+from payments.models import Attempt, Case
 from payments.providers.facts import LinkFact
 from payments.providers.requests import CloseLink, StartPayment
-from payments.services.apply.observation import Observation, find_attempt
+from payments.services.apply.observation import Observation, find_attempt, find_payment
 from payments.services.apply.payments import apply_payment
 from payments.services.base import clock
+from payments.services.base.cases import open_case
 from payments.services.base.history import move, note
 from payments.services.base.locks import lock_order
 from payments.services.intents import attempts, operations
@@ -25,6 +26,13 @@ def apply_link(fact: LinkFact, seen: Observation) -> None:
     marker = str(attempt.marker) if attempt else fact.marker
     for payment in fact.payments:
         apply_payment(replace(payment, marker=payment.marker or marker), seen)
+    if any(
+        paid.touched and not find_payment(seen.provider.name, paid.id) for paid in fact.payments
+    ):
+        # Its payment does not count yet, so the customer must not be asked to pay again.
+        fact = replace(fact, status="processing")
+    if attempt and fact.attention:
+        open_case(Case.Kind.ATTENTION, attempt.id, fact.attention, order_id=attempt.order_id)
     if attempt and fact.id in ("", attempt.provider_id):
         _apply(order.attempts.get(id=attempt.id) if fact.payments else attempt, fact, seen)
 

@@ -1,6 +1,7 @@
 """Who saw a fact, and when; and how a provider's names lead to our rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from django.db.models import Q
 from idempotency.derivation import derive
 from payments.models import Attempt, Payment
 from payments.models.base import Watched
+from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
 
 _FOUND = UUID("5d0e4a5e-7c56-4f0b-9b53-6f1c0a8f3d21")
@@ -19,8 +21,8 @@ class Observation:
     provider: Provider
     at: datetime  # the database's time just before the call
     source: str
-    # The provider's ids of payments that we returned as a surplus, and forgot in a restore.
-    returned: frozenset[str] = frozenset()
+    # By the provider's id of a payment that does not count yet, the refunds and disputes of it.
+    repayments: Mapping[str, Sequence[RefundFact | DisputeFact]] = field(default_factory=dict)
 
     def is_news_for(self, row: Watched) -> bool:
         """A slow reply must not undo what a later, quicker one has told us."""

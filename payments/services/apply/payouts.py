@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from payments.models import Case, Payout, Seller, Transfer
+from payments.models import Case, Operation, Payout, Seller, Transfer
 from payments.providers.facts import PayoutFact
+from payments.reasons import NEVER_SHOWN, Failure
 from payments.services.apply import transfers
 from payments.services.apply.observation import Observation
+from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.events import record_event
 from payments.services.base.history import note_status
 from payments.services.base.locks import lock_name, lock_payout, lock_seller
+from payments.services.base.queue import reconsider
 from payments.services.base.references import RESERVED_PREFIX
+from payments.services.intents.automatic_payouts import supersede
 from payments.services.ledger import book_fee
+from payments.services.splits import unsent_payouts
 from payments.states import TransferStatus
 
 
@@ -48,12 +53,25 @@ def change_payout(
         payout, status, source, failure_code=failure_code, provider_time=provider_time
     ):
         return
-    unpaid = status == "failed" and payout.failure_code != transfers.PAID_MEANWHILE
-    if was_pending and unpaid and payout.origin == Transfer.Origin.AUTOMATIC:
-        detail = f"{transfers.describe(payout)} failed: {payout.failure_code}."
-        open_case(Case.Kind.FAILED_PAYOUT, payout.id, detail, order_id=payout.order_id)
+    if payout.failure_code == Failure.SUPERSEDED:
+        # The shop never asked for it, and has nothing to ask again.
+        supersede(payout, source)
+        return
+    if status == TransferStatus.FAILED and payout.seller:
+        unsent = unsent_payouts(payout.seller.id, payout.currency)
+        reconsider(Operation.objects.filter(payout__in=unsent))
+        if was_pending and _leaves_a_debt(payout, payout.seller):
+            transfers.report_failure(Case.Kind.FAILED_PAYOUT, payout)
     if status != TransferStatus.PENDING:
         record_event(status, payout, payout.reversals)
+
+
+def _leaves_a_debt(payout: Payout, seller: Seller) -> bool:
+    """Whether staff would otherwise not know that the seller is still to be paid."""
+    if payout.origin == Transfer.Origin.FOUND:
+        return False
+    on_request = payout.origin == Transfer.Origin.REQUESTED and seller.payouts == "manual"
+    return not (on_request and payout.failure_code in (*NEVER_SHOWN, Failure.POSSIBLE_DUPLICATE))
 
 
 def goes_to(destination: Mapping[str, str], reported: Mapping[str, str]) -> bool:
@@ -104,6 +122,8 @@ def _found(fact: PayoutFact, seen: Observation) -> Payout:
         currency=fact.currency,
         destination=_account(fact.destination),
         recipient=fact.destination.get("recipient", ""),
+        doubt=Transfer.Doubt.FORGOTTEN if forgotten else "",
+        surfaced_at=clock.now(),
     )
     note_status(payout, seen.source, fact.id)
     if fact.status != "failed":
@@ -111,8 +131,7 @@ def _found(fact: PayoutFact, seen: Observation) -> Payout:
         detail = (
             f"{transfers.describe(payout)} ({fact.id}) matches no request of ours, and {whose}."
         )
-        occasion = transfers.FORGOTTEN if forgotten else ""
-        open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=occasion)
+        open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=payout.doubt)
     return payout
 
 

@@ -3,22 +3,25 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Sum, Value
-from django.db.models.functions import Greatest
+from django.db.models import Value
+from django.db.models.functions import Greatest, Now
 
-from idempotency.subjects import invalidate
-from payments.models import Case, Payment, Refund, Transfer
+from payments.models import Case, Dispute, Payment, Refund, Split, Transfer
 from payments.providers.facts import RefundFact
+from payments.reasons import NEVER_SHOWN, Failure
 from payments.services.apply import transfers
+from payments.services.apply.disputes import pair_refund_with_dispute
 from payments.services.apply.observation import Observation, find_payment
+from payments.services.apply.repayments import restate_payment
+from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.events import record_event
-from payments.services.base.history import move, note_status
+from payments.services.base.history import note_status
 from payments.services.base.locks import lock_payment
 from payments.services.base.references import RESERVED_PREFIX
-from payments.services.intents import operations
-from payments.services.splits import reallocate, refundable, restate_shares
-from payments.states import OperationStatus, OrderStatus, TransferStatus
+from payments.services.intents.outgoing import STAFF_PREFIX
+from payments.services.splits import refundable
+from payments.states import OperationStatus, TransferStatus
 
 
 def apply_refund(fact: RefundFact, seen: Observation) -> None:
@@ -83,6 +86,7 @@ def change_refund(
     provider_time: datetime | None = None,
 ) -> None:
     """Apply a status to a refund whose payment is locked."""
+    was_pending = refund.status == TransferStatus.PENDING
     if not transfers.change_status(
         refund,
         status,
@@ -92,42 +96,28 @@ def change_refund(
         provider_time=provider_time,
     ):
         return
-    restate_order(refund.payment, source)
-    if status != TransferStatus.PENDING:
-        record_event(status, refund, refund.reversals)
+    _conclude(refund, source, tell_staff=was_pending)
 
 
-def restate_order(payment: Payment, source: str) -> None:
-    """Bring a locked payment's order up to date with the money that has gone back."""
-    repaid = payment.refunds.filter(status=TransferStatus.SUCCEEDED, currency=payment.currency)
-    refunded = repaid.aggregate(total=Sum("amount", default=0))["total"]
-    if refunded > payment.amount:
-        detail = f"More than was paid has been refunded on {payment.provider_id}."
-        open_case(
-            Case.Kind.WRONG_AMOUNT, payment.id, detail, order_id=payment.order_id, occasion=refunded
-        )
-    order = payment.order
-    if order is None or payment.role != Payment.Role.KEPT:
-        if refunded == payment.amount:
-            kinds = (Case.Kind.SURPLUS, Case.Kind.WRONG_AMOUNT, Case.Kind.UNMATCHED)
-            close_cases(payment.id, *kinds, resolution="The payment went back to the customer.")
-        return
-    order.amount_refunded = refunded
-    partly = OrderStatus.PARTIALLY_REFUNDED if refunded else OrderStatus.PAID
-    if not move(order, OrderStatus.REFUNDED if refunded >= payment.amount else partly, source):
-        order.save(update_fields=["amount_refunded"])
-    reallocate(payment)
-    restate_shares(order)
-    invalidate(order.id)
+def make_failure_final(refund: Refund, source: str) -> None:
+    """Release a revivable refund, whose payment is locked, on a person's word."""
+    refund.reserved, refund.due_at, refund.doubt = False, None, Transfer.Doubt.GIVEN_UP
+    refund.failed_at = refund.failed_at or clock.now()
+    refund.save()
+    _conclude(refund, source, tell_staff=True)
 
 
-def make_room(payment: Payment, amount: int, source: str) -> None:
-    """Money went back without us: fail our unsent refunds that would now repay too much."""
-    for refund in payment.refunds.filter(status=TransferStatus.PENDING).order_by("-created_at"):
-        unsent = refund.operations.filter(status=OperationStatus.QUEUED)
-        if refundable(payment) < amount and unsent.exists():
-            operations.end(unsent, OperationStatus.DROPPED)
-            change_refund(refund, "failed", source, failure_code="amount_exceeds_refundable")
+def _conclude(refund: Refund, source: str, *, tell_staff: bool) -> None:
+    if not refund.reserved:
+        # The shop is told of its own refunds, and decides. Nobody else would hear of these.
+        ours = refund.retry_of_id or refund.reference.startswith(STAFF_PREFIX)
+        if tell_staff and ours and refund.failure_code != Failure.WITHDRAWN:
+            transfers.report_failure(Case.Kind.FAILED_REFUND, refund)
+        # A dispute that this refund stood for counts again, and is read again.
+        Dispute.objects.filter(repaid_by=refund).update(repaid_by=None, reserved=True, due_at=Now())
+    restate_payment(refund.payment, source)
+    if refund.status_for_shop != TransferStatus.PENDING:
+        record_event(refund.status, refund, refund.reversals)
 
 
 def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | None:
@@ -140,7 +130,7 @@ def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | Non
         # Such a provider keeps no marker, but a payment can have only the one refund.
         mine = waiting.filter(payment=payment)
         refund = mine.filter(status=TransferStatus.PENDING).first() or (
-            mine.filter(failure_code__in=transfers.GIVEN_UP).first()
+            mine.filter(failure_code__in=NEVER_SHOWN).first()
         )
     else:
         return None
@@ -158,9 +148,9 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
     """Record a refund that we did not ask for, or that a database restore made us forget."""
     forgotten = fact.marker and not Refund.objects.filter(id=Refund.id_for(fact.marker)).exists()
     in_kind = fact.currency == payment.currency
-    if in_kind and fact.status != "failed":
-        make_room(payment, fact.amount, seen.source)
-    left = refundable(payment)
+    # Our unsent refunds give way to it: the next decision drops those that no longer fit.
+    unsent = payment.refunds.filter(operations__status=OperationStatus.QUEUED)
+    left = refundable(payment) + sum(refund.amount for refund in unsent)
     refund_id = Refund.id_for(fact.marker) if forgotten else seen.row_id(Refund, fact.id)
     refund = payment.refunds.create(
         id=refund_id,
@@ -172,6 +162,8 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
         provider_id=fact.id,
         amount=fact.amount,
         currency=fact.currency,
+        doubt=Transfer.Doubt.FORGOTTEN if forgotten else "",
+        surfaced_at=clock.now(),
     )
     note_status(refund, seen.source, fact.id)
     close_cases(
@@ -179,18 +171,26 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
         Case.Kind.UNMATCHED,
         resolution="Its payment is found.",
     )
-    restate_order(payment, seen.source)
+    is_dispute = pair_refund_with_dispute(refund, fact, seen)
+    restate_payment(payment, seen.source)
+    if is_dispute:
+        return refund
     doubt = ""
     if fact.marker or not in_kind:
         doubt = "matches no request that we have on record."
     elif fact.amount > left and fact.status != "failed":
         doubt = "was made at the provider, and is more than was left to refund."
-    elif fact.amount < left and refund.clawbacks.exists():
+    elif fact.amount < left and _is_shared(payment):
         doubt = "was made at the provider, so it is taken from each share in proportion."
     if doubt:
         detail = f"{transfers.describe(refund)} {doubt}"
-        occasion = transfers.FORGOTTEN if forgotten else "found"
+        occasion = refund.doubt or "found"
         open_case(
             Case.Kind.UNMATCHED, refund.id, detail, order_id=refund.order_id, occasion=occasion
         )
     return refund
+
+
+def _is_shared(payment: Payment) -> bool:
+    kept = payment.role == Payment.Role.KEPT
+    return kept and Split.objects.filter(order=payment.order_id).exists()

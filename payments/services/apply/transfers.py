@@ -4,23 +4,17 @@ from datetime import datetime
 
 from django.db.models.functions import Now
 
-from payments.models import Case, Payout, Refund
+from payments.models import Case, Payout, Refund, Transfer
 from payments.money import format_amount
 from payments.providers.facts import PayoutFact, RefundFact
+from payments.reasons import NEVER_SHOWN, REPLACED
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
-from payments.services.base.cases import close_cases, open_case
+from payments.services.base.cases import FAILURE_CASES, close_cases, open_case
 from payments.services.base.history import move
 from payments.services.intents import operations
 from payments.services.ledger import book_payout, book_repayment, reverse_outflow
 from payments.states import OperationStatus, TransferStatus
-
-NEVER_HAPPENED, WITHDRAWN = "never_happened", "withdrawn"
-PAID_MEANWHILE, POSSIBLE_DUPLICATE, MERGED = "paid_meanwhile", "possible_duplicate", "merged"
-# Failures on a person's word, not the provider's: the money may yet turn up.
-GIVEN_UP = (NEVER_HAPPENED, WITHDRAWN)
-# The occasion of the case on money that bears a marker of ours, but has no row.
-FORGOTTEN = "forgotten"
 
 
 def describe(transfer: Refund | Payout) -> str:
@@ -85,18 +79,21 @@ def change_status(
 ) -> bool:
     """Apply a status to a locked transfer, with its posting and any case that it calls for."""
     before = transfer.status
-    # The provider has it after all, and may try it again.
-    revivable = may_revive and transfer.failure_code in GIVEN_UP
+    # We had given it up, but the provider has it after all, and may try it again.
+    revivable = may_revive and transfer.failure_code in NEVER_SHOWN
     if (status == before and not revivable) or (before, status) == ("succeeded", "pending"):
         return False
-    failed = status == TransferStatus.FAILED
+    failed, was_released = status == TransferStatus.FAILED, not transfer.reserved
     if before == TransferStatus.SUCCEEDED:
         reverse_outflow(transfer, provider_time)
-    elif before == TransferStatus.FAILED and not failed:
+    elif before == TransferStatus.FAILED:
         transfer.reversals += 1
-    was_released = not transfer.reserved
+        transfer.surfaced_at = clock.now()
     transfer.reserved = may_revive or not failed
     transfer.failure_code = (failure_code or "failed") if failed else ""
+    transfer.failed_at = None if transfer.reserved else clock.now()
+    if transfer.doubt != Transfer.Doubt.FORGOTTEN:
+        transfer.doubt = Transfer.Doubt.GIVEN_UP if transfer.failure_code in NEVER_SHOWN else ""
     unfinished = may_revive or status == TransferStatus.PENDING
     transfer.due_at = clock.now() + clock.back_off(0) if unfinished else None
     if not move(transfer, status, source, transfer.failure_code):
@@ -107,16 +104,28 @@ def change_status(
             book_repayment(transfer, provider_time)
         else:
             book_payout(transfer, provider_time)
+    _update_cases(transfer, before, was_released=was_released)
+    return True
+
+
+def _update_cases(transfer: Refund | Payout, before: str, *, was_released: bool) -> None:
     if before == TransferStatus.PENDING:
-        close_cases(transfer.id, Case.Kind.ATTENTION, resolution=f"It has since {status}.")
-    if failed and (before == TransferStatus.SUCCEEDED or may_revive):
-        held = " The provider may try again, so the amount stays reserved." if may_revive else ""
-        _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}.{held}")
+        close_cases(transfer.id, Case.Kind.ATTENTION, resolution=f"It has since {transfer.status}.")
+    elif before == TransferStatus.FAILED:
+        close_cases(transfer.id, *FAILURE_CASES, resolution="The provider tried again.")
+    if transfer.may_revive:
+        news = "The provider may try again, so the amount stays reserved."
+        _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}. {news}")
+    elif before == TransferStatus.SUCCEEDED:
+        _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}.")
     if was_released:
         _open(Case.Kind.TURNED_UP, transfer, "had been given up as failed, and has turned up.")
-    elif before == TransferStatus.FAILED:
-        close_cases(transfer.id, Case.Kind.LATE_FAILURE, resolution="The provider tried again.")
-    return True
+
+
+def report_failure(kind: Case.Kind, transfer: Refund | Payout) -> None:
+    """Tell staff of a debt that a failure has left unpaid."""
+    if transfer.failure_code not in REPLACED:
+        _open(kind, transfer, f"failed: {transfer.failure_code}.")
 
 
 def _open(kind: Case.Kind, transfer: Refund | Payout, news: str) -> None:

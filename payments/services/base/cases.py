@@ -1,8 +1,14 @@
 """Cases: what is put in front of a person."""
 
+from typing import Any
+
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Case
+
+# Those that tell of a refund or a payout that failed, and that its retry ends.
+FAILURE_CASES = (Case.Kind.FAILED_REFUND, Case.Kind.FAILED_PAYOUT, Case.Kind.LATE_FAILURE)
 
 
 def open_case(
@@ -20,6 +26,13 @@ def open_case(
 
 def close_cases(subject_id: str, *kinds: Case.Kind, resolution: str, by: str = "PayOnce") -> None:
     """Close the cases that events have overtaken."""
-    Case.objects.filter(subject_id=subject_id, kind__in=kinds, closed_at=None).update(
-        closed_at=Now(), closed_by=by, resolution=resolution
-    )
+    _close(Case.objects.filter(subject_id=subject_id, kind__in=kinds), resolution, by)
+
+
+def close_cases_of(subjects: QuerySet[Any], *kinds: Case.Kind, resolution: str) -> None:
+    cases = Case.objects.filter(subject_id__in=subjects.values("id"), kind__in=kinds)
+    _close(cases, resolution, "PayOnce")
+
+
+def _close(cases: QuerySet[Case], resolution: str, by: str) -> None:
+    cases.filter(closed_at=None).update(closed_at=Now(), closed_by=by, resolution=resolution)

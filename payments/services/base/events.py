@@ -36,12 +36,15 @@ _NUMBER = """
 
 
 def record_event(
-    change: str, subject: Order | Refund | Payout | Seller, occasion: str | int = ""
+    change: str,
+    subject: Order | Refund | Payout | Seller,
+    occasion: str | int = "",
+    family: str = "",
 ) -> None:
     """The id derives from the fact, so a shop knows a repeat even after a database restore."""
     if subject.merchant is None:
         return
-    event_type = f"{subject._meta.model_name}.{change}"
+    event_type = f"{family or subject._meta.model_name}.{change}"
     event = Event(
         id=f"evt_{subject.merchant.derive('event', event_type, subject.id, occasion).hex}",
         merchant=subject.merchant,

@@ -1,7 +1,7 @@
-"""Calls that change something at a provider: deciding, claiming, sending, recording."""
+"""Calls that change something at a provider: looking, deciding, claiming, sending, recording."""
 
 from payments.services.dispatch.outcomes import fail_operation
-from payments.services.dispatch.rules import MOVES_MONEY
+from payments.services.dispatch.review import foresee_wait
 from payments.services.dispatch.sender import send_operation, wait_for_reply
 
-__all__ = ["MOVES_MONEY", "fail_operation", "send_operation", "wait_for_reply"]
+__all__ = ["fail_operation", "foresee_wait", "send_operation", "wait_for_reply"]

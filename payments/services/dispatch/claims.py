@@ -1,6 +1,6 @@
 """Who may work on an operation, and who may send it."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -11,11 +11,11 @@ from payments.providers.interface import Unavailable
 from payments.services.base import clock
 from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
-from payments.services.dispatch import rules
-from payments.services.dispatch.duplicates import duplication
+from payments.services.dispatch.looking import Look
+from payments.services.dispatch.policy import Send
+from payments.services.dispatch.records import decision_on
 from payments.services.intents import operations
-from payments.services.splits import refundable
-from payments.states import UNRESOLVED, OperationStatus
+from payments.states import UNCLAIMED, UNRESOLVED, OperationStatus
 
 
 @transaction.atomic
@@ -40,16 +40,13 @@ def take_up(operation_id: UUID | str, *, eager: bool) -> Operation | None:
 
 
 @transaction.atomic
-def claim(operation: Operation, looked_at: datetime | None) -> Operation | None:
-    """Commit `sending`, if the rules allow a send now. Whoever gets the row back owns the send."""
+def claim(operation: Operation, look: Look) -> Operation | None:
+    """Commit `sending`, if that is the decision. Whoever gets the row back owns the send."""
     operation = lock_operation(operation)
     now = clock.now()
-    if operation.status == OperationStatus.UNKNOWN:
-        allowed = rules.may_resend(operation, now, looked_at) and not duplication(operation)
-    else:
-        allowed = operation.status == OperationStatus.QUEUED and not never_to_be_sent(operation)
-    if not allowed or rules.is_held(operation):
+    if operation.status not in UNCLAIMED or decision_on(operation, look, now) != Send():
         return None
+    operation.waiting_for = ""
     operation.status = OperationStatus.SENDING
     operation.sends += 1
     operation.unanswered += 1
@@ -58,15 +55,6 @@ def claim(operation: Operation, looked_at: datetime | None) -> Operation | None:
     operation.due_at = now + clock.leases(1)
     operation.save()
     return operation
-
-
-def never_to_be_sent(operation: Operation) -> str:
-    """Why a queued operation has been overtaken, as a failure code, or ""."""
-    if operation.key_spent:
-        return "reference_already_used"
-    if operation.refund and refundable(operation.refund.payment) < 0:
-        return "amount_exceeds_refundable"
-    return duplication(operation)
 
 
 def postpone(operation: Operation, error: Unavailable) -> None:

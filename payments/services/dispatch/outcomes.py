@@ -1,9 +1,8 @@
-"""What a send's outcome means for its operation, and when to stop trying."""
+"""What a send's outcome means for its operation."""
 
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from uuid import UUID
 
 from django.db import transaction
 
@@ -11,22 +10,24 @@ from payments.models import Attempt, Case, Operation
 from payments.providers.facts import LinkFact, PayoutFact, RecipientFact, RefundFact
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.requests import CreateRecipient, StartPayment
+from payments.providers.requests import (
+    CancelAuthorization,
+    Capture,
+    CloseLink,
+    CreateRecipient,
+    StartPayment,
+)
 from payments.services.apply import Observation, apply_fact, change_payout, change_refund
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_operation
-from payments.services.dispatch import claims, rules
-from payments.services.dispatch.duplicates import duplication
+from payments.services.dispatch import claims
 from payments.services.intents import attempts, operations, outgoing
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
 
-# How long an unknown outcome is left to look-ups alone, and to resends, before a person is told.
-_LOOK_UP_LEASES = 2
-_RESEND_LEASES = 10
-# How long a provider may turn a call away before a person is told.
-_UNSENT_LEASES = 60
+# The object's own state stops a second effect, so these are read back and repeated.
+_READ_BACK = (CloseLink.kind, Capture.kind, CancelAuthorization.kind)
 
 
 def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
@@ -34,7 +35,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
     read_back = False
     if isinstance(outcome, Accepted):
         _apply_reply(sent, outcome, seen)
-    elif isinstance(outcome, Refused) and sent.kind in rules.READ_BACK:
+    elif isinstance(outcome, Refused) and sent.kind in _READ_BACK:
         read_back = _look_up(sent)
 
     claims.note_call(sent, *_describe(outcome))
@@ -51,28 +52,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
             fail_operation(operation, OperationStatus.REFUSED, outcome.code, outcome.message)
         else:
-            _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
-
-
-def review(operation_id: UUID) -> None:
-    """Give up on what is harmless to give up on, and tell a person of what is not."""
-    waiting = Operation.objects.filter(id=operation_id, status__in=["queued", "unknown"])
-    if (operation := waiting.first()) is None:
-        return
-    with transaction.atomic():
-        operation = lock_operation(operation)
-        if operation.status == OperationStatus.QUEUED:
-            _review_unsent(operation)
-        elif operation.status == OperationStatus.UNKNOWN:
-            _review_unknown(operation)
-
-
-@transaction.atomic
-def withdraw(operation: Operation, code: str) -> None:
-    """Fail an operation, provided that nothing has been sent."""
-    operation = lock_operation(operation)
-    if operation.status == OperationStatus.QUEUED:
-        fail_operation(operation, OperationStatus.DROPPED, code)
+            _leaveopen_case_on(operation, outcome, is_latest=operation.sends == sent.sends)
 
 
 def fail_operation(
@@ -87,7 +67,7 @@ def fail_operation(
         change_payout(operation.payout, "failed", source, failure_code=code)
     elif operation.payment:
         detail = f"{operation.provider} refused to {operation.kind} the authorisation: {message}"
-        _open(Case.Kind.ATTENTION, operation, detail)
+        open_case_on(Case.Kind.ATTENTION, operation, detail)
     elif operation.attempt and operation.kind == StartPayment.kind:
         refused = status == OperationStatus.REFUSED
         if operation.attempt.status == AttemptStatus.STARTING:
@@ -141,7 +121,7 @@ def _accept(operation: Operation, outcome: Accepted) -> bool:
         operation.payout.recipient = outcome.fact.id
         operation.payout.save(update_fields=["recipient"])
         outgoing.queue_payout(operation.payout)
-    elif operation.kind not in rules.READ_BACK:
+    elif operation.kind not in _READ_BACK:
         return False
     operations.end(Operation.objects.filter(id=operation.id), OperationStatus.ACCEPTED)
     return True
@@ -149,12 +129,12 @@ def _accept(operation: Operation, outcome: Accepted) -> bool:
 
 def _is_final(operation: Operation, outcome: Refused, read_back: bool) -> bool:
     """Whether this no also answers for every earlier send."""
-    if operation.kind in rules.READ_BACK:
+    if operation.kind in _READ_BACK:
         return read_back
     return outcome.replayed or not operation.unanswered or operation.kind == CreateRecipient.kind
 
 
-def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
+def _leaveopen_case_on(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
     operation.key_spent |= isinstance(outcome, Unknown) and outcome.replayed
     # A late outcome must not take the row from a newer send that is still in flight.
     if is_latest or operation.status != OperationStatus.SENDING:
@@ -169,50 +149,7 @@ def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> N
     operation.save()
 
 
-def _review_unsent(operation: Operation) -> None:
-    age = clock.now() - operation.created_at
-    if code := claims.never_to_be_sent(operation):
-        fail_operation(operation, OperationStatus.DROPPED, code)
-    elif operation.attempt:
-        _give_up_on_link(operation, age)
-    elif (
-        operation.last_error and age > clock.leases(_UNSENT_LEASES) and not rules.is_held(operation)
-    ):
-        detail = f"The {operation.kind} cannot be sent: {operation.last_error}"
-        _open(Case.Kind.ATTENTION, operation, detail, "unsent")
-
-
-def _review_unknown(operation: Operation) -> None:
-    now = clock.now()
-    can_resend = rules.resend_rule(operation, now) is not None
-    age = now - (operation.first_sent_at or now)
-    if operation.attempt:
-        # A start waits for one look-up after its reply was lost: some providers can find the link.
-        if not can_resend and operation.tries > operation.sends:
-            fail_operation(operation, OperationStatus.DROPPED, "link_lost")
-        else:
-            _give_up_on_link(operation, age)
-    elif operation.kind == CreateRecipient.kind and (code := duplication(operation)):
-        fail_operation(operation, OperationStatus.DROPPED, code)
-    elif age > clock.leases(_RESEND_LEASES if can_resend else _LOOK_UP_LEASES):
-        detail = (
-            f"We cannot tell whether {operation.provider} carried out the {operation.kind}. "
-            f"Its money stays reserved. Last error: {operation.last_error}"
-        )
-        _open(Case.Kind.UNKNOWN_OUTCOME, operation, detail)
-
-
-def _give_up_on_link(operation: Operation, age: timedelta) -> None:
-    """Nobody holds a link that never started, and one that we cannot close is still watched."""
-    starting = operation.kind == StartPayment.kind
-    left = starting and operation.attempt and operation.attempt.status != AttemptStatus.STARTING
-    if left or age > clock.leases(_RESEND_LEASES if starting else _UNSENT_LEASES):
-        fail_operation(
-            operation, OperationStatus.DROPPED, "link_lost" if starting else "not_closed"
-        )
-
-
-def _open(kind: Case.Kind, operation: Operation, detail: str, occasion: str = "") -> None:
+def open_case_on(kind: Case.Kind, operation: Operation, detail: str, occasion: str = "") -> None:
     open_case(
         kind,
         operation.subject_id,

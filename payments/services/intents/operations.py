@@ -8,10 +8,14 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
-from payments.providers.requests import Request
+from payments.providers.requests import CreateRecipient, Request, SendPayout, SendRefund
 from payments.services.base.cases import close_cases
 from payments.services.base.queue import enqueue
 from payments.states import UNRESOLVED, OperationStatus
+
+MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
+# A payout's recipient is registered first, and shares its fate.
+OUTGOING = (*MOVES_MONEY, CreateRecipient.kind)
 
 
 def queue(
@@ -40,6 +44,13 @@ def unresolved(operations: QuerySet[Operation]) -> QuerySet[Operation]:
     return operations.filter(status__in=UNRESOLVED)
 
 
+def is_unsent(operation: Operation) -> bool:
+    """Whether it is for a refund or a payout of which no money can have left."""
+    if operation.kind == CreateRecipient.kind:
+        return operation.status in UNRESOLVED
+    return operation.kind in MOVES_MONEY and operation.status == OperationStatus.QUEUED
+
+
 def unknown(operations: QuerySet[Operation]) -> QuerySet[Operation]:
     """Asking for a due time lets PostgreSQL use the small index of open work."""
     return operations.filter(status=OperationStatus.UNKNOWN, due_at__isnull=False)
@@ -49,7 +60,8 @@ def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "
     """End those that are unresolved. What they are about must be locked."""
     for operation in unresolved(operations).select_for_update(no_key=True):
         operation.status, operation.due_at, operation.last_error = status, None, error
-        operation.save(update_fields=["status", "due_at", "last_error"])
+        operation.waiting_for = ""
+        operation.save(update_fields=["status", "due_at", "last_error", "waiting_for"])
         if operation.attempt_id is None:
             waiting = (Case.Kind.UNKNOWN_OUTCOME, Case.Kind.ATTENTION)
             close_cases(operation.subject_id, *waiting, resolution=f"The call is now {status}.")

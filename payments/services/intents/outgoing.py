@@ -9,7 +9,6 @@ from payments.models import (
     Payout,
     Refund,
     Seller,
-    Split,
     Transfer,
 )
 from payments.providers.facts import Fee
@@ -20,15 +19,17 @@ from payments.providers.requests import (
     SendPayout,
     SendRefund,
 )
-from payments.services.base.cases import close_cases, open_case
-from payments.services.base.errors import Refusal
+from payments.services.base.cases import close_cases
 from payments.services.base.events import record_event
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
-from payments.services.intents import limits, operations
+from payments.services.intents import operations
 from payments.services.ledger import book_fee, book_payout, reverse_outflow
-from payments.services.splits import available_to
 from payments.states import TransferStatus
+
+STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
+# How many retries in a row a restored database is searched for.
+_FORGOTTEN_RETRIES = 10
 
 
 def refund_id(merchant: Merchant, reference: str) -> str:
@@ -74,8 +75,19 @@ def surplus_refund_id(merchant: Merchant, payment_id: str) -> str:
     return refund_id(merchant, surplus_reference(payment_id))
 
 
-def retry_reference(payout_id: str) -> str:
-    return f"{RESERVED_PREFIX}retry:{payout_id}"
+def retry_reference(transfer_id: str) -> str:
+    return f"{RESERVED_PREFIX}retry:{transfer_id}"
+
+
+def ids_of_other_tries(transfer: Refund | Payout) -> list[str]:
+    """The earlier tries of one debt and, since a restore can forget them, the next few."""
+    ids = [earlier.id for earlier in transfer.earlier_tries()]
+    id_for, later = refund_id if isinstance(transfer, Refund) else payout_id, transfer.id
+    for _ in range(_FORGOTTEN_RETRIES):
+        if transfer.merchant:
+            later = id_for(transfer.merchant, retry_reference(later))
+            ids.append(later)
+    return ids
 
 
 def add_payout(
@@ -118,29 +130,6 @@ def queue_payout(payout: Payout) -> None:
         recipient=payout.recipient,
     )
     operations.queue(request, payout)
-
-
-def pay_share(order: Order, split: Split, source: str) -> None:
-    """Pay a released share, less what its locked seller owes back, if payouts are automatic."""
-    seller = split.seller
-    if not split.released or seller.payouts != Seller.Payouts.AUTOMATIC:
-        return
-    reference = f"{RESERVED_PREFIX}share:{order.id}:{seller.id}"
-    origin = Transfer.Origin.AUTOMATIC
-    payouts = Payout.objects.select_for_update(no_key=True)
-    if existing := payouts.filter(id=payout_id(order.merchant, reference)).first():
-        reclaim_payout(existing, seller, reference=reference, order=order, origin=origin)
-        return
-    amount = min(split.owed, available_to(seller.id, order.currency))
-    if amount <= 0:
-        return
-    try:
-        limits.check_payout(seller.provider, amount, order.currency)
-    except Refusal as refusal:
-        detail = f"The share of {seller.reference} stays in its balance. {refusal.detail}"
-        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order.id, occasion=order.id)
-        return
-    add_payout(seller, reference, amount, order.currency, source, order=order, origin=origin)
 
 
 def reclaim_payout(payout: Payout, seller: Seller, **fields: object) -> None:

@@ -1,6 +1,6 @@
 """Checking the ledger, and every running total, against the records that they follow from.
 
-The rules of `bookings` and `shares` are stated here a second time on purpose: a check that
+The rules of `entries` and `splits` are stated here a second time on purpose: a check that
 shared their code would share their mistakes. All checks are one statement, so they see one
 snapshot while the service runs, and lock no row.
 """
@@ -30,7 +30,7 @@ _RELATIONS = """
         FROM payments_refund
         UNION ALL
         SELECT id, payment_id, amount, currency, 'dispute', 'provider:' || provider,
-            withdrawn, status <> 'won'
+            withdrawn, reserved AND status <> 'won'
         FROM payments_dispute
     ),
     clawback AS (
@@ -144,6 +144,10 @@ _ORDERS = """
         ('amount_paid', amount_paid::text,
          CASE kept.status WHEN 'succeeded' THEN kept.amount ELSE 0 END::text),
         ('amount_refunded', amount_refunded::text, coalesce(refunded, 0)::text),
+        ('amount_disputed', amount_disputed::text, (
+            SELECT coalesce(sum(amount), 0) FROM payments_dispute
+            WHERE payment_id = kept.id AND currency = kept.currency
+                AND (reserved OR repaid_by_id IS NOT NULL))::text),
         ('the currency', sale.currency, coalesce(kept.currency, sale.currency)),
         ('the status', sale.status, CASE
             WHEN refunded >= kept.amount THEN 'refunded'

@@ -1,8 +1,8 @@
-"""Sellers' shares of an order, and who bears a refund or a dispute."""
+"""Sellers' shares of an order, their balances, and who bears a refund or a dispute."""
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
+from payments.services.splits.balances import balance_of, unsent_payouts
 from payments.services.splits.shares import (
-    available_to,
     claw_back,
     commission_on,
     refundable,
@@ -12,7 +12,7 @@ from payments.services.splits.shares import (
 )
 
 __all__ = [
-    "available_to",
+    "balance_of",
     "claw_back",
     "commission_on",
     "reallocate",
@@ -21,4 +21,5 @@ __all__ = [
     "remainders",
     "restate_shares",
     "unnamed_repayments",
+    "unsent_payouts",
 ]

@@ -11,7 +11,7 @@ from payments.models import Dispute, Payment, Refund, Split, Transfer
 from payments.money import apportion
 from payments.services.ledger import book_repayment, reverse_outflow
 from payments.services.splits import shares
-from payments.states import DisputeStatus, TransferStatus
+from payments.states import TransferStatus
 
 Repayment = Refund | Dispute
 # One amount for each split, then the merchant's own.
@@ -21,7 +21,7 @@ Parts = list[int]
 def unnamed_repayments(payment: Payment) -> list[Repayment]:
     """Those that count now."""
     found = payment.refunds.filter(origin=Transfer.Origin.FOUND, reserved=True)
-    rows: list[Repayment] = [*found, *payment.disputes.exclude(status=DisputeStatus.WON)]
+    rows: list[Repayment] = [*found, *payment.disputes.filter(reserved=True)]
     return [row for row in rows if row.currency == payment.currency]
 
 

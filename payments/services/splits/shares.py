@@ -6,17 +6,16 @@ Every function here runs under the order's lock.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from django.db.models import F, Q, Sum
+from django.db.models import Q, Sum
 
-from payments.models import Balance, Clawback, Dispute, Order, Payment, Refund, Split
+from payments.models import Clawback, Dispute, Order, Payment, Refund, Split
 from payments.services.base.locks import lock_seller
-from payments.states import PAID, DisputeStatus, TransferStatus
+from payments.services.splits.balances import add_to_balance
+from payments.states import PAID, TransferStatus
 
 # Pending and unknown refunds and open disputes count, so that no seller is paid money that is
 # on its way back to the customer.
-_COUNTED = Q(clawbacks__refund__reserved=True) | Q(
-    clawbacks__dispute__status__in=[DisputeStatus.OPEN, DisputeStatus.LOST]
-)
+_COUNTED = Q(clawbacks__refund__reserved=True) | Q(clawbacks__dispute__reserved=True)
 _REFUNDED = Q(clawbacks__refund__status=TransferStatus.SUCCEEDED)
 
 
@@ -50,7 +49,7 @@ def remainders(order: Order) -> list[Remainder]:
 def refundable(payment: Payment) -> int:
     """What is left of a payment. Below zero if the provider has let too much go back."""
     refunds = payment.refunds.filter(reserved=True, currency=payment.currency)
-    disputes = payment.disputes.exclude(status=DisputeStatus.WON)
+    disputes = payment.disputes.filter(reserved=True)
     gone = sum(rows.aggregate(n=Sum("amount", default=0))["n"] for rows in (refunds, disputes))
     return int(payment.amount - gone)
 
@@ -75,27 +74,15 @@ def restate_shares(order: Order) -> list[Split]:
         split = left.split
         split.seller = lock_seller(split.seller_id)
         owed = left.amount - left.commission if order.status in PAID else 0
-        _adjust(split, order.currency, owed - split.owed)
+        add_to_balance(split, order.currency, owed - split.owed)
         split.owed, split.refunded = owed, left.refunded
-        split.save(update_fields=["owed", "refunded"])
+        split.save(update_fields=["owed", "refunded", "automatic"])
         splits.append(split)
     return splits
 
 
 def release_share(split: Split, currency: str) -> None:
-    _adjust(split, currency, -split.owed)
+    add_to_balance(split, currency, -split.owed)
     split.released = True
-    split.save(update_fields=["released"])
-    _adjust(split, currency, split.owed)
-
-
-def available_to(seller_id: str, currency: str) -> int:
-    balance = Balance.objects.filter(seller_id=seller_id, currency=currency).first()
-    return balance.available if balance else 0
-
-
-def _adjust(split: Split, currency: str, change: int) -> None:
-    column = "earned" if split.released else "held"
-    balance = {"seller_id": split.seller_id, "currency": currency}
-    if change and not Balance.objects.filter(**balance).update(**{column: F(column) + change}):
-        Balance.objects.create(**balance, **{column: change})
+    add_to_balance(split, currency, split.owed)
+    split.save(update_fields=["released", "automatic"])

@@ -4,33 +4,27 @@ A look-up changes nothing at the provider, so anyone may make one at any time. E
 `Unavailable` when it gets no answer that can be trusted.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
-
-from django.db.models import Q
 
 from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.registry import ADAPTERS
 from payments.services.apply import (
-    GIVEN_UP,
-    WITHDRAWN,
     Observation,
     apply_fact,
-    find_attempt,
     find_payment,
     news_among,
     payment_of,
+    reserve_unread_dispute,
 )
 from payments.services.base import clock
-from payments.services.base.installation import connect, is_paused
-from payments.services.intents import outgoing
+from payments.services.base.installation import connect
+from payments.services.sync.first_read import QUICK_SEARCH_ROWS, period_since, with_repayments
 from payments.states import PaymentStatus, TransferStatus
-
-_REPLACED_WITHIN = timedelta(days=31)
 
 
 def observe(provider: str, source: str) -> Observation:
@@ -45,7 +39,7 @@ def fetch_attempt(attempt: Attempt, source: str, link_id: str = "") -> LinkFact 
     if fact:
         payments = [replace(paid, marker=paid.marker or marker) for paid in fact.payments]
         apply_fact(
-            fact if link_id else replace(fact, marker=marker), with_returned_surplus(payments, seen)
+            fact if link_id else replace(fact, marker=marker), with_repayments(payments, seen)
         )
     return fact
 
@@ -55,7 +49,7 @@ def fetch_payment(provider: str, name: str, source: str) -> PaymentFact | None:
     seen = observe(provider, source)
     fact = seen.provider.read_payment(name, known.alias if known else "")
     if fact:
-        apply_fact(fact, with_returned_surplus([fact], seen))
+        apply_fact(fact, with_repayments([fact], seen))
     return fact
 
 
@@ -75,12 +69,25 @@ def fetch_refunds(payment: Payment, source: str) -> list[RefundFact]:
     return _apply_listed(facts, payment, seen)
 
 
-def search_refunds(payment: Payment, source: str) -> None:
+def search_refunds(payment: Payment, source: str, most_rows: int | None = None) -> None:
     """As `fetch_refunds`; at a provider with no such look-up, by its lists since the payment."""
-    seen, margin = observe(payment.provider, source), timedelta(minutes=5)
-    start, end = (payment.occurred_at or payment.created_at) - margin, seen.at + margin
-    facts = seen.provider.search_refunds(payment.provider_id, payment.alias, start, end)
+    seen = observe(payment.provider, source)
+    start, end = period_since(payment.occurred_at or payment.created_at, seen)
+    facts = seen.provider.search_refunds(payment.provider_id, payment.alias, start, end, most_rows)
     _apply_listed(facts, payment, seen)
+
+
+def fetch_repayments(payment: Payment, source: str, *, refunds: bool = True) -> None:
+    """Learn of the refunds and disputes of a payment, by as few calls as its provider allows."""
+    rules = ADAPTERS[payment.provider].rules
+    fact = fetch_payment(payment.provider, payment.provider_id, source)
+    touched = bool(fact and fact.touched)
+    if rules.reports_disputes and (touched or not rules.marks_disputes):
+        with suppress(LookUpNotAllowed):
+            fetch_disputes(payment, source)
+    if refunds and (touched or not rules.marks_refunds):
+        with suppress(LookUpNotAllowed):
+            search_refunds(payment, source, QUICK_SEARCH_ROWS)
 
 
 def _apply_listed(facts: list[RefundFact], payment: Payment, seen: Observation) -> list[RefundFact]:
@@ -112,10 +119,32 @@ def fetch_refund(provider: str, refund_id: str, source: str) -> RefundFact | Non
 
 def fetch_disputes(payment: Payment, source: str) -> list[DisputeFact]:
     seen = observe(payment.provider, source)
-    facts = seen.provider.read_disputes(payment.provider_id)
+    facts = seen.provider.read_disputes(payment.provider_id, payment.alias)
     for fact in facts:
         apply_fact(fact, seen)
     return facts
+
+
+def fetch_dispute(payment: Payment, name: str, amount: int, source: str) -> bool:
+    """Read a dispute that was announced, and reserve its money even if it cannot be read.
+
+    False while the provider may yet show it.
+    """
+    seen = observe(payment.provider, source)
+    try:
+        if any(name in ("", fact.id) for fact in fetch_disputes(payment, source)):
+            return True
+        is_final = not seen.provider.rules.reports_disputes
+    except LookUpNotAllowed:
+        is_final = True
+    except Unavailable:
+        if name:
+            reserve_unread_dispute(payment, name, amount, seen)
+        raise
+    # One without a name is reserved only where no later read could record it a second time.
+    if name or is_final:
+        reserve_unread_dispute(payment, name or f"of:{payment.provider_id}", amount, seen)
+    return is_final
 
 
 def fetch_payouts(provider: str, marker: str, payout_id: str, source: str) -> list[PayoutFact]:
@@ -143,23 +172,6 @@ def fetch_operation(operation: Operation, source: str) -> None:
         fetch_payment(operation.provider, operation.payment.provider_id, source)
     elif transfer := operation.refund or operation.payout:
         fetch_transfer(transfer, source)
-        if operation.payout:
-            _fetch_those_replaced(operation.payout, source)
-
-
-def _fetch_those_replaced(payout: Payout, source: str) -> None:
-    """Those that a person gave up on may have gone out after all, and then this one must not."""
-    tries = Q(id__in=[earlier.id for earlier in payout.earlier_tries()])
-    terms = Q(amount=payout.amount, currency=payout.currency, provider=payout.provider)
-    lately = Q(created_at__gte=payout.created_at - _REPLACED_WITHIN)
-    given_up = Payout.objects.filter(seller=payout.seller_id, failure_code__in=GIVEN_UP)
-    for earlier in given_up.filter(tries | terms & lately):
-        try:
-            fetch_transfer(earlier, source)
-        except Unavailable:
-            # One is withdrawn so as to be paid elsewhere, when its provider never answers.
-            if earlier.failure_code != WITHDRAWN or earlier.provider == payout.provider:
-                raise
 
 
 def fetch_latest_attempts(order: Order, source: str) -> None:
@@ -192,25 +204,3 @@ def fetch_order(order: Order, source: str) -> list[str]:
     for transfer in transfers:
         attempt_to(partial(fetch_transfer, transfer, source))
     return list(failures)
-
-
-def with_returned_surplus(facts: Sequence[PaymentFact], seen: Observation) -> Observation:
-    """The observation, with those of these payments whose refund bears the marker of a surplus.
-
-    After a database restore, a surplus that we returned must not pay for its order.
-    It costs each new payment a call, so it is done only under the pause that a restore begins with.
-    """
-    if not facts or not is_paused():
-        return seen
-    return replace(seen, returned=frozenset(f.id for f in facts if _was_returned(f, seen)))
-
-
-def _was_returned(fact: PaymentFact, seen: Observation) -> bool:
-    attempt = find_attempt(seen.provider.name, fact.marker)
-    if attempt is None or fact.status != "succeeded" or find_payment(attempt.provider, fact.id):
-        return False
-    ours = outgoing.surplus_refund_id(attempt.order.merchant, seen.row_id(Payment, fact.id))
-    with suppress(LookUpNotAllowed):
-        refunds = seen.provider.read_refunds(fact.id, fact.alias)
-        return any(refund.marker and Refund.id_for(refund.marker) == ours for refund in refunds)
-    return False

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import Case, History, Payment, Payout, Refund
 from payments.providers.facts import Notification, PayoutFact, RefundFact
-from payments.services.apply import find_attempt, find_payment, report_dispute
+from payments.services.apply import find_attempt, find_payment
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.installation import connect
-from payments.services.base.locks import lock_payment
 from payments.services.sync import fetch
 from payments.states import PaymentStatus
 
@@ -109,21 +107,13 @@ def _failed_once(provider: str, facts: list[RefundFact]) -> bool:
 
 
 def _follow_dispute(provider: str, notification: Notification) -> bool:
+    name = notification.object_id
     payment = fetch.paid_payment(provider, notification.payment_id, _SOURCE)
-    if payment and connect(provider).rules.reports_disputes:
-        facts = fetch.fetch_disputes(payment, _SOURCE)
-        return any(notification.object_id in ("", fact.id) for fact in facts)
-    _report_unread_dispute(provider, notification, payment)
-    return True
-
-
-@transaction.atomic
-def _report_unread_dispute(
-    provider: str, notification: Notification, payment: Payment | None
-) -> None:
-    name = notification.object_id or notification.payment_id or notification.event_id
-    detail = f"{provider} reports a dispute ({notification.event_type}, {name}). See its dashboard."
-    if payment:
-        report_dispute(lock_payment(payment), payment.id, detail, notification.object_id)
-    else:
+    if payment is None:
+        name = name or notification.payment_id or notification.event_id
+        detail = (
+            f"{provider} reports a dispute ({notification.event_type}, {name}). See its dashboard."
+        )
         open_case(Case.Kind.DISPUTE, f"{provider}:{name}", detail, order_id=None)
+        return True
+    return fetch.fetch_dispute(payment, name, notification.amount, _SOURCE)

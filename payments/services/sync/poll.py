@@ -26,6 +26,7 @@ from payments.services.base.events import number_events
 from payments.services.base.history import order_id_of
 from payments.services.base.installation import is_paused
 from payments.services.base.queue import enqueue
+from payments.services.intents.automatic_payouts import due_balances
 from payments.services.sync import fetch
 from payments.states import OrderStatus, PaymentStatus
 
@@ -64,7 +65,8 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
             rows = model.objects.filter(**due).order_by("due_at")
             for row_id in rows.values_list("id", flat=True)[:_BATCH]:
                 yield "payments.poll", [kind, row_id], provider
-    # After a database restore, an order that looks open may have been paid in time.
+    for seller_id, currency in due_balances().values_list("seller_id", "currency")[:_BATCH]:
+        yield "payments.pay_balance", [seller_id, currency], "celery"
     if is_paused():
         return
     expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
@@ -98,14 +100,17 @@ def poll_row(kind: str, row_id: str) -> None:
 def _check(row: Polled) -> None:
     if isinstance(row, Attempt):
         link = fetch.fetch_attempt(row, "poll")
-        if link and link.status == "closed":
+        if link and link.status == "closed" and not any(paid.touched for paid in link.payments):
             Attempt.objects.filter(id=row.id).update(due_at=None)
     elif isinstance(row, Payment) and row.status == PaymentStatus.SUCCEEDED:
-        fetch.fetch_refunds(row, "poll")
-        Payment.objects.filter(id=row.id).update(due_at=None)
+        if row.unexplained:
+            fetch.fetch_repayments(row, "poll")
+        else:
+            fetch.fetch_refunds(row, "poll")
+        Payment.objects.filter(id=row.id, unexplained=False).update(due_at=None)
     elif isinstance(row, Payment):
         fetch.fetch_payment(row.provider, row.provider_id, "poll")
     elif isinstance(row, Dispute):
-        fetch.fetch_disputes(row.payment, "poll")
+        fetch.fetch_dispute(row.payment, row.provider_id, row.amount, "poll")
     else:
         fetch.fetch_transfer(row, "poll")

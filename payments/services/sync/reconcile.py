@@ -24,7 +24,7 @@ from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import order_id_of
 from payments.services.sync import fetch
-from payments.services.sync.fetch import with_returned_surplus
+from payments.services.sync.first_read import with_repayments
 from payments.states import TRANSITIONS
 
 logger = logging.getLogger(__name__)
@@ -158,9 +158,7 @@ def _compare_listed(
     if row is None:
         if isinstance(fact, RefundFact | DisputeFact):
             fetch.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
-        apply_fact(
-            fact, with_returned_surplus([fact], seen) if isinstance(fact, PaymentFact) else seen
-        )
+        apply_fact(fact, with_repayments([fact], seen) if isinstance(fact, PaymentFact) else seen)
         row = known.first()
         comparison.applied += row is not None
     elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):
@@ -214,7 +212,7 @@ def _read(row: Row, provider: Provider) -> Fact | None:
     if isinstance(row, Payment):
         return provider.read_payment(row.provider_id)
     if isinstance(row, Dispute):
-        disputes = provider.read_disputes(row.payment.provider_id)
+        disputes = provider.read_disputes(row.payment.provider_id, row.payment.alias)
         return next((fact for fact in disputes if fact.id == row.provider_id), None)
     marker = row.marker
     if isinstance(row, Payout):
@@ -240,7 +238,10 @@ def _is_news(row: Row, fact: Fact) -> bool:
     if fact.status in TRANSITIONS[str(row._meta.model_name)].get(row.status, ()):
         return True
     if isinstance(row, Dispute):
-        return isinstance(fact, DisputeFact) and row.withdrawn != fact.withdrawn
+        if row.repaid_by_id or not isinstance(fact, DisputeFact):
+            return False
+        reserved = fact.status != "won" and not fact.inquiry
+        return (row.withdrawn, row.reserved, row.amount) != (fact.withdrawn, reserved, fact.amount)
     if getattr(fact, "attention", ""):
         told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.ATTENTION)
         if not told.filter(occasion=fact.status).exists():

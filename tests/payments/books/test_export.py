@@ -188,6 +188,7 @@ def test_every_reference_that_a_shop_chooses_stays_text(shop):
     seller = shop.seller("wave", reference="=seller")
     order = shop.paid_order("wave", reference="007", splits=[{"seller": "=seller", "amount": 900}])
     expect(shop.payout(seller, 900, reference="1E5"), 202)
+    shop.work()
     expect(shop.refund(order, reference="3/4"), 202)
     shop.merchant.name = "@shop"
     shop.merchant.save()

@@ -126,7 +126,7 @@ def test_a_stale_row_never_undoes_a_newer_state(shop, sandbox, monkeypatch, prov
     for model, thing in ((Payout, payout), (Refund, refund)):
         if provider != "wave" or thing is payout:
             fetch.fetch_transfer(model.objects.get(id=thing["id"]), "poll")
-            assert shop.read(thing)["status"] == "failed"
+            assert model.objects.get(id=thing["id"]).status == "failed"
 
     before = every_table()
     reconciled()

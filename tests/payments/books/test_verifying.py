@@ -35,6 +35,7 @@ DAMAGE = {
     LOSE_POSTING.format("out%"): ["payout on provider:stripe in XOF is 0, and should be -500."],
     "UPDATE payments_order SET amount_paid = 1": ["amount_paid is 1, and should be 25000."],
     "UPDATE payments_order SET amount_refunded = 0": ["amount_refunded is 0, and should be 2500."],
+    "UPDATE payments_order SET amount_disputed = 0": ["amount_disputed is 0, and should be 2500."],
     "UPDATE payments_order SET status = 'paid'": ["is paid, and should be partially_refunded."],
     "UPDATE payments_order SET currency = 'EUR'": ["the currency is EUR, and should be XOF."],
     "UPDATE payments_order SET commission_bps = 500": ["commission is 2000, and should be 1000."],

@@ -44,6 +44,16 @@ def found_payouts(shop):
     shop.sandbox.dashboard_payout("paystack", 4600, "XOF")
 
 
+@settled
+def shares_left_in_a_balance(shop):
+    """One was earned on request, and one during a pause."""
+    seller = shop.seller()
+    for amount, then in [(6100, "paused"), (6200, "automatic")]:
+        shop.earn(seller, amount)
+        expect(shop.post(f"sellers/{seller['id']}", {"payouts": then}), 200)
+    return {"seller": seller, "automatic": [{"provider": "wave", "amount": 6200}]}
+
+
 @in_flight
 def queued_payout(shop):
     """At Paystack, where a recipient must be made first."""

@@ -1,8 +1,10 @@
 """Refunds of each origin, and at each stage."""
 
-from payments.models import Refund
+from payments.models import Case, Refund
+from payments.services.decisions import close_case
 from tests.backoffice.situations import paid_twice
 from tests.support.shop import expect
+from tests.upgrade.released.shop import BY
 from tests.upgrade.released.situations import in_flight, settled
 
 
@@ -64,3 +66,23 @@ def _unknown(shop, provider, amount, *, lost):
     shop.sandbox.fault("drop", provider, "refund", when=lost, times=None)
     assert shop.send(refund).status == "unknown"
     return refund
+
+
+@settled
+def lost_dispute_booked_as_a_refund(shop):
+    """As that release's runbook said to."""
+    order = shop.paid_order("flutterwave")
+    for status in ("open", "lost"):
+        shop.sandbox.dispute(shop.latest("charge"), status, amount=2400)
+        shop.deliver()
+    expect(shop.refund(order, amount=2400, external=True), 202)
+    close_case(Case.objects.get(order=order["id"]), **BY)
+    return order
+
+
+@settled
+def wrong_amount_whose_case_was_closed(shop):
+    order = shop.order()
+    shop.pay(shop.link(order, "paystack"), amount=2500)
+    close_case(Case.objects.get(order=order["id"]), **BY)
+    return order

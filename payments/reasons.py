@@ -1,0 +1,28 @@
+"""Why PayOnce itself fails or holds a refund or a payout. The values are stored, and in the API."""
+
+from enum import StrEnum
+
+
+class Failure(StrEnum):
+    """The `failure_code` of a transfer that no provider refused."""
+
+    NEVER_HAPPENED = "never_happened"
+    WITHDRAWN = "withdrawn"
+    MERGED = "merged"
+    PAID_MEANWHILE = "paid_meanwhile"
+    POSSIBLE_DUPLICATE = "possible_duplicate"
+    EXCEEDS_REFUNDABLE = "amount_exceeds_refundable"
+    KEY_SPENT = "reference_already_used"
+    KEPT_PAYMENT_NOT_INTACT = "kept_payment_not_intact"
+    SUPERSEDED = "superseded"
+
+
+# Failures on a person's word, of a transfer that the provider had never shown.
+NEVER_SHOWN = (Failure.NEVER_HAPPENED, Failure.WITHDRAWN)
+# Another transfer took over the debt, so these leave nothing to retry.
+REPLACED = (Failure.MERGED, Failure.PAID_MEANWHILE, Failure.SUPERSEDED)
+
+
+class WaitingFor(StrEnum):
+    PAUSE = "pause"
+    BALANCE = "balance"

@@ -1,0 +1,72 @@
+"""Closing a case by hand. It moves no money, so it is refused while the case stands for some."""
+
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from payments.models import Case, Dispute, Operation, Payment, Payout, Refund, Seller
+from payments.services.apply import owed_back
+from payments.services.base.cases import FAILURE_CASES
+from payments.services.base.errors import Refusal
+from payments.services.base.history import note
+from payments.services.base.locks import lock_order
+from payments.services.intents import operations
+from payments.services.splits import balance_of
+from payments.states import DisputeStatus, TransferStatus
+
+
+@transaction.atomic
+def close_case(case: Case, *, by: str, reason: str) -> None:
+    if case.order_id:
+        # Or a refund could fail between the check and the closing, and find this case still open.
+        lock_order(case.order_id)
+    if _holds_money(case):
+        raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
+    if _customer_is_owed(case):
+        detail = "The customer is still owed this. Refund it, or book it as repaid by other means."
+        raise Refusal("customer_still_owed", detail)
+    if _seller_is_owed(case):
+        detail = "The seller is still owed this. Retry the payout, or pay the seller on request."
+        raise Refusal("seller_still_owed", detail)
+    still_open = Case.objects.filter(pk=case.pk, closed_at=None)
+    if not still_open.update(closed_at=Now(), closed_by=by, resolution=reason):
+        raise Refusal("stale_page", "This case is already closed.")
+    note(
+        "staff.close_case",
+        subject_id=case.subject_id,
+        order_id=case.order_id,
+        source=by,
+        detail=reason,
+    )
+
+
+def _holds_money(case: Case) -> bool:
+    subject = case.subject_id
+    if case.kind == Case.Kind.UNKNOWN_OUTCOME:
+        return operations.unresolved(Operation.objects.filter(id=case.occasion)).exists()
+    if case.kind == Case.Kind.DISPUTE:
+        return Dispute.objects.filter(id=subject, status=DisputeStatus.OPEN, reserved=True).exists()
+    calls = Operation.objects.filter(Q(refund=subject) | Q(payout=subject))
+    if case.kind == Case.Kind.ATTENTION and any(map(operations.is_unsent, calls)):
+        return True
+    return Refund.objects.filter(id=subject, status=TransferStatus.FAILED, reserved=True).exists()
+
+
+def _customer_is_owed(case: Case) -> bool:
+    """Money that belongs to no order may be another system's, so it is not known to be owed."""
+    payments = Payment.objects.exclude(order=None)
+    if case.kind in (Case.Kind.SURPLUS, Case.Kind.WRONG_AMOUNT):
+        return any(map(owed_back, payments.filter(id=case.subject_id)))
+    if case.kind in FAILURE_CASES:
+        return any(map(owed_back, payments.filter(refunds=case.subject_id)))
+    return False
+
+
+def _seller_is_owed(case: Case) -> bool:
+    """A seller who is paid on request shows the debt in its balance, where the shop looks."""
+    failed = Payout.objects.filter(id=case.subject_id, reserved=False, retry=None)
+    payout = failed.exclude(seller__payouts=Seller.Payouts.MANUAL).first()
+    if case.kind not in FAILURE_CASES or payout is None or payout.seller_id is None:
+        return False
+    balance = balance_of(payout.seller_id, payout.currency)
+    return balance.available > max(balance.automatic, 0)

@@ -1,0 +1,153 @@
+"""Putting an operation to `decide`: reading its position and its rules from the database.
+
+The caller holds the operation's locks, which are the position's. Cases and history are not read.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db.models import Q
+
+from payments.models import Operation, Payment, Payout, Refund, Seller, Split, Transfer
+from payments.providers.interface import Resend
+from payments.providers.registry import ADAPTERS
+from payments.providers.requests import SendPayout, SendRefund, StartPayment
+from payments.services.base import clock
+from payments.services.base.installation import is_paused
+from payments.services.dispatch.looking import Look, kept_payment_of
+from payments.services.dispatch.policy import Call, Decision, Rules, decide
+from payments.services.dispatch.position import (
+    KeptPayment,
+    Outflow,
+    PaymentPosition,
+    Position,
+    SellerPosition,
+)
+from payments.services.intents import operations, outgoing
+from payments.services.splits import balance_of, unsent_payouts
+from payments.states import DisputeStatus, OperationStatus
+
+
+def decision_on(operation: Operation, look: Look, now: datetime) -> Decision:
+    position: Position | None = None
+    if operation.refund:
+        position = _payment_position(operation.refund, look)
+    elif operation.payout and operation.payout.seller:
+        position = _seller_position(operation.payout, operation.payout.seller)
+    # Registering a recipient moves no money, so a lost reply leaves its payout unsent.
+    sent = operation.status == OperationStatus.UNKNOWN and not operations.is_unsent(operation)
+    call = Call(
+        first_sent_at=operation.first_sent_at or now if sent else None,
+        last_sent_at=operation.last_sent_at or now if sent else None,
+        key_spent=operation.key_spent,
+        looked_at=look.began_at,
+        is_absent=look.searched,
+    )
+    return decide(call, position, _rules(operation, sends_money=position is not None), now)
+
+
+def _rules(operation: Operation, *, sends_money: bool) -> Rules:
+    provider = ADAPTERS[operation.provider].rules
+    resend = {
+        StartPayment.kind: provider.resend_start,
+        SendRefund.kind: provider.resend_refund,
+        SendPayout.kind: provider.resend_payout,
+    }.get(operation.kind, Resend())
+    return Rules(
+        lease=clock.leases(1),
+        is_paused=sends_money and is_paused(),
+        can_resend=resend is not None,
+        resend_window=resend.window if resend else None,
+        resend_only_if_absent=bool(resend and resend.only_if_absent),
+    )
+
+
+def _payment_position(refund: Refund, look: Look) -> PaymentPosition:
+    payment = refund.payment
+    counted = payment.refunds.filter(reserved=True, currency=payment.currency).exclude(id=refund.id)
+    # One that is still unsent has its own decision to come, which will count this one.
+    gone = counted.exclude(operations__status=OperationStatus.QUEUED)
+    charged_back = payment.disputes.filter(reserved=True).values_list("amount", flat=True)
+    owed = payment.amount - sum(charged_back)
+    kept = kept_payment_of(refund)
+    return PaymentPosition(
+        amount=refund.amount,
+        asked_at=refund.created_at,
+        is_automatic=refund.origin == Transfer.Origin.AUTOMATIC,
+        owed=owed,
+        gone=sum(gone.values_list("amount", flat=True)),
+        in_doubt=owed if payment.unexplained else 0,
+        others=_outflows(counted, outgoing.ids_of_other_tries(refund)),
+        received_at=payment.created_at,
+        retries_failure_at=refund.retry_of.failed_at if refund.retry_of else None,
+        kept=_kept_payment(kept, look) if kept else None,
+    )
+
+
+def _kept_payment(kept: Payment, look: Look) -> KeptPayment:
+    return KeptPayment(
+        is_readable=not (kept.unexplained or look.kept_is_unreadable),
+        is_disputed=kept.disputes.exclude(status=DisputeStatus.WON).exists(),
+        refunds=_outflows(kept.refunds.filter(reserved=True), []),
+    )
+
+
+def _seller_position(payout: Payout, seller: Seller) -> SellerPosition:
+    balance = balance_of(seller.id, payout.currency)
+    unsent = list(unsent_payouts(seller.id, payout.currency).exclude(id=payout.id))
+    automatic = payout.origin == Transfer.Origin.AUTOMATIC
+    tries = outgoing.ids_of_other_tries(payout)
+    # A seller's payouts are too many to read, and only these bear on the rules.
+    lately = Q(seller=seller, currency=payout.currency, surfaced_at__gte=payout.created_at)
+    others = Payout.objects.filter(Q(id__in=tries) | lately, reserved=True).exclude(id=payout.id)
+    doubtful = _shares_in_doubt(seller, payout.currency)
+    own_is_doubtful = automatic and payout.order_id in doubtful
+    return SellerPosition(
+        amount=payout.amount,
+        asked_at=payout.created_at,
+        is_automatic=automatic,
+        owed=balance.earned,
+        gone=balance.paid_out - sum(each.amount for each in [payout, *unsent]),
+        in_doubt=balance.earned if own_is_doubtful else sum(doubtful.values()),
+        others=_outflows(others, tries),
+        is_paused=seller.payouts == Seller.Payouts.PAUSED,
+        has_moved=(seller.provider, seller.destination) != (payout.provider, payout.destination),
+        taken_back=_taken_back(payout, unsent, -balance.automatic) if automatic else 0,
+    )
+
+
+def _shares_in_doubt(seller: Seller, currency: str) -> dict[str, int]:
+    """By order, the seller's shares of payments that a provider marks without explanation."""
+    marked = Payment.objects.filter(unexplained=True, role=Payment.Role.KEPT, currency=currency)
+    splits = Split.objects.filter(order__in=marked.values("order"), seller=seller, released=True)
+    return dict(splits.values_list("order_id", "owed"))
+
+
+def _taken_back(payout: Payout, unsent: list[Payout], shortfall: int) -> int:
+    """This payout's part of the shortfall. It falls first on those whose own share has shrunk."""
+    if shortfall <= 0:
+        return 0
+    rivals = [other for other in unsent if other.origin == Transfer.Origin.AUTOMATIC]
+    splits = Split.objects.filter(
+        seller=payout.seller_id, order__in=[each.order_id for each in [payout, *rivals]]
+    )
+    share = dict(splits.values_list("order_id", "owed"))
+
+    def shrunk_by(each: Payout) -> int:
+        return max(each.amount - share.get(each.order_id or "", 0), 0)
+
+    return shortfall if shrunk_by(payout) else max(shortfall - sum(map(shrunk_by, rivals)), 0)
+
+
+def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow, ...]:
+    return tuple(
+        Outflow(
+            amount=transfer.amount,
+            asked_at=transfer.created_at,
+            is_same_debt=transfer.id in tries,
+            is_ours=transfer.origin != Transfer.Origin.FOUND or bool(transfer.doubt),
+            may_revive=transfer.may_revive,
+            surfaced_at=transfer.surfaced_at,
+        )
+        for transfer in transfers
+    )

@@ -1,0 +1,90 @@
+"""Acting on a decision other than `Send`: dropping, waiting, giving up, or telling a person."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+
+from payments.models import Case, Operation, Payout, Refund
+from payments.providers.requests import StartPayment
+from payments.reasons import WaitingFor
+from payments.services.base import clock
+from payments.services.base.locks import lock_operation
+from payments.services.dispatch.looking import Look
+from payments.services.dispatch.outcomes import fail_operation, open_case_on
+from payments.services.dispatch.policy import Decision, Drop, Escalate, Wait
+from payments.services.dispatch.records import decision_on
+from payments.states import UNCLAIMED, AttemptStatus, OperationStatus
+
+# How long an unknown outcome is left to look-ups alone, and to resends, before a person is told.
+_LOOK_UP_LEASES = 2
+_RESEND_LEASES = 10
+# How long a call may stay unsent before a person is told.
+_UNSENT_LEASES = 60
+
+
+def review(operation_id: UUID, look: Look) -> None:
+    waiting = Operation.objects.filter(id=operation_id, status__in=UNCLAIMED)
+    if (operation := waiting.first()) is None:
+        return
+    with transaction.atomic():
+        operation = lock_operation(operation)
+        if operation.status not in UNCLAIMED:
+            return
+        now = clock.now()
+        decision = decision_on(operation, look, now)
+        if isinstance(decision, Drop):
+            fail_operation(operation, OperationStatus.DROPPED, decision.code)
+        elif operation.status == OperationStatus.QUEUED:
+            _note_wait(operation, decision)
+            _review_unsent(operation, now - operation.created_at)
+        else:
+            age = now - (operation.first_sent_at or now)
+            _review_unknown(operation, age, can_resend=decision != Escalate())
+
+
+def foresee_wait(transfer: Refund | Payout) -> None:
+    """Note why a new transfer, whose position is locked, will wait, so that the API can say so."""
+    for operation in transfer.operations.all():
+        _note_wait(operation, decision_on(operation, Look(), clock.now()))
+
+
+def _note_wait(operation: Operation, decision: Decision) -> None:
+    reason = decision.reason if isinstance(decision, Wait) else ""
+    if reason != operation.waiting_for:
+        operation.waiting_for = reason
+        operation.save(update_fields=["waiting_for"])
+
+
+def _review_unsent(operation: Operation, age: timedelta) -> None:
+    if operation.attempt:
+        _give_up_on_link(operation, age)
+    elif age > clock.leases(_UNSENT_LEASES) and operation.waiting_for != WaitingFor.PAUSE:
+        uncovered = "it may be more than is still owed." if operation.waiting_for else ""
+        if cause := uncovered or operation.last_error:
+            detail = f"The {operation.kind} cannot be sent: {cause}"
+            open_case_on(Case.Kind.ATTENTION, operation, detail, "unsent")
+
+
+def _review_unknown(operation: Operation, age: timedelta, *, can_resend: bool) -> None:
+    if operation.attempt:
+        # A start waits for one look-up after its reply was lost: some providers can find the link.
+        if not can_resend and operation.tries > operation.sends:
+            fail_operation(operation, OperationStatus.DROPPED, "link_lost")
+        else:
+            _give_up_on_link(operation, age)
+    elif age > clock.leases(_RESEND_LEASES if can_resend else _LOOK_UP_LEASES):
+        detail = (
+            f"We cannot tell whether {operation.provider} carried out the {operation.kind}. "
+            f"Its money stays reserved. Last error: {operation.last_error}"
+        )
+        open_case_on(Case.Kind.UNKNOWN_OUTCOME, operation, detail)
+
+
+def _give_up_on_link(operation: Operation, age: timedelta) -> None:
+    """Nobody holds a link that never started, and one that we cannot close is still watched."""
+    starting = operation.kind == StartPayment.kind
+    left = starting and operation.attempt and operation.attempt.status != AttemptStatus.STARTING
+    if left or age > clock.leases(_RESEND_LEASES if starting else _UNSENT_LEASES):
+        code = "link_lost" if starting else "not_closed"
+        fail_operation(operation, OperationStatus.DROPPED, code)

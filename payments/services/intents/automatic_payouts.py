@@ -1,0 +1,88 @@
+"""Making payouts of what automatic sellers are owed. Every function runs under the seller's lock.
+
+A payout's terms never change. If they are out of date before it leaves, it is superseded by one
+on the present terms.
+"""
+
+from django.db import transaction
+from django.db.models import F, QuerySet, Sum
+
+from payments.models import Balance, Case, Payout, Seller, Transfer
+from payments.providers.registry import ADAPTERS
+from payments.services.base.cases import open_case
+from payments.services.base.locks import lock_seller
+from payments.services.base.references import RESERVED_PREFIX
+from payments.services.intents import outgoing
+from payments.services.splits import balance_of, unsent_payouts
+
+
+def due_balances() -> QuerySet[Balance]:
+    return Balance.objects.filter(
+        due_for__isnull=False, seller__payouts=Seller.Payouts.AUTOMATIC, earned__gt=F("paid_out")
+    )
+
+
+@transaction.atomic
+def pay_due_balance(seller_id: str, currency: str) -> None:
+    pay_automatically(lock_seller(seller_id), currency, "poll")
+
+
+def pay_automatically(seller: Seller, currency: str, source: str) -> None:
+    if seller.payouts != Seller.Payouts.AUTOMATIC:
+        return
+    balance = balance_of(seller.id, currency)
+    if balance.due_for_id:
+        reference = f"{RESERVED_PREFIX}share:{balance.due_for_id}:{seller.id}"
+        _pay(seller, balance, reference, source, order_id=balance.due_for_id)
+
+
+def supersede(payout: Payout, source: str) -> None:
+    """Pay what is still owed of an automatic payout that has just been dropped unsent."""
+    if payout.seller:
+        balance = balance_of(payout.seller.id, payout.currency)
+        balance.automatic += payout.amount
+        reference = outgoing.retry_reference(payout.id)
+        _pay(payout.seller, balance, reference, source, order_id=payout.order_id, retry_of=payout)
+
+
+def _pay(
+    seller: Seller,
+    balance: Balance,
+    reference: str,
+    source: str,
+    order_id: str | None,
+    retry_of: Payout | None = None,
+) -> None:
+    fields = {"origin": Transfer.Origin.AUTOMATIC, "order_id": order_id, "retry_of": retry_of}
+    # One order can be the occasion of several payouts. Each is named after the one before.
+    payouts = Payout.objects.select_for_update(no_key=True)
+    while earlier := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
+        if earlier.origin == Transfer.Origin.FOUND:
+            outgoing.reclaim_payout(earlier, seller, reference=reference, **fields)
+            balance.refresh_from_db(fields=["paid_out"])
+            balance.automatic = max(balance.automatic - earlier.amount, 0)
+            fields["retry_of"] = None
+        reference = f"{RESERVED_PREFIX}after:{earlier.id}"
+
+    if balance.automatic > max(balance.available, 0):
+        # What has repaid a debt is not owed. What an unsent payout holds may yet be.
+        unsent = unsent_payouts(seller.id, balance.currency)
+        held = unsent.aggregate(total=Sum("amount", default=0))["total"]
+        balance.automatic = min(balance.automatic, max(balance.available + held, 0))
+    rules = ADAPTERS[seller.provider].rules
+    limits = rules.payouts.get(balance.currency)
+    if limits is None and balance.automatic > 0:
+        detail = (
+            f"The share of {seller.reference} stays in its balance. "
+            f"{rules.title} cannot pay out {balance.currency}."
+        )
+        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=order_id)
+        balance.automatic = 0
+    elif limits:
+        amount = min(balance.automatic, balance.available, limits.maximum)
+        if amount >= limits.minimum:
+            outgoing.add_payout(seller, reference, amount, balance.currency, source, **fields)
+            balance.automatic -= amount
+    # Less than the provider's minimum waits for the next share.
+    balance.due_for_id = order_id if limits and balance.automatic >= limits.minimum else None
+    balance.save(update_fields=["automatic", "due_for"])

@@ -1,0 +1,63 @@
+"""Reading what has gone back of a payment, before that payment first counts for its order."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
+from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.services.apply import Observation, find_attempt, find_payment
+from payments.services.base import clock
+from payments.services.base.installation import is_paused
+from payments.states import PaymentStatus
+
+# Where refunds show only in a statement, a routine look reads no more of it than this.
+QUICK_SEARCH_ROWS = 500
+_CLOCK_MARGIN = timedelta(minutes=5)
+
+
+def period_since(moment: datetime, seen: Observation) -> tuple[datetime, datetime]:
+    return moment - _CLOCK_MARGIN, seen.at + _CLOCK_MARGIN
+
+
+def with_repayments(facts: Sequence[PaymentFact], seen: Observation) -> Observation:
+    """The observation, with the refunds and disputes of those of these payments that are new."""
+    repayments: dict[str, list[RefundFact | DisputeFact]] = {}
+    for fact in facts:
+        # After a restore, a surplus that we returned must not pay for its order.
+        must_know = fact.touched or (not seen.provider.rules.marks_refunds and is_paused())
+        if (must_know or _is_late(fact, seen)) and _is_about_to_count(fact, seen):
+            try:
+                repayments[fact.id] = _read(fact, seen)
+            except Unavailable:
+                # A list that is down must not hold up a payment that shows no sign of a refund.
+                if must_know:
+                    raise
+    return replace(seen, repayments=repayments)
+
+
+def _is_late(fact: PaymentFact, seen: Observation) -> bool:
+    """Whether someone has had the time to refund or dispute it."""
+    return fact.occurred_at is not None and seen.at - fact.occurred_at > clock.leases(1)
+
+
+def _is_about_to_count(fact: PaymentFact, seen: Observation) -> bool:
+    if fact.status != "succeeded":
+        return False
+    if known := find_payment(seen.provider.name, fact.id):
+        return known.status == PaymentStatus.AUTHORIZED
+    return find_attempt(seen.provider.name, fact.marker) is not None
+
+
+def _read(fact: PaymentFact, seen: Observation) -> list[RefundFact | DisputeFact]:
+    provider, rules = seen.provider, seen.provider.rules
+    found: list[RefundFact | DisputeFact] = []
+    if rules.reports_disputes and (fact.touched or not rules.marks_disputes):
+        with suppress(LookUpNotAllowed):
+            found += provider.read_disputes(fact.id, fact.alias)
+    if fact.touched or not rules.marks_refunds:
+        start, end = period_since(fact.occurred_at or seen.at, seen)
+        with suppress(LookUpNotAllowed):
+            found += provider.search_refunds(fact.id, fact.alias, start, end, QUICK_SEARCH_ROWS)
+    return found

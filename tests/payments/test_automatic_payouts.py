@@ -1,0 +1,165 @@
+"""An automatic payout is what is owed when it is sent, to the destination in force then."""
+
+import dataclasses
+
+import pytest
+
+from payments.providers.interface import Limits
+from payments.providers.registry import ADAPTERS
+from payments.services.actions import pause
+from tests.payments.steps import balance, charge, retry, shared
+from tests.support.shop import PROVIDERS, at_once, expect
+
+
+def change(shop, seller, **fields):
+    expect(shop.post(f"sellers/{seller['id']}", fields), 200)
+
+
+def payouts(shop):
+    return expect(shop.get("payouts"), 200)["results"][::-1]
+
+
+def share_waiting_for_wave(shop, provider="stripe", seller=None):
+    seller = seller or shop.seller("wave", payouts="automatic")
+    shop.sandbox.fault("unavailable", "wave", times=None)
+    order = shop.paid_order(provider, splits=shared(seller))
+    shop.work()
+    return seller, order
+
+
+def wave_comes_back(shop):
+    shop.sandbox.heal()
+    shop.settle(2, hours=1)
+
+
+@pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave"])
+@pytest.mark.parametrize("how", ["refund", "dashboard_refund", "dispute"])
+def test_a_share_taken_back_while_it_waits_never_leaves(shop, provider, how):
+    seller, order = share_waiting_for_wave(shop, provider)
+    if how == "refund":
+        expect(shop.refund(order), 202)
+    else:
+        getattr(shop.sandbox, how)(charge(shop))
+        shop.webhooks()  # lost, so only the look before the send can tell
+    wave_comes_back(shop)
+    assert (shop.moved("payout"), shop.read(seller)["balances"]) == ([], {"XOF": 0})
+    assert "payout.failed" not in shop.events()
+    assert "failed_payout" not in shop.cases()
+
+
+def test_what_is_left_of_a_share_is_paid(shop):
+    seller, order = share_waiting_for_wave(shop)
+    expect(shop.refund(order, amount=9000, splits=shared(seller, 9000)), 202)
+    wave_comes_back(shop)
+    first, second = payouts(shop)
+    assert (first["failure_code"], second["retry_of"]) == ("superseded", first["id"])
+    assert (shop.moved("payout"), balance(shop, seller)) == ([16_000], 0)
+    assert expect(retry(shop, first), 202)["id"] == second["id"]
+
+
+def test_it_is_the_refunded_orders_payout_that_is_dropped(shop):
+    seller = shop.seller(payouts="automatic")
+    pause.pause("awa")
+    kept, refunded = (shop.paid_order(splits=shared(seller, n)) for n in (5000, 9000))
+    expect(shop.refund(refunded), 202)
+    pause.resume("awa")
+    shop.settle(1)
+    paid = [(p["order"], p["amount"]) for p in payouts(shop) if p["status"] == "succeeded"]
+    assert paid == [(kept["id"], 5000)]
+
+
+def test_earlier_earnings_do_not_pay_for_a_refunded_share(shop):
+    seller = shop.seller()
+    shop.paid_order(amount=90_000, splits=shared(seller, 90_000))
+    change(shop, seller, payouts="automatic")
+    expect(shop.refund(share_waiting_for_wave(shop, seller=seller)[1]), 202)
+    wave_comes_back(shop)
+    assert (shop.moved("payout"), balance(shop, seller)) == ([], 90_000)
+
+
+@pytest.mark.parametrize("provider", ["wave", "paystack"])
+def test_a_waiting_share_follows_its_seller(shop, provider):
+    seller, _ = share_waiting_for_wave(shop)
+    new = shop.seller(provider)["destination"]
+    change(shop, seller, provider=provider, destination=new)
+    if provider == "wave":
+        shop.sandbox.heal()
+    shop.settle(2)
+    assert [m["destination"] for m in shop.sandbox.movements(kind="payout")] == [new]
+
+
+def test_an_unknown_payout_that_is_no_longer_owed_is_not_resent(shop):
+    seller = shop.seller("wave", payouts="automatic")
+    shop.sandbox.fault("drop", "wave", "payout")
+    order = shop.paid_order(splits=shared(seller))
+    shop.work()
+    expect(shop.refund(order), 202)
+    shop.settle(4)
+    assert (shop.moved("payout"), shop.cases()) == ([], ["unknown_outcome"])
+
+
+@pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave"])
+@pytest.mark.parametrize("paid_before", [False, True])
+def test_a_share_that_comes_back_is_paid_once(shop, provider, paid_before):
+    seller = shop.seller(payouts="automatic")
+    shop.paid_order(provider, splits=shared(seller))
+    if paid_before:
+        shop.work()
+    for status in ("open", "won"):
+        shop.sandbox.dispute(charge(shop), status)
+        shop.deliver()
+        shop.settle(1)
+    assert (shop.moved("payout"), balance(shop, seller), shop.cases()) == ([25_000], 0, [])
+
+
+def test_what_was_earned_during_a_pause_is_paid_once_it_ends(shop):
+    seller = shop.seller()
+    shop.paid_order(splits=shared(seller, 1000))
+    change(shop, seller, payouts="automatic")
+    change(shop, seller, payouts="paused")
+    for amount in (2000, 4000):
+        shop.paid_order(splits=shared(seller, amount))
+    shop.settle(1)
+    assert shop.moved("payout") == []
+
+    change(shop, seller, payouts="automatic")
+    at_once(shop.work, shop.work, shop.work)
+    shop.settle(1)
+    assert (shop.moved("payout"), balance(shop, seller)) == ([6000], 1000)
+
+
+def test_a_pause_that_ends_in_manual_pays_nothing(shop):
+    seller = shop.seller(payouts="paused")
+    shop.paid_order(splits=shared(seller))
+    for payouts in ("manual", "automatic"):
+        change(shop, seller, payouts=payouts)
+        shop.work()
+    assert (shop.moved("payout"), balance(shop, seller)) == ([], 25_000)
+
+
+def test_shares_below_the_minimum_add_up_and_are_paid_once(shop):
+    seller = shop.seller("paystack", payouts="automatic")
+    for _ in range(3):
+        shop.paid_order("paystack", 20_000, "NGN", splits=shared(seller, 4000))
+        shop.settle(1)
+    assert (shop.moved("payout"), shop.cases()) == ([12_000], [])
+
+
+def test_a_share_above_the_maximum_is_paid_in_parts(shop, monkeypatch):
+    rules = dataclasses.replace(ADAPTERS["wave"].rules, payouts={"XOF": Limits(1, 10_000)})
+    monkeypatch.setattr(ADAPTERS["wave"], "rules", rules)
+    shop.paid_order(splits=shared(shop.seller(payouts="automatic")))
+    shop.work()
+    assert sorted(shop.moved("payout")) == [5000, 10_000, 10_000]
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_the_retry_of_a_refused_share_is_for_what_is_left(shop, provider):
+    seller = shop.seller(provider, payouts="automatic")
+    shop.sandbox.fault("refuse", operation="payout")
+    order = shop.paid_order(splits=shared(seller))
+    shop.settle(1)
+    expect(shop.refund(order, amount=9000, splits=shared(seller, 9000)), 202)
+    assert expect(retry(shop, payouts(shop)[0]), 202)["amount"] == 16_000
+    shop.settle(2)
+    assert (shop.moved("payout"), shop.cases()) == ([16_000], [])
