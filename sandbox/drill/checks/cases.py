@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from sandbox.drill.checks.rules import Violation
+from sandbox.drill.checks.settlement import may_revive, waits_for_a_revival
 from sandbox.drill.evidence import Evidence
 from sandbox.drill.history import Row
 
@@ -24,6 +25,8 @@ def check(evidence: Evidence, cases: list[Row]) -> Iterator[Violation]:
         matter = (kind, case["order"] if kind == "surplus" else case["subject"])
         due[matter] -= 1
         has_reason = due[matter] >= 0 or _is_a_list_that_failed_at_night(case)
+        if kind == "attention" and case["subject"] in transfers:
+            has_reason = waits_for_a_revival(evidence, transfers[case["subject"]])
         if has_reason and kind == "unknown_outcome":
             has_reason = _cannot_be_known(evidence, transfers[case["subject"]], case)
         if not has_reason:
@@ -32,27 +35,35 @@ def check(evidence: Evidence, cases: list[Row]) -> Iterator[Violation]:
                 "needless_case", detail, evidence.story_of(case["subject"], case["order"])
             )
     for kind, subject in +due:
+        if kind == "failed_payout" and _may_have_been_paid_since(evidence, transfers[subject]):
+            continue
         detail = f"{subject} needs a person, and has no {kind} case."
         yield Violation("unsettled", detail, evidence.story_of(subject))
 
 
 def _matters(evidence: Evidence, transfer: Row) -> Iterator[Matter]:
     status, is_refund = transfer["status"], "surplus" in transfer
-    if status == "pending":
+    if may_revive(evidence, transfer):
+        yield "late_failure", transfer["id"]
+    elif status == "pending" and not waits_for_a_revival(evidence, transfer):
         yield "unknown_outcome", transfer["id"]
     if transfer.get("surplus") and status != "succeeded":
         yield "surplus", transfer["order"]
-    if status != "failed":
-        return
-    if not is_refund and transfer["origin"] == "automatic":
+    if status == "failed" and not is_refund and not _is_retried(evidence, transfer):
         yield "failed_payout", transfer["id"]
-    # Flutterwave may try a failed refund again by itself.
-    if (
-        is_refund
-        and transfer["provider"] == "flutterwave"
-        and evidence.movements_of[transfer["id"]]
-    ):
-        yield "late_failure", transfer["id"]
+
+
+def _is_retried(evidence: Evidence, payout: Row) -> bool:
+    return any(other.get("retry_of") == payout["id"] for other in evidence.payouts)
+
+
+def _may_have_been_paid_since(evidence: Evidence, payout: Row) -> bool:
+    """A later payout of the seller's whole balance ends the case of a failed one."""
+    return any(
+        (other["seller"], other["origin"]) == (payout["seller"], "requested")
+        and other["created_at"] > payout["created_at"]
+        for other in evidence.payouts
+    )
 
 
 def _cannot_be_known(evidence: Evidence, transfer: Row, case: Row) -> bool:

@@ -72,6 +72,12 @@ def _check_transfer(evidence: Evidence, kind: str, transfer: Row) -> Findings:
     name, status = f"The {kind} {transfer['id']}", transfer["status"]
     rows = evidence.movements_of[transfer["id"]]
     at_provider = ", ".join(row["status"] for row in rows) or "unknown"
+    if may_revive(evidence, transfer):
+        if (status, transfer["needs_review"]) != ("pending", True):
+            yield "unsettled", f"{name} may be tried again, and is {status} or has no case."
+        return
+    if status == "pending" and waits_for_a_revival(evidence, transfer):
+        return
     if status == "pending":
         # Only what the provider does not hold may wait for a person. `cases` asks why it does.
         if rows or not transfer["needs_review"]:
@@ -85,6 +91,21 @@ def _check_transfer(evidence: Evidence, kind: str, transfer: Row) -> Findings:
         if (row["amount"], row["currency"]) != (transfer["amount"], transfer["currency"]):
             yield "wrong_state", f"{describe(row)} is not the {transfer['amount']} asked for."
     yield from _check_told(evidence, transfer, f"{kind}.{status}")
+
+
+def may_revive(evidence: Evidence, transfer: Row) -> bool:
+    """Flutterwave may try a failed refund again by itself, so the shop must not hear `failed`."""
+    statuses = {row["status"] for row in evidence.movements_of[transfer["id"]]}
+    return (
+        "surplus" in transfer and transfer["provider"] == "flutterwave" and statuses == {"failed"}
+    )
+
+
+def waits_for_a_revival(evidence: Evidence, transfer: Row) -> bool:
+    equals = (
+        r for r in evidence.refunds_of[transfer["order"]] if r["amount"] == transfer["amount"]
+    )
+    return transfer.get("waiting_for") == "balance" and any(may_revive(evidence, r) for r in equals)
 
 
 def _may_fail(evidence: Evidence, transfer: Row) -> bool:
