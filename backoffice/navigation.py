@@ -52,6 +52,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Merchant, "store"),
         item(payments.ApiKey, "vpn_key"),
         item(webhooks.Endpoint, "webhook"),
+        item(payments.Recovery, "history"),
         item(User, "group", _("Staff")),
     ]
     return [

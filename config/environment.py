@@ -226,7 +226,7 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         "an email address",
     ),
     (
-        "PAYONCE_(LEASE|SWEEP)_SECONDS",
+        "PAYONCE_(LEASE|SWEEP|LIST_LAG)_SECONDS",
         lambda value: re.fullmatch(r"[\d.]+", value) and 0 < float(value) < math.inf,
         "a number of seconds above zero, like 60 or 0.5",
     ),

@@ -80,6 +80,19 @@ groups:
         annotations:
           summary: A shop's endpoint is not taking its events.
 
+      - alert: PayOnceRestored
+        expr: max(payonce_restored) == 1
+        labels: {severity: page}
+        annotations:
+          summary: The database has been restored. No money leaves until finance ends the recovery.
+
+      - alert: PayOnceRecoverySlow
+        expr: max(payonce_recovering) == 1 and max(payonce_restored) == 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: After a restart, a provider's lists cannot be read, so its outgoing money waits.
+
       - alert: PayOncePaused
         expr: max(payonce_paused) == 1
         for: 1h

@@ -15,6 +15,7 @@ class Failure(StrEnum):
     KEY_SPENT = "reference_already_used"
     KEPT_PAYMENT_NOT_INTACT = "kept_payment_not_intact"
     SUPERSEDED = "superseded"
+    LOST_IN_RESTORE = "lost_in_restore"
 
 
 # Failures on a person's word, of a transfer that the provider had never shown.
@@ -25,4 +26,5 @@ REPLACED = (Failure.MERGED, Failure.PAID_MEANWHILE, Failure.SUPERSEDED)
 
 class WaitingFor(StrEnum):
     PAUSE = "pause"
+    RECOVERY = "recovery"
     BALANCE = "balance"

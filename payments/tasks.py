@@ -3,10 +3,10 @@
 from celery import shared_task
 
 from payments.services.actions import cancellations
+from payments.services.apply import pay_due_balance
 from payments.services.base import case_emails
 from payments.services.dispatch import send_operation
-from payments.services.intents.automatic_payouts import pay_due_balance
-from payments.services.sync import enqueue_due_work, poll_row, reconcile_recent_days
+from payments.services.sync import enqueue_due_work, poll_row, read_lists, reconcile_recent_days
 
 
 @shared_task(name="payments.sweep")
@@ -32,6 +32,11 @@ def pay_balance(seller_id: str, currency: str) -> None:
 @shared_task(name="payments.expire")
 def expire(order_id: str) -> None:
     cancellations.expire_order(order_id)
+
+
+@shared_task(name="payments.catch_up")
+def catch_up(catch_up_id: str) -> None:
+    read_lists(int(catch_up_id))
 
 
 @shared_task(name="payments.reconcile")

@@ -44,6 +44,11 @@ BY_CODE = {
         "The seller is still owed this. Retry the payout, or change the seller to be paid on "
         "request."
     ),
+    "recovery_under_way": _("This case closes when finance ends the recovery."),
+    "lists_unchecked": _(
+        "Some of the providers' lists have not been checked. Read them again, or tick the box to "
+        "go on without them."
+    ),
     "refund_not_failed": _("Only a refund that has failed for good can be retried."),
     "refund_already_made": _("Its money reached the customer as another refund."),
     "payout_not_failed": _("Only a failed payout can be retried."),

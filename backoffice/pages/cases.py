@@ -51,6 +51,7 @@ ADVICE = {
         "Answer it in the provider's dashboard. The case ends with the dispute. If PayOnce "
         "cannot read the result there, record it here."
     ),
+    Kind.RESTORE: _("Open the recovery from the home page. This case closes when that ends."),
     Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
     Kind.ATTENTION: _("Something is waiting at the provider. See its dashboard."),
 }

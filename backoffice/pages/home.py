@@ -8,15 +8,17 @@ from django.http import HttpRequest
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from backoffice.base.display import list_address, moment
+from backoffice.base.display import address_of, list_address, moment
 from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
 from backoffice.navigation import record_admin
+from backoffice.pages.recovery import verdict_on_recovery
 from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
 from idempotency.models import RequestKey
 from payments.models import Case, History, Operation
 from payments.services.actions import pause
+from payments.services.actions.recovery import open_recovery
 from payments.services.base.installation import is_paused
 from webhooks.models import InboundDelivery, OutboundDelivery
 
@@ -56,6 +58,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     return context | {
         "alarms": _alarms(),
         "pause": _pause(),
+        "recovery": _recovery(),
         "buttons": record_admin(Operation).list_buttons(request),
         "queues": [_queue(request, model, name) for model, name in QUEUES],
         "charts": _charts(key_figures()),
@@ -88,6 +91,12 @@ def _alarms() -> list[tuple[str, str]]:
         case _:
             advice = _("Check Redis, then “payonce worker” and “payonce beat”.")
             return [(_("The workers and beat have stopped"), f"{waiting} {advice}")]
+
+
+def _recovery() -> dict[str, object] | None:
+    if (recovery := open_recovery()) is None:
+        return None
+    return {"verdict": verdict_on_recovery(recovery), "address": address_of(recovery)}
 
 
 def _pause() -> dict[str, str] | None:

@@ -20,6 +20,7 @@ from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation
 from payments.services.actions import pause, resolutions
 from payments.services.base.installation import is_paused
+from payments.services.base.signs import is_recovering
 from payments.services.intents.operations import MOVES_MONEY, is_unsent, unknown
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, OperationStatus
@@ -149,15 +150,14 @@ class Resume(Switch):
         return is_paused()
 
     def consequences(self) -> list[str]:
-        return [
-            gettext(
-                "Every refund and payout that is waiting is sent at once. After a database "
-                "restore, reconcile first."
-            )
-        ]
+        if is_recovering():
+            return [gettext("The pause ends, but refunds and payouts still wait for the recovery.")]
+        return [gettext("Every refund and payout that waits only for this pause is sent at once.")]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         words = gettext("Outgoing money is resumed. Refunds and payouts released: %(count)s.")
+        if is_recovering():
+            words = gettext("The pause has ended. Still waiting for the recovery: %(count)s.")
         return words % {"count": pause.resume(self.by, reason)}
 
 

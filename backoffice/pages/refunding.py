@@ -16,6 +16,7 @@ from payments.providers.registry import ADAPTERS
 from payments.services.actions.orders import Part
 from payments.services.actions.refunds import refund_payment
 from payments.services.base.installation import is_paused
+from payments.services.base.signs import is_recovering
 from payments.services.splits import refundable, remainders
 from payments.states import PaymentStatus
 
@@ -77,6 +78,8 @@ class RefundPayment(Action[Payment]):
                     "how much comes from each seller: the rest comes from the merchant's own part."
                 )
             )
+        if is_recovering(payment.provider):
+            lines.append(gettext("A recovery is under way: the refund waits until it ends."))
         if is_paused():
             lines.append(gettext("Outgoing money is paused: the refund waits until it is resumed."))
         return [line % names for line in lines]

@@ -25,6 +25,7 @@ from payments.services.sync import fetch_transfer
 
 WAITING: dict[str, object] = {
     WaitingFor.PAUSE: _("It waits for a pause to end: the service's, or the seller's."),
+    WaitingFor.RECOVERY: _("It waits for the recovery to end."),
     WaitingFor.BALANCE: _("It waits because it may be more than is still owed."),
 }
 

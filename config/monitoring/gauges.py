@@ -8,8 +8,10 @@ from prometheus_client.core import GaugeMetricFamily
 from config.monitoring import heartbeats
 from idempotency.upkeep import stuck_keys
 from payments.models import Case, Operation
+from payments.services.actions.recovery import open_recovery
 from payments.services.base import clock
 from payments.services.base.installation import is_paused
+from payments.services.base.signs import is_recovering
 from payments.services.intents import operations
 from webhooks.inbox.processing import parked_webhooks, waiting_webhooks
 from webhooks.outbox.deliveries import failing_deliveries
@@ -25,6 +27,14 @@ def read_gauges() -> Iterator[GaugeMetricFamily]:
     ]:
         yield GaugeMetricFamily(f"payonce_{name}", meaning, rows.count())
     yield GaugeMetricFamily("payonce_paused", "1 while refunds and payouts are held.", is_paused())
+    recovery = open_recovery()
+    restored = bool(recovery and recovery.is_restore)
+    yield GaugeMetricFamily(
+        "payonce_recovering", "1 while a recovery holds money.", is_recovering()
+    )
+    yield GaugeMetricFamily(
+        "payonce_restored", "1 from a restore until its recovery ends.", restored
+    )
 
     oldest = waiting_webhooks().values_list("armed_at", flat=True).first()
     yield GaugeMetricFamily(

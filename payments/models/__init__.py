@@ -3,6 +3,7 @@ from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
 from payments.models.operations import Operation
 from payments.models.orders import Attempt, Dispute, Order, Payment
+from payments.models.recovery import CatchUp, Finding, Recovery
 from payments.models.refunds import Refund
 from payments.models.sellers import Balance, Clawback, Payout, Seller, Split
 from payments.models.transfers import Transfer
@@ -14,9 +15,11 @@ __all__ = [
     "Attempt",
     "Balance",
     "Case",
+    "CatchUp",
     "Clawback",
     "Dispute",
     "Event",
+    "Finding",
     "History",
     "Installation",
     "Line",
@@ -26,6 +29,7 @@ __all__ = [
     "Payment",
     "Payout",
     "Posting",
+    "Recovery",
     "Refund",
     "Seller",
     "Split",

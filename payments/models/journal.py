@@ -85,6 +85,7 @@ class Case(Dated):
         DISPUTE = "dispute", _("Dispute")
         DIFFERENCE = "difference", _("Reconciliation difference")
         ATTENTION = "attention", _("Needs attention at the provider")
+        RESTORE = "restore", _("Restored database")
 
     kind = models.TextField(_("kind"), choices=Kind)
     # Our id of what the case is about or, if we have no row for it, "<provider>:<its id>".

@@ -1,6 +1,7 @@
 from uuid import UUID, uuid4
 
 from django.db import models
+from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from idempotency.derivation import derive
@@ -49,6 +50,10 @@ class Installation(models.Model):
     paused_at = models.DateTimeField(null=True)
     # Whether this database holds real money. Set by the first call to a provider.
     live = models.BooleanField(null=True)
+    # Which database this row was last seen in, when its server had started, and when that was.
+    lineage = models.TextField(db_default="")
+    server_started_at = models.DateTimeField(null=True)
+    heartbeat_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]

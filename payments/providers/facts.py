@@ -36,6 +36,7 @@ class PaymentFact:
     live: bool | None = None
     # The payment itself shows a refund or a dispute, which the provider's lists may not yet.
     touched: bool = False
+    order_id: str = ""  # the order that we named when we made its link, if the reply shows that
     fee: Fee | None = None
     occurred_at: datetime | None = None
 
@@ -84,6 +85,7 @@ class PayoutFact:
     # "recipient" for the provider's recipient code, and "wallet_ending" for the last digits of a
     # number that the provider may have respelt.
     destination: dict[str, str]
+    seller_prefix: str = ""  # the start of the id of the seller that we named when we sent it
     fee: Fee | None = None
     failure_code: str = ""
     attention: str = ""

@@ -17,6 +17,9 @@ from payments.providers.facts import (
 from payments.providers.outcomes import Outcome
 from payments.providers.requests import Request
 
+# Some lists filter on when a link was made, and a customer may pay it days later.
+LATE_PAYMENT = timedelta(days=7)
+
 
 class Unavailable(Exception):
     """A look-up gave no answer that we can trust. It never means "absent"."""
@@ -151,8 +154,13 @@ class Provider(ABC):
         """The payout with this id or, without one, every payout that carries the marker."""
 
     @abstractmethod
-    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
-        """All those made in [start, end), to the last page. Some outside it do no harm."""
+    def list_payments(
+        self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
+    ) -> Iterator[PaymentFact]:
+        """All those made in [start, end), to the last page. Some outside it do no harm.
+
+        A payment may be left out if its link was made more than `link_age` before `start`.
+        """
 
     @abstractmethod
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]: ...

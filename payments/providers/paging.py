@@ -3,15 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-
-# Lists filter on when a link was made, and a customer may pay it days later.
-LATE_PAYMENT = timedelta(days=7)
 
 _TRIES = 3
 

@@ -21,6 +21,7 @@ class StartPayment:
     email: str = ""
     phone: str = ""  # E.164
     name: str = ""
+    order: str = ""  # its id, which `return_url` has too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,7 @@ class SendPayout:
     name: str
     destination: dict[str, str]  # mobile numbers are E.164
     recipient: str = ""  # from `CreateRecipient`, where the provider needs one
+    seller_tag: str = ""  # text for the provider to keep with it
 
 
 Request = (

@@ -47,6 +47,7 @@ def run_drill(
 ) -> Result:
     environment = {
         "PAYONCE_LEASE_SECONDS": str(LEASE_SECONDS),
+        "PAYONCE_LIST_LAG_SECONDS": str(LEASE_SECONDS),
         "PAYONCE_SWEEP_SECONDS": str(SWEEP_SECONDS),
     }
     stack = Stack(

@@ -72,7 +72,7 @@ def test_every_refusal_that_an_action_can_meet_has_its_own_words():
         "actions/cancellations",
         "actions/payouts",
     )
-    services += ("actions/cases", "base/errors", "base/installation")
+    services += ("actions/cases", "actions/recovery", "base/errors", "base/installation")
     text = "".join((ROOT / f"payments/services/{name}.py").read_text() for name in services)
     assert set(re.findall(r'Refusal\(\s*"(\w+)"', text)) - set(BY_CODE) == set()
 

@@ -9,8 +9,9 @@ from payments.models import History, Order
 from tests.backoffice.staff import PASSWORD, Staff, page_of
 
 OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", "resend"}
+OPERATOR |= {"check_lists"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
-FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result"}
+FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_recovery"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

@@ -69,6 +69,12 @@ CASES = {
     "PayOnceParkedWebhooks": above_zero("payonce_parked_webhooks"),
     "PayOnceFailingDeliveries": above_zero("payonce_failing_deliveries"),
     "PayOncePaused": above_zero("payonce_paused"),
+    "PayOnceRestored": ({}, gauge("payonce_restored", 1), gauge("payonce_restored", 0)),
+    "PayOnceRecoverySlow": (
+        {},
+        gauge("payonce_recovering", 1) + gauge("payonce_restored", 0),
+        gauge("payonce_recovering", 0) + gauge("payonce_restored", 0),
+    ),
     "PayOnceInboxLag": (
         {},
         gauge("payonce_inbox_lag_seconds", 400),

@@ -32,7 +32,11 @@ LOOKS = [
     (LookUp(), {"looked_at": None}),
 ]
 KEYS = [(None, {}), (Drop("reference_already_used"), {"key_spent": True})]
-PAUSES = [(None, {}), (Wait("pause"), {"is_paused": True})]
+HOLDS = [
+    (None, {}),
+    (Wait("pause"), {"is_paused": True}),
+    (Wait("recovery"), {"is_recovering": True}),
+]
 TRIES = [
     (None, []),
     (Drop("paid_meanwhile"), [other(7, is_same_debt=True)]),
@@ -46,6 +50,7 @@ EQUALS = [
     (None, HARMLESS_OTHERS),
     (Drop("possible_duplicate"), [other(surfaced_at=ASKED)]),
 ]
+LOST = Drop("lost_in_restore")
 KEPT = [
     (None, None),
     (None, KeptPayment(refunds=(other(),))),
@@ -68,6 +73,8 @@ def refunds():
         (None, [other(99, surfaced_at=NOW), other(is_ours=False, surfaced_at=NOW)]),
         (None, [other(99, may_revive=True), other(asked_at=ASKED + TICK)]),
         (Wait("balance"), [other(may_revive=True)]),
+        (None, [other(99, forgotten_since=ASKED)]),
+        (LOST, [other(99, forgotten_since=ASKED + TICK)]),
     ]
     failures = [(None, None), (None, ASKED - TICK), (Drop("possible_duplicate"), ASKED - LEASE)]
     for (by_try, tries), (by_equal, equals), (by_retry, failed_at), (
@@ -133,7 +140,7 @@ def questions():
     for (history, terms, first, last), (by_look, look), (by_key, key), (
         by_pause,
         pause,
-    ) in itertools.product(sends(), LOOKS, KEYS, PAUSES):
+    ) in itertools.product(sends(), LOOKS, KEYS, HOLDS):
         call, rules = Call(**history, **look, **key), Rules(lease=LEASE, **terms, **pause)
         for position, before, after in positions:
             own_mark = history and isinstance(position, PaymentPosition)
@@ -142,6 +149,8 @@ def questions():
                 *(first, by_key, *before, by_pause if position else None, *after),
                 *(Wait("balance") if doubtful and not own_mark else None, by_look, last),
             ]
+            # One that may have moved was not waiting in the backup.
+            objections = [each for each in objections if not (history and each == LOST)]
             answer = next(filter(None, objections), Send())
             yield (
                 call,
@@ -161,8 +170,8 @@ def test_every_combination_gets_the_first_objection_that_applies(every_question)
     for call, position, rules, expected in every_question:
         assert policy.decide(call, position, rules, NOW) == expected, (call, position, rules)
         answers[expected] += 1
-    # Send, LookUp, Escalate, both waits, and each of the six codes.
-    assert len(answers) == 11
+    # Send, LookUp, Escalate, the three waits, and each of the seven codes.
+    assert len(answers) == 13
 
 
 @pytest.mark.parametrize("rule", policy.RULES, ids=lambda rule: rule.__name__)

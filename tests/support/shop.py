@@ -22,7 +22,8 @@ from tests.support.fakes import running_fakes
 from tests.support.nowhere import NOWHERE
 
 PROVIDERS = ["stripe", "paystack", "flutterwave", "wave"]
-_APPEND_ONLY = {"History", "Posting", "Line"}
+# The first three are append-only, and the heartbeat goes on while time passes.
+_NOT_MOVED_BACK = {"History", "Posting", "Line", "Installation"}
 
 
 @pytest.fixture(scope="session")
@@ -82,6 +83,9 @@ def expect(response, status, code=None):
 
 
 class Shop:
+    # Whether its sweeps also write the heartbeat, which tests of recovery need.
+    may_be_restored = False
+
     def __init__(self, sandbox, name="Boutique", scopes=("payments", "refunds", "payouts")):
         from payments.models import Merchant
         from payments.services.actions.api_keys import create_api_key
@@ -179,10 +183,13 @@ class Shop:
     def work(self):
         """Do everything that is due, and whatever that makes due, as workers would."""
         from config.celery import app
+        from payments.services.sync import watch_for_restore
         from payments.services.sync.poll import due_work
 
         app.loader.import_default_modules()
         for _ in range(10):
+            if self.may_be_restored:
+                watch_for_restore()
             work = list(due_work())
             for task, arguments, _queue in work:
                 app.tasks[task](*arguments)
@@ -194,7 +201,7 @@ class Shop:
         for app in ("payments", "idempotency", "webhooks"):
             for model in apps.get_app_config(app).get_models():
                 times = [f.name for f in model._meta.fields if isinstance(f, models.DateTimeField)]
-                if times and model.__name__ not in _APPEND_ONLY:
+                if times and model.__name__ not in _NOT_MOVED_BACK:
                     shift = timedelta(**duration)
                     model.objects.update(**{name: models.F(name) - shift for name in times})
 

@@ -7,7 +7,11 @@ from sandbox.launcher.folder import throwaway_folder
 from sandbox.launcher.stack import Stack
 
 data_folder = throwaway_folder
-QUICK = {"PAYONCE_LEASE_SECONDS": "5", "PAYONCE_SWEEP_SECONDS": "0.5"}
+QUICK = {
+    "PAYONCE_LEASE_SECONDS": "5",
+    "PAYONCE_SWEEP_SECONDS": "0.5",
+    "PAYONCE_LIST_LAG_SECONDS": "1",
+}
 
 
 @contextlib.contextmanager

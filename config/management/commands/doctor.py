@@ -17,6 +17,8 @@ from payments.broker import redis_client
 from payments.checks import keys_match_the_database
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers
+from payments.services.actions.recovery import unchecked
+from payments.services.sync import watch_for_restore
 
 # Far inside the five minutes after which a signed webhook is refused as stale.
 CLOCK_TOLERANCE_SECONDS = 5
@@ -28,7 +30,9 @@ class Problem(Exception):
 
 
 class Command(BaseCommand):
-    help = "Check the settings, database, clock, broker, workers, beat and providers' keys."
+    help = (
+        "Check the settings, database, recovery, clock, broker, workers, beat and providers' keys."
+    )
     requires_system_checks = []  # reported below, with the rest
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -38,6 +42,7 @@ class Command(BaseCommand):
         if self._examine("database", _database):
             if migrated := self._examine("migrations", _migrations):
                 self._examine("mode", _mode)
+                self._examine("recovery", _recovery)
             self._examine("clock", _clock)
         if self._examine("broker", _broker):
             self._examine("workers", _workers)
@@ -95,6 +100,23 @@ def _mode() -> str:
     if errors := keys_match_the_database(databases=["default"]):
         raise Problem(f"{errors[0].msg} {errors[0].hint}")
     return "test and live payments are apart"
+
+
+def _recovery() -> str:
+    recovery = watch_for_restore()
+    if recovery is None:
+        return "no sign that the database has gone back"
+    if recovery.is_restore and not recovery.accepted_at:
+        raise Problem(
+            "The database has been restored, so refunds, payouts and expiry are held. "
+            "`payonce recovery` shows what was found, and `payonce resume` ends it."
+        )
+    if failing := [each.provider for each in unchecked(recovery) if each.tries]:
+        raise Problem(
+            f"The lists of {', '.join(failing)} cannot be read, so their refunds and payouts are "
+            "held. `payonce recovery` says why."
+        )
+    return "reading the providers' lists; refunds and payouts wait for that"
 
 
 def _clock() -> str:

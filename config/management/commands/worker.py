@@ -16,6 +16,7 @@ from django.db import close_old_connections
 from config.celery import app
 from config.management.arguments import count
 from payments.checks import claim_database
+from payments.services.base.queue import enqueue
 
 logger = logging.getLogger(__name__)
 
@@ -67,3 +68,5 @@ class Command(BaseCommand):
         # Celery's own handler prints a line that is not JSON.
         install_worker_term_handler(sender.controller, verbose=False)
         logger.info("The worker is ready.")
+        # After a restart, the catch-up begins now and not a sweep later.
+        enqueue("payments.sweep")

@@ -1,16 +1,50 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from payments.management.recovery_report import describe_recovery
+from payments.models import Recovery
 from payments.services.actions.pause import resume
+from payments.services.actions.recovery import check_lists_again, end_recovery
+from payments.services.base.errors import Refusal
+from payments.services.sync import watch_for_restore
+
+_BY = "command line"
 
 
 class Command(BaseCommand):
-    help = "Release the refunds and payouts that `pause` has held."
+    help = "Release the refunds and payouts that `pause`, or the recovery from a restore, holds."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--reason", default="", help="kept in the history")
+        parser.add_argument(
+            "--without-lists",
+            action="store_true",
+            help="end a recovery though a provider's list cannot be read; needs --reason",
+        )
 
-    def handle(self, *args: Any, reason: str, **options: Any) -> None:
-        waiting = resume("command line", reason)
-        self.stdout.write(f"Refunds and payouts are running. Waiting to be sent: {waiting}.")
+    def handle(self, *args: Any, reason: str, without_lists: bool, **options: Any) -> None:
+        if without_lists and not reason.strip():
+            raise CommandError("--without-lists needs a --reason.")
+        recovery = watch_for_restore()
+        if recovery and (recovery.is_restore or without_lists):
+            self._end(recovery, reason, without_lists)
+        waiting = resume(_BY, reason)
+        if recovery := watch_for_restore():
+            self.stdout.write(
+                "Refunds and payouts will run once the providers' lists have been read at "
+                f"{recovery.lists_whole_at:%H:%M:%S} UTC or later. Waiting to be sent: {waiting}."
+            )
+        else:
+            self.stdout.write(f"Refunds and payouts are running. Waiting to be sent: {waiting}.")
+
+    def _end(self, recovery: Recovery, reason: str, without_lists: bool) -> None:
+        check_lists_again(recovery)
+        for line in describe_recovery(recovery):
+            self.stdout.write(line)
+        try:
+            end_recovery(recovery, by=_BY, reason=reason, waive_lists=without_lists)
+        except Refusal as refusal:
+            advice = "If that cannot be mended, add --without-lists and a --reason."
+            is_list = refusal.code == "lists_unchecked"
+            raise CommandError(f"{refusal} {advice}" if is_list else str(refusal)) from None

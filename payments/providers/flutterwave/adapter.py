@@ -26,8 +26,16 @@ from payments.providers.facts import (
 from payments.providers.flutterwave import events, objects
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
-from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
+from payments.providers.interface import (
+    LATE_PAYMENT,
+    Limits,
+    LookUpNotAllowed,
+    Resend,
+    Rules,
+    Unavailable,
+)
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
+from payments.providers.owners import ORDER_FIELD
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
 
@@ -98,6 +106,8 @@ class Flutterwave(Adapter):
             "redirect_url": request.return_url,
             "customer": {name: value for name, value in customer.items() if value},
         }
+        if request.order:
+            fields["meta"] = {ORDER_FIELD: request.order}
         reply = self._post("/payments", fields, deadline)
         if _is_error(reply):
             return _failure(reply)
@@ -135,6 +145,8 @@ class Flutterwave(Adapter):
         }
         if branch_code := request.destination.get("branch_code"):
             fields["destination_branch_code"] = branch_code
+        if request.seller_tag:
+            fields["narration"] = request.seller_tag
         reply = self._post("/transfers", fields, deadline)
         if not _is_error(reply):
             return Accepted(objects.payout(_envelope(reply).child("data")))
@@ -226,7 +238,9 @@ class Flutterwave(Adapter):
             return []
         return [objects.payout(_envelope(reply).child("data"))]
 
-    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+    def list_payments(
+        self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
+    ) -> Iterator[PaymentFact]:
         return read_each(
             self._list("/transactions", _period(start, end), WHOLE_LIST), objects.payment
         )

@@ -14,6 +14,7 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
 
 PAYOUT_STATUSES: dict[str, TransferStatus] = {"SUCCESSFUL": "succeeded", "FAILED": "failed"}
 # A bare "completed" means accepted, and not yet paid out.
@@ -68,6 +69,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         asked=amount,
         received=amount,
         currency=currency,
+        order_id=order_named_in(transaction.child("meta").label(ORDER_FIELD)),
         fee=fee_of(_merchants_fee(transaction, min(price, charged), charged), currency),
         occurred_at=transaction.time("created_at"),
     )
@@ -130,6 +132,7 @@ def payout(transfer: Document) -> PayoutFact:
             for name in ("bank_code", "account_number")
             if transfer.label(name).isdigit()
         },
+        seller_prefix=seller_named_in(transfer.prose("narration")),
         fee=fee_of(transfer.optional_number("fee"), currency),
         failure_code=code_for(transfer.prose("complete_message")) if status == "failed" else "",
         attention="Flutterwave awaits an approval in its dashboard." if waiting else "",

@@ -25,9 +25,9 @@ from payments.providers.facts import (
     RefundFact,
 )
 from payments.providers.http import Reply, segment
-from payments.providers.interface import Limits, Resend, Rules, Unavailable
+from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, Outcome
-from payments.providers.paging import LATE_PAYMENT, LOOK_UP, WHOLE_LIST, Patience, numbered_pages
+from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.paystack import events, objects
 from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
@@ -106,6 +106,8 @@ class Paystack(Adapter):
                     "currency": request.currency,
                     "recipient": request.recipient,
                 }
+                if request.seller_tag:
+                    fields["reason"] = request.seller_tag
                 return _outcome(self._post("/transfer", fields, deadline), objects.payout)
         return self._unsupported(request)
 
@@ -154,8 +156,10 @@ class Paystack(Adapter):
             transfer = self._find(f"/transfer/{segment(payout_id)}")
         return [objects.payout(transfer)] if transfer else []
 
-    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
-        rows = self._list("/transaction", _period(start - LATE_PAYMENT, end), WHOLE_LIST)
+    def list_payments(
+        self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
+    ) -> Iterator[PaymentFact]:
+        rows = self._list("/transaction", _period(start - link_age, end), WHOLE_LIST)
         since = start.replace(microsecond=0)
         return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
 

@@ -14,6 +14,7 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.owners import order_named_in, seller_named_in
 
 # Some or all of the money is going back, or has gone. Only a time of payment shows that it came in.
 _REVERSED = ("reversal-pending", "reversed")
@@ -78,6 +79,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         received=amount,
         currency=currency,
         live=is_live(transaction),
+        order_id=order_named_in(transaction.child("metadata").label("cancel_action")),
         touched=status in _REVERSED,
         fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
         occurred_at=paid_at,
@@ -160,6 +162,7 @@ def payout(transfer: Document) -> PayoutFact:
         status=status,
         amount=minor_units(transfer.number("amount") / 100, currency),
         currency=currency,
+        seller_prefix=seller_named_in(transfer.prose("reason")),
         destination=_destination(transfer.child("recipient")),
         fee=fee_of(_major(transfer.optional_number("fee_charged")), currency),
         failure_code=word if status == "failed" else "",

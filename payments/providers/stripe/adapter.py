@@ -25,9 +25,10 @@ from payments.providers.facts import (
     RefundFact,
 )
 from payments.providers.http import NoVerdict, Reply
-from payments.providers.interface import Limits, Resend, Rules, Unavailable
+from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.paging import LATE_PAYMENT, LOOK_UP, WHOLE_LIST, Patience, cursor_pages
+from payments.providers.owners import ORDER_FIELD
+from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, cursor_pages
 from payments.providers.signatures import read_event, verify_timestamped
 from payments.providers.stripe import events, objects
 from payments.providers.stripe.objects import MARKER
@@ -35,7 +36,7 @@ from payments.providers.stripe.sdk import Call, call_stripe
 
 if TYPE_CHECKING:
     from stripe import V1Services
-    from stripe.params import PaymentIntentCreateParams
+    from stripe.params import PaymentIntentCreateParams, TransferCreateParams
     from stripe.params.checkout import SessionCreateParams
 
 _MAXIMUM = 99_999_999
@@ -193,8 +194,10 @@ class Stripe(Adapter):
         rows = self._list(lambda v1, page: v1.transfers.list(page | {"transfer_group": marker}))
         return [payout for payout in map(objects.payout, rows) if payout.marker == marker]
 
-    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
-        query = _created(start - LATE_PAYMENT, end) | {"expand": [f"data.{_WITH_FEE}"]}
+    def list_payments(
+        self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
+    ) -> Iterator[PaymentFact]:
+        query = _created(start - link_age, end) | {"expand": [f"data.{_WITH_FEE}"]}
         rows = self._list(lambda v1, page: v1.payment_intents.list(page | query), WHOLE_LIST)
         since = start.replace(microsecond=0)
         return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
@@ -244,11 +247,15 @@ class Stripe(Adapter):
         return cursor_pages(fetch, patience)
 
 
+def _intent_metadata(request: requests.StartPayment) -> dict[str, str]:
+    return {MARKER: request.key} | ({ORDER_FIELD: request.order} if request.order else {})
+
+
 def _create_intent(request: requests.StartPayment) -> Call:
     params: PaymentIntentCreateParams = {
         "amount": request.amount,
         "currency": request.currency.lower(),
-        "metadata": {MARKER: request.key},
+        "metadata": _intent_metadata(request),
     }
     if request.manual_capture:
         params["capture_method"] = "manual"
@@ -273,7 +280,7 @@ def _create_session(request: requests.StartPayment) -> Call:
         "cancel_url": request.return_url,
         "client_reference_id": request.key,
         "metadata": {MARKER: request.key},
-        "payment_intent_data": {"metadata": {MARKER: request.key}},
+        "payment_intent_data": {"metadata": _intent_metadata(request)},
     }
     if request.manual_capture:
         params["payment_intent_data"]["capture_method"] = "manual"
@@ -294,16 +301,16 @@ def _create_refund(request: requests.SendRefund) -> Call:
 
 
 def _create_transfer(request: requests.SendPayout) -> Call:
-    return lambda v1: v1.transfers.create(
-        {
-            "amount": request.amount,
-            "currency": request.currency.lower(),
-            "destination": request.destination["account"],
-            "transfer_group": request.key,  # the only field of ours that a list can filter on
-            "metadata": {MARKER: request.key},
-        },
-        {"idempotency_key": request.key},
-    )
+    params: TransferCreateParams = {
+        "amount": request.amount,
+        "currency": request.currency.lower(),
+        "destination": request.destination["account"],
+        "transfer_group": request.key,  # the only field of ours that a list can filter on
+        "metadata": {MARKER: request.key},
+    }
+    if request.seller_tag:
+        params["description"] = request.seller_tag
+    return lambda v1: v1.transfers.create(params, {"idempotency_key": request.key})
 
 
 def _retrieve_intent(intent_id: str) -> Call:

@@ -14,6 +14,7 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
 
 MARKER = "payonce_key"
 
@@ -67,6 +68,7 @@ def payment(intent: Document) -> PaymentFact | None:
         received=int(intent.number(taken)) if status == "succeeded" else 0,
         currency=intent.currency(),
         live=intent.flag("livemode"),
+        order_id=order_named_in(intent.child("metadata").label(ORDER_FIELD)),
         touched=bool(charge.flag("disputed") or charge.optional_number("amount_refunded")),
         fee=Fee(int(booking.number("fee")), booking.currency()) if booking.fields else None,
         occurred_at=charge.time("created") or intent.time("created"),
@@ -143,6 +145,7 @@ def payout(transfer: Document) -> PayoutFact:
         amount=amount,
         currency=transfer.currency(),
         destination={"account": transfer.id_of("destination") or transfer.required("destination")},
+        seller_prefix=seller_named_in(transfer.prose("description")),
         failure_code="reversed" if is_reversed else "",
         attention=f"Stripe reversed {returned} of this transfer's {amount}." if in_part else "",
         occurred_at=transfer.time("created"),

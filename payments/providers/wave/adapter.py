@@ -20,7 +20,14 @@ from payments.providers.destinations import clean_mobile, require_fields
 from payments.providers.documents import Document, Unreadable, fee_of, read_each
 from payments.providers.facts import LinkFact, Notification, PaymentFact, PayoutFact, RefundFact
 from payments.providers.http import Reply, segment
-from payments.providers.interface import Limits, LookUpNotAllowed, Resend, Rules, Unavailable
+from payments.providers.interface import (
+    LATE_PAYMENT,
+    Limits,
+    LookUpNotAllowed,
+    Resend,
+    Rules,
+    Unavailable,
+)
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, cursor_pages, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
@@ -117,6 +124,8 @@ class Wave(Adapter):
             "mobile": request.destination["mobile"],
             "name": request.name[:255],
         }
+        if request.seller_tag:
+            fields["payment_reason"] = request.seller_tag
         reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
         return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
 
@@ -168,18 +177,20 @@ class Wave(Adapter):
 
     # The statement only says where to look: its amounts are signed, and net of fees.
 
-    def list_payments(self, start: datetime, end: datetime) -> Iterator[PaymentFact]:
+    def list_payments(
+        self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
+    ) -> Iterator[PaymentFact]:
         def read(row: Document) -> PaymentFact | None:
             if _kind(row) != "api_checkout":
                 return None
             paid = self._listed_payment(row, WHOLE_LIST)
             return replace(paid, fee=fee_of(_unsigned(row, "fee"), paid.currency))
 
-        return read_each(self._statement(start, end, WHOLE_LIST), read)
+        return read_each(self._rows_since(start, end), read)
 
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]:
         read = partial(self._listed_refund, patience=WHOLE_LIST)
-        return read_each(self._statement(start, end, WHOLE_LIST), read)
+        return read_each(self._rows_since(start, end), read)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         seen: set[str] = set()
@@ -194,7 +205,7 @@ class Wave(Adapter):
                 raise Unreadable("Wave's statement has a payout that its look-up lacks")
             return payouts
 
-        for payouts in read_each(self._statement(start, end, WHOLE_LIST), read):
+        for payouts in read_each(self._rows_since(start, end), read):
             yield from (payout for payout in payouts if payout.id not in seen)
             seen.update(payout.id for payout in payouts)
 
@@ -208,6 +219,12 @@ class Wave(Adapter):
         if paid := retried(partial(self.read_payment, session_id), patience):
             return paid
         raise Unreadable("Wave's statement has a payment that its session lacks")
+
+    def _rows_since(self, start: datetime, end: datetime) -> Iterator[Document]:
+        """Each row costs a look-up, and a day's statement begins at midnight."""
+        since = start.replace(microsecond=0)
+        rows = self._statement(start, end, WHOLE_LIST)
+        return (row for row in rows if (row.time("timestamp") or since) >= since)
 
     def _statement(self, start: datetime, end: datetime, patience: Patience) -> Iterator[Document]:
         """Newest day first: should the list break off, earlier runs have seen the older days."""

@@ -12,6 +12,7 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.owners import order_named_in, seller_named_in
 
 _PAYOUT_STATUSES: dict[str, TransferStatus] = {
     "succeeded": "succeeded",
@@ -33,6 +34,7 @@ def payment(session: Document) -> PaymentFact | None:
         asked=amount,
         received=amount,
         currency=currency,
+        order_id=order_named_in(session.label("success_url")),
         occurred_at=session.time("when_completed"),
     )
 
@@ -83,6 +85,7 @@ def payout(row: Document) -> PayoutFact:
         amount=minor_units(row.number("receive_amount"), currency),
         currency=currency,
         destination={"mobile": row.required("mobile")},
+        seller_prefix=seller_named_in(row.prose("payment_reason")),
         fee=fee_of(row.optional_number("fee"), currency),
         failure_code=(cause or word) if status == "failed" else "",
         occurred_at=row.time("timestamp"),

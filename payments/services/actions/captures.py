@@ -2,23 +2,21 @@
 
 from django.db import transaction
 
-from payments.models import Order, Payment, Transfer
+from payments.models import Order, Payment
 from payments.providers.requests import CancelAuthorization, Capture
 from payments.services.actions.orders import refuse_if_paid
-from payments.services.apply import book_anew
 from payments.services.base.errors import Invalid, Refusal, payment_in_progress
 from payments.services.base.locks import lock_order
 from payments.services.intents import operations, outgoing
-from payments.states import OrderStatus, PaymentStatus
+from payments.states import OrderStatus
 
 
 @transaction.atomic(savepoint=False)
 def capture_order(order_id: str, amount: int | None = None) -> Order:
     order = lock_order(order_id)
-    refuse_if_paid(order)
-    if order.status == OrderStatus.OPEN and (captured := _captured_without_us(order, amount)):
-        book_anew(captured, order, Payment.Role.KEPT, "api")
+    if _was_captured_without_us(order, amount):
         return order
+    refuse_if_paid(order)
     if order.status != OrderStatus.AUTHORIZED:
         raise Refusal("order_not_payable", f"The order is {order.status}: nothing is authorised.")
     amount = amount or order.amount
@@ -41,23 +39,10 @@ def capture_order(order_id: str, amount: int | None = None) -> Order:
     return order
 
 
-def _captured_without_us(order: Order, amount: int | None) -> Payment | None:
-    """A part that was captured before a database restore, or in the provider's dashboard."""
-    if order.capture != "manual" or not amount or amount > order.amount or order.splits.exists():
-        return None
-    parts = order.payments.filter(
-        role=Payment.Role.MISMATCH,
-        status=PaymentStatus.SUCCEEDED,
-        amount=amount,
-        currency=order.currency,
-    )
-    return next((payment for payment in parts if not _was_given_back(payment)), None)
-
-
-def _was_given_back(payment: Payment) -> bool:
-    """A forgotten refund does not count: the shop asked for it once the order was paid."""
-    refunds = payment.refunds.filter(reserved=True).exclude(doubt=Transfer.Doubt.FORGOTTEN)
-    return refunds.exists() or payment.disputes.filter(reserved=True).exists()
+def _was_captured_without_us(order: Order, amount: int | None) -> bool:
+    """Whether this very part was captured before a database restore, or in a dashboard."""
+    is_part = order.amount_paid == amount != order.amount
+    return is_part and not order.operations.filter(kind=Capture.kind).exists()
 
 
 def cancel_authorized_order(order: Order) -> None:

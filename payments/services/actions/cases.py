@@ -20,6 +20,8 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
     if case.order_id:
         # Or a refund could fail between the check and the closing, and find this case still open.
         lock_order(case.order_id)
+    if case.kind == Case.Kind.RESTORE and case.closed_at is None:
+        raise Refusal("recovery_under_way", "This case closes when finance ends the recovery.")
     if _holds_money(case):
         raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
     if _customer_is_owed(case):

@@ -13,13 +13,11 @@ from datetime import timedelta
 
 from django.db import transaction
 
-from payments.models import Attempt, Order, Payment
-from payments.providers.facts import PaymentFact
+from payments.models import Attempt, Order
 from payments.providers.interface import Unavailable
-from payments.providers.registry import get_provider
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import require_payable
-from payments.services.apply import Observation, apply_fact
+from payments.services.apply import claim_found_payments
 from payments.services.base import clock
 from payments.services.base.errors import (
     Invalid,
@@ -31,7 +29,7 @@ from payments.services.base.locks import lock_order
 from payments.services.dispatch import send_operation, wait_for_reply
 from payments.services.intents import attempts, limits
 from payments.services.sync import fetch_attempt
-from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
+from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus
 
 _SOURCE = "checkout"
 # Not every provider says when its links lapse, so an old one is replaced rather than shown.
@@ -39,8 +37,6 @@ _LINK_LIFE = timedelta(hours=24)
 # One request goes on trying for this long, and this often, before it answers "retry".
 _PATIENCE_SECONDS = 3
 _SENDS = 3
-# How far ahead of our own count a restored database is searched for a forgotten attempt.
-_FORGOTTEN_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -64,11 +60,9 @@ def begin_checkout(
 ) -> Checkout:
     order = lock_order(order_id)
     # First, because an order that has expired since may have been paid in time.
-    if order.status == OrderStatus.OPEN and _recover_forgotten_payments(order):
-        order = lock_order(order_id)
-        if order.status != OrderStatus.OPEN:
-            # The finisher refuses it. A refusal here would undo the recovery.
-            return Checkout(order.id, provider, flow, first=attempts.next_number(order))
+    if claim_found_payments(order, _SOURCE) and order.status != OrderStatus.OPEN:
+        # The finisher refuses it. A refusal here would undo the claim.
+        return Checkout(order.id, provider, flow, first=attempts.next_number(order))
     require_payable(order)
     if amount not in (None, order.amount):
         raise Refusal("amount_mismatch", f"The order is for {order.amount}, not {amount}.")
@@ -169,28 +163,3 @@ def _fill_in(order: Order, customer: Mapping[str, str]) -> None:
     for field, value in missing.items():
         setattr(order, field, value)
     order.save(update_fields=missing)
-
-
-def _recover_forgotten_payments(order: Order) -> bool:
-    """After a database restore, reconciliation may have found that this order is paid already."""
-    first = attempts.next_number(order)
-    numbers = range(first, first + _FORGOTTEN_ATTEMPTS)
-    markers = {str(attempts.marker_for(order, n)): n for n in numbers}
-    found = Payment.objects.filter(
-        role=Payment.Role.UNMATCHED, marker__in=markers, status=PaymentStatus.SUCCEEDED
-    ).order_by("occurred_at")
-    for payment in found:
-        if not order.attempts.filter(number=(taken := markers[payment.marker])).exists():
-            attempts.add_attempt(
-                order, taken, payment.provider, "hosted", status=AttemptStatus.CLOSED
-            )
-        fact = PaymentFact(
-            id=payment.provider_id,
-            marker=payment.marker,
-            status="succeeded",
-            asked=payment.amount,
-            received=payment.amount,
-            currency=payment.currency,
-        )
-        apply_fact(fact, Observation(get_provider(payment.provider), clock.now(), _SOURCE))
-    return bool(found)

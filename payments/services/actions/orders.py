@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 from django.db import transaction
 
 from payments.models import Merchant, Order, Seller, Split
+from payments.services.apply import claim_found_payments, pay_automatically
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.base.installation import is_paused
 from payments.services.base.locks import lock_order
+from payments.services.base.signs import is_recovering
 from payments.services.intents import limits
-from payments.services.intents.automatic_payouts import pay_automatically
 from payments.services.splits import commission_on, release_share, restate_shares
 from payments.states import PAID, OrderStatus
 
@@ -65,17 +65,18 @@ def create_order(
         defaults={"id": order_id, "request_digest": digest, **terms},
     )
     if created:
-        _check_and_split(order, parts)
+        _split(order, parts)
+        # It may be the repeat of an order that a database restore made us forget.
+        is_paid = claim_found_payments(order, "api")
+        expired = expires_at is not None and expires_at <= order.created_at
+        if expired and not is_paid and not is_recovering():
+            raise Invalid("expires_at", "It is in the past.")
     else:
         references.require_same_request(order, digest)
     return order, created
 
 
-def _check_and_split(order: Order, parts: Mapping[Seller, int]) -> None:
-    """Checks that depend on the moment, which must not refuse the repeat of an accepted order."""
-    # Under a pause, it may be the repeat of an order that a database restore made us forget.
-    if order.expires_at and order.expires_at <= order.created_at and not is_paused():
-        raise Invalid("expires_at", "It is in the past.")
+def _split(order: Order, parts: Mapping[Seller, int]) -> None:
     for seller in parts:
         limits.check_payout_currency(seller.provider, order.currency)
     splits = [

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from payments.models import Payout, Seller, Transfer
 from payments.reasons import Failure
+from payments.services.apply import give_payout
 from payments.services.base import references
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
 from payments.services.base.errors import Refusal
@@ -72,7 +73,7 @@ def _pay(
     payouts = Payout.objects.select_for_update(no_key=True)
     if existing := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
         if existing.currency == currency and (automatic or existing.amount == amount):
-            outgoing.reclaim_payout(existing, seller, reference=reference, **fields)
+            give_payout(existing, seller, reference=reference, **fields)
         references.require_same_request(existing, digest)
         return existing, False
 

@@ -4,22 +4,20 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from payments.models import Case, Dispute, Order, Payment, Refund, Transfer
-from payments.money import apportion
+from payments.models import Order, Payment, Refund, Transfer
 from payments.reasons import Failure
 from payments.services.actions.orders import Part, resolve_parts
-from payments.services.apply import change_refund, restate_payment
+from payments.services.apply import change_refund, give_refund, restate_payment
 from payments.services.base import references
 from payments.services.base.cases import FAILURE_CASES, close_cases
-from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.errors import Invalid, Refusal, too_much
 from payments.services.base.locks import lock_name, lock_order, lock_payment
 from payments.services.dispatch import foresee_wait
 from payments.services.intents import limits, outgoing
 from payments.services.splits import (
     claw_back,
+    parts_of_refund,
     refundable,
-    remainders,
-    unnamed_repayments,
 )
 from payments.states import PaymentStatus, TransferStatus
 
@@ -47,12 +45,20 @@ def refund_order(
         if payment and existing.origin == Transfer.Origin.FOUND:
             same = existing.payment_id == payment.id and amount in (None, existing.amount)
             if same and not external:
-                existing.payment, existing.reason = payment, reason
-                _reclaim(existing, reference, digest, named, source)
+                existing.payment = payment
+                give_refund(
+                    existing,
+                    named,
+                    source,
+                    reference=reference,
+                    request_digest=digest,
+                    origin=Transfer.Origin.REQUESTED,
+                    reason=reason,
+                )
         references.require_same_request(existing, digest)
         return existing, False
     if payment is None:
-        raise _too_much(f"The order is {order.status}, so there is nothing to refund.")
+        raise too_much(f"The order is {order.status}, so there is nothing to refund.")
     origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
     refund = _reserve(
         payment,
@@ -123,15 +129,12 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     automatic = refund.origin == Transfer.Origin.AUTOMATIC
     origin = Transfer.Origin.AUTOMATIC if automatic else Transfer.Origin.REQUESTED
     refund_id = outgoing.refund_id(payment.order.merchant, reference)
+    fields = {"reason": refund.reason, "request_digest": digest, "retry_of": refund}
     if forgotten := payment.refunds.filter(id=refund_id).first():
-        forgotten.retry_of, forgotten.reason = refund, refund.reason
-        _reclaim(forgotten, reference, digest, named, source, origin)
-        successor = forgotten
-    else:
-        fields = {"reason": refund.reason, "request_digest": digest, "retry_of": refund}
-        successor = _reserve(
-            payment, payment.order, reference, refund.amount, named, source, origin, **fields
-        )
+        give_refund(forgotten, named, source, reference=reference, origin=origin, **fields)
+    successor = forgotten or _reserve(
+        payment, payment.order, reference, refund.amount, named, source, origin, **fields
+    )
     close_cases(refund.id, *FAILURE_CASES, resolution=f"Retried as {successor.id}.", by=source)
     return successor, forgotten is None
 
@@ -158,8 +161,8 @@ def _reserve(
         raise Invalid("amount", "Give it along with `splits`: without it, all is refunded.")
     amount = amount or left
     if not 0 < amount <= left:
-        raise _too_much(f"{max(left, 0)} is left to refund; pending refunds and disputes count.")
-    parts = _whose(payment, order, amount, left, named)
+        raise too_much(f"{max(left, 0)} is left to refund; pending refunds and disputes count.")
+    parts = parts_of_refund(payment, order, amount, left, named)
     if not external:
         limits.check_refund(payment, amount)
     refund = outgoing.add_refund(payment, order, reference, amount, source, origin=origin, **fields)
@@ -170,58 +173,3 @@ def _reserve(
         restate_payment(payment, source)
         foresee_wait(refund)
     return refund
-
-
-def _whose(
-    payment: Payment, order: Order, amount: int, left: int, named: dict[str, int] | None
-) -> dict[str, int]:
-    """By seller id, whose share a refund comes from. The rest is the merchant's."""
-    kept = payment.role == Payment.Role.KEPT
-    remaining = {r.split.seller_id: max(r.amount, 0) for r in remainders(order)} if kept else {}
-    own = max(left - sum(remaining.values()), 0)
-    if named is None:
-        if remaining and amount < left:
-            raise Invalid(
-                "splits", "Say whose share a partial refund comes from; [] is the merchant's own."
-            )
-        return dict(zip(remaining, apportion(amount, [*remaining.values(), own]), strict=False))
-    if sum(named.values()) > amount:
-        raise Invalid("splits", "They add up to more than the refund's amount.")
-    for index, (seller_id, part) in enumerate(named.items()):
-        if seller_id not in remaining:
-            raise Invalid(f"splits.{index}.seller", "This seller has no share of the order.")
-        if part > remaining[seller_id]:
-            raise _too_much(f"{remaining[seller_id]} is left of the share of {seller_id}.")
-    if amount - sum(named.values()) > own:
-        raise _too_much(f"{own} is left of the merchant's own part. Name more in `splits`.")
-    return named
-
-
-def _reclaim(
-    refund: Refund,
-    reference: str,
-    digest: str,
-    named: dict[str, int] | None,
-    source: str,
-    origin: str = Transfer.Origin.REQUESTED,
-) -> None:
-    """The shop asks again for a refund that was sent before a database restore, and found."""
-    payment = refund.payment
-    provisional = unnamed_repayments(payment)
-    refund.reference, refund.request_digest = reference, digest
-    refund.origin = origin
-    refund.save()
-    rebook: list[Refund | Dispute] = []
-    if named is not None and refund.reserved and payment.order:
-        # Other forgotten refunds were divided by guess too, and must not crowd this one out.
-        for row in provisional:
-            row.clawbacks.all().delete()
-        left = refundable(payment) + sum(row.amount for row in provisional)
-        claw_back(refund, _whose(payment, payment.order, refund.amount, left, named))
-        rebook = [refund, *provisional]
-    restate_payment(payment, source, also_rebook=rebook)
-    close_cases(refund.id, Case.Kind.UNMATCHED, resolution=f"It is refund {reference}.")
-
-
-def _too_much(detail: str) -> Refusal:
-    return Refusal("amount_exceeds_refundable", detail)

@@ -7,13 +7,14 @@ from django.db import transaction
 from django.db.models.functions import Least
 
 from payments.models import Merchant, Operation, Seller
-from payments.services.actions import pause
+from payments.reasons import WaitingFor
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid
 from payments.services.base.events import record_event
 from payments.services.base.history import note
 from payments.services.base.installation import is_paused, require_enabled
 from payments.services.base.locks import lock_seller
+from payments.services.intents import operations
 
 
 def create_seller(
@@ -75,9 +76,9 @@ def update_seller(
         seller.balances.update(automatic=Least("automatic", 0), due_for=None)
     calls = Operation.objects.filter(payout__seller=seller)
     if seller.payouts == Seller.Payouts.PAUSED:
-        pause.hold(calls)
+        operations.hold(calls, WaitingFor.PAUSE)
     elif not is_paused():
-        pause.release(calls)
+        operations.release(calls, WaitingFor.PAUSE)
     return seller
 
 

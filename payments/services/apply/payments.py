@@ -1,31 +1,26 @@
-"""Applying a customer's money: the order is paid once, and anything more is a surplus."""
+"""Applying what a provider shows of a customer's money."""
 
 from collections.abc import Sequence
 
-from idempotency.subjects import invalidate
-from payments.models import Attempt, Case, Dispute, Order, Payment, Refund, Split, Transfer
-from payments.money import format_amount
+from payments.models import Attempt, Case, Order, Payment, Refund
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.requests import CancelAuthorization, Capture, StartPayment
+from payments.services.apply import found, orders
 from payments.services.apply.disputes import apply_dispute
 from payments.services.apply.observation import Observation, find_attempt
 from payments.services.apply.refunds import apply_refund
-from payments.services.apply.repayments import note_mark, restate_payment
+from payments.services.apply.repayments import note_mark
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
-from payments.services.base.events import record_event
-from payments.services.base.history import move, note_status
+from payments.services.base.history import move
 from payments.services.base.locks import lock_name, lock_order
-from payments.services.intents import attempts, operations, outgoing
-from payments.services.intents.automatic_payouts import pay_automatically
-from payments.services.ledger import book_fee, book_payment, reverse_payment
-from payments.services.splits import restate_shares
+from payments.services.intents import operations, outgoing
+from payments.services.ledger import book_fee
 from payments.states import (
     AttemptStatus,
     OperationStatus,
     OrderStatus,
     PaymentStatus,
-    TransferStatus,
 )
 
 Role = Payment.Role
@@ -42,6 +37,8 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
 
     known = Payment.objects.filter(id=payment_id)
     order_id = attempt.order_id if attempt else known.values_list("order_id", flat=True).first()
+    if order_id is None and (named := found.order_named_by(fact)):
+        order_id = named.id
     order = lock_order(order_id) if order_id else None
     lock_name(payment_id)
     payment = known.select_for_update(no_key=True).first()
@@ -57,9 +54,13 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
         if fact.status == "canceled":
             return
         payment = _record(payment_id, fact, order, seen, returned=returned)
+        if fact.marker and attempt is None:
+            found.note_forgotten(payment.id, fact.occurred_at)
+        if order and attempt is None:
+            found.restore_attempt(order, payment)
     else:
         if payment.order_id is None and order and payment.status != PaymentStatus.CANCELED:
-            _match_late(payment, order, seen.source)
+            orders.claim(payment, order, seen.source)
         if order and payment.order_id == order.id:
             payment.order = order
         _follow_authorization(payment, fact, seen, returned=returned)
@@ -68,13 +69,12 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
         book_fee(payment, fact.fee, fact.occurred_at)
     if attempt and order:
         _mark_paid(order.attempts.get(id=attempt.id), seen.source)
-    splits = _act_on(payment, order, seen.source) if order and payment.order_id else []
+    splits = orders.act_on(payment, order, seen.source) if order and payment.order_id else []
     if counts_now:
         _apply_repayments(payment, repayments, seen)
-        _pay_shares(splits, payment.currency, seen.source)
+        orders.pay_shares(splits, payment.currency, seen.source)
     elif (fact.touched or payment.unexplained) and seen.is_news_for(payment):
         payment.seen_at = seen.at
-        payment.save(update_fields=["seen_at"])
         note_mark(payment, touched=fact.touched)
 
 
@@ -112,7 +112,7 @@ def _apply_repayments(
     """Record what had gone back of a payment that we see for the first time."""
     by_us = all(isinstance(fact, RefundFact) and fact.marker for fact in repayments)
     if by_us:
-        _return_if_surplus(payment, seen.source)
+        orders.return_if_surplus(payment, seen.source)
     for fact in repayments:
         if isinstance(fact, RefundFact):
             apply_refund(fact, seen)
@@ -120,12 +120,6 @@ def _apply_repayments(
             apply_dispute(fact, seen)
     if repayments:
         close_cases(payment.id, Case.Kind.ATTENTION, resolution="They have been read.")
-
-
-def _pay_shares(splits: Sequence[Split], currency: str, source: str) -> None:
-    for split in splits:
-        if split.released:
-            pay_automatically(split.seller, currency, source)
 
 
 def _record(
@@ -146,53 +140,12 @@ def _record(
         seen_at=seen.at,
         due_at=seen.at + clock.back_off(0) if authorized else None,
     )
-    payment.role = _role(payment, order, returned=returned)
+    payment.role = orders.role_of(payment, order, returned=returned)
+    if order and order.capture == "manual" and fact.asked != order.amount:
+        payment.role = Role.MISMATCH
     payment.save(force_insert=True)
-    _enter(payment, seen.source)
+    orders.enter(payment, seen.source)
     return payment
-
-
-def _match_late(payment: Payment, order: Order, source: str) -> None:
-    """Money found after a database restore has met its attempt again."""
-    refund_id = outgoing.surplus_refund_id(order.merchant, payment.id)
-    returned = payment.refunds.filter(id=refund_id).update(
-        reference=outgoing.surplus_reference(payment.id), origin=Transfer.Origin.AUTOMATIC
-    )
-    close_cases(refund_id, Case.Kind.UNMATCHED, resolution="It returned a surplus.")
-    book_anew(payment, order, _role(payment, order, returned=bool(returned)), source)
-
-
-def book_anew(payment: Payment, order: Order, role: Role, source: str) -> None:
-    """Give a locked payment, which has paid for nothing so far, another role."""
-    reverse_payment(payment)
-    payment.order, payment.role = order, role
-    payment.save()
-    kinds = (Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
-    close_cases(payment.id, *kinds, resolution=f"Matched to {order.reference}.")
-    _enter(payment, source)
-
-    # The shop was told nothing of those that were no merchant's.
-    untold = list(payment.refunds.filter(merchant=None))
-    payment.refunds.update(order=order, merchant=order.merchant)
-    repayments: list[Refund | Dispute] = [*payment.refunds.all(), *payment.disputes.all()]
-    splits = _act_on(payment, order, source)
-    if repayments:
-        restate_payment(payment, source, also_rebook=repayments)
-    else:
-        _return_if_surplus(payment, source)
-    _pay_shares(splits, payment.currency, source)
-    for refund in untold:
-        refund.order, refund.merchant = order, order.merchant
-        if refund.status_for_shop != TransferStatus.PENDING:
-            record_event(refund.status, refund, refund.reversals)
-
-
-def _role(payment: Payment, order: Order | None, *, returned: bool) -> Role:
-    if order is None:
-        return Role.UNMATCHED
-    if (payment.amount, payment.currency) != (order.amount, order.currency):
-        return Role.MISMATCH
-    return Role.KEPT if order.status == OrderStatus.OPEN and not returned else Role.SURPLUS
 
 
 def _follow_authorization(
@@ -202,9 +155,7 @@ def _follow_authorization(
         return
     payment.seen_at, payment.due_at = seen.at, None
     if fact.status == "succeeded":
-        captures = payment.operations.filter(kind=Capture.kind)
-        asked_for = {payment.amount, *(capture.parameters["amount"] for capture in captures)}
-        if payment.order and (fact.received not in asked_for or fact.currency != payment.currency):
+        if payment.order and not orders.pays_for(payment.order, fact.received, fact.currency):
             if payment.role == Role.KEPT:
                 move(payment.order, OrderStatus.OPEN, seen.source, "captured for another amount")
             payment.role = Role.MISMATCH
@@ -213,80 +164,17 @@ def _follow_authorization(
             payment.role = Role.SURPLUS
         payment.amount, payment.currency = fact.received, fact.currency
         payment.occurred_at = fact.occurred_at
-    move(payment, fact.status, seen.source, _describe(payment))
+    move(payment, fact.status, seen.source, orders.describe(payment))
     done = Capture.kind if fact.status == "succeeded" else CancelAuthorization.kind
     operations.end(payment.operations.filter(kind=done), OperationStatus.ACCEPTED)
     operations.end(payment.operations.all(), OperationStatus.DROPPED, f"Already {fact.status}.")
     if fact.status == "succeeded":
-        _book(payment, seen.source)
+        orders.book(payment, seen.source)
     else:
         close_cases(payment.id, Case.Kind.SURPLUS, resolution="The authorisation is cancelled.")
-
-
-def _enter(payment: Payment, source: str) -> None:
-    note_status(payment, source, _describe(payment))
-    if payment.status == PaymentStatus.SUCCEEDED:
-        _book(payment, source)
-    elif payment.order and payment.role != Role.KEPT:
-        _open_case(payment)
-        outgoing.cancel_authorization(payment, payment.order)
-
-
-def _book(payment: Payment, source: str) -> None:
-    book_payment(payment)
-    if payment.role != Role.KEPT:
-        _open_case(payment)
-
-
-def _return_if_surplus(payment: Payment, source: str) -> None:
-    if payment.order and (payment.role, payment.status) == (Role.SURPLUS, PaymentStatus.SUCCEEDED):
-        outgoing.add_refund(
-            payment,
-            payment.order,
-            outgoing.surplus_reference(payment.id),
-            payment.amount,
-            source,
-            origin=Transfer.Origin.AUTOMATIC,
-            reason="Surplus payment",
-        )
-
-
-def _open_case(payment: Payment) -> None:
-    kind, meaning = {
-        Role.SURPLUS: (Case.Kind.SURPLUS, "came for an order already paid or cancelled"),
-        Role.MISMATCH: (Case.Kind.WRONG_AMOUNT, "is not what we asked for, and pays nothing"),
-        Role.UNMATCHED: (Case.Kind.UNMATCHED, "belongs to no order that we know"),
-    }[Role(payment.role)]
-    if payment.role == Role.SURPLUS and payment.order and payment.order.status == OrderStatus.OPEN:
-        meaning = "was being returned before we saw it, and pays nothing"
-    open_case(kind, payment.id, f"{_describe(payment)} {meaning}.", order_id=payment.order_id)
-
-
-def _describe(payment: Payment) -> str:
-    amount = format_amount(payment.amount, payment.currency, "en")
-    return f"{amount} at {payment.provider} ({payment.provider_id})"
 
 
 def _mark_paid(attempt: Attempt, source: str) -> None:
     attempt.due_at = None
     if move(attempt, AttemptStatus.SUCCEEDED, source):
         operations.end(attempt.operations.filter(kind=StartPayment.kind), OperationStatus.ACCEPTED)
-
-
-def _act_on(payment: Payment, order: Order, source: str) -> list[Split]:
-    """Let the order follow the one payment that it keeps. Returns the shares that it has earned."""
-    waiting = (OrderStatus.OPEN, OrderStatus.AUTHORIZED)
-    if payment.role != Role.KEPT or order.status not in waiting:
-        return []
-    status = "paid" if payment.status == PaymentStatus.SUCCEEDED else payment.status
-    order.amount_paid = payment.amount if status == "paid" else 0
-    if not move(order, status, source):
-        return []
-    if other := attempts.live_attempt(order):
-        attempts.leave(other, Attempt.Ending.REPLACED, source)
-    splits = restate_shares(order) if status == "paid" else []
-    # An order that has gone back to open can be authorised a second time.
-    record_event(status, order, payment.id if status == "authorized" else "")
-    if status == "canceled":
-        invalidate(order.id)
-    return splits

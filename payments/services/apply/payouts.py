@@ -6,19 +6,20 @@ from datetime import datetime
 from payments.models import Case, Operation, Payout, Seller, Transfer
 from payments.providers.facts import PayoutFact
 from payments.reasons import NEVER_SHOWN, Failure
-from payments.services.apply import transfers
+from payments.services.apply import found, transfers
+from payments.services.apply.automatic_payouts import count_as_paid, supersede
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.events import record_event
 from payments.services.base.history import note_status
-from payments.services.base.locks import lock_name, lock_payout, lock_seller
+from payments.services.base.locks import lock_name, lock_payout
 from payments.services.base.queue import reconsider
 from payments.services.base.references import RESERVED_PREFIX
-from payments.services.intents.automatic_payouts import supersede
+from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
 from payments.services.splits import unsent_payouts
-from payments.states import TransferStatus
+from payments.states import OperationStatus, TransferStatus
 
 
 def apply_payout(fact: PayoutFact, seen: Observation) -> None:
@@ -94,22 +95,45 @@ def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
     payout = lock_payout(payout)
     if payout.provider_id:
         return None
-    if payout.provider != seen.provider.name or not has_terms(payout, fact):
+    same_money = payout.provider == seen.provider.name and transfers.same_amount(payout, fact)
+    if same_money and has_terms(payout, fact):
+        transfers.adopt(payout, fact)
+        return payout
+    if not transfers.is_unsent(payout):
         transfers.contest(payout, fact)
         return None
-    transfers.adopt(payout, fact.id)
-    return payout
+    # We sent it before a restore, on the terms of that time.
+    if same_money:
+        payout.destination = payout.destination | found.account_in(fact.destination)
+        payout.recipient = fact.destination.get("recipient", "")
+        payout.save(update_fields=["destination", "recipient"])
+        transfers.adopt(payout, fact)
+        return payout
+    if payout.origin != Transfer.Origin.AUTOMATIC or not payout.seller:
+        transfers.contest(payout, fact)
+        return None
+    original = _found(fact, seen, payout.seller)
+    found.note_forgotten(original.id, fact.occurred_at)
+    found.give_payout(original, payout.seller, origin=payout.origin, order_id=payout.order_id)
+    count_as_paid(original)
+    _supersede_unsent(payout, seen.source)
+    return original
 
 
-def _found(fact: PayoutFact, seen: Observation) -> Payout:
+def _supersede_unsent(payout: Payout, source: str) -> None:
+    operations.end(payout.operations.all(), OperationStatus.DROPPED, Failure.SUPERSEDED)
+    change_payout(payout, TransferStatus.FAILED, source, failure_code=Failure.SUPERSEDED)
+
+
+def _found(fact: PayoutFact, seen: Observation, seller: Seller | None = None) -> Payout:
     """Record a payout that we did not ask for, or that a database restore made us forget.
 
-    Where its destination is one seller's, it counts against that seller's balance: that money
-    must not be paid a second time under another reference.
+    Where its seller can be told, it counts against that seller's balance: that money must
+    not be paid a second time under another reference.
     """
     forgotten = fact.marker and not Payout.objects.filter(id=Payout.id_for(fact.marker)).exists()
     payout_id = Payout.id_for(fact.marker) if forgotten else seen.row_id(Payout, fact.id)
-    seller = _seller_at(seen.provider.name, fact.destination)
+    seller = seller or found.seller_paid_by(fact, seen.provider.name)
     payout = Payout.objects.create(
         id=payout_id,
         merchant=seller.merchant if seller else None,
@@ -120,7 +144,7 @@ def _found(fact: PayoutFact, seen: Observation) -> Payout:
         provider_id=fact.id,
         amount=fact.amount,
         currency=fact.currency,
-        destination=_account(fact.destination),
+        destination=found.account_in(fact.destination),
         recipient=fact.destination.get("recipient", ""),
         doubt=Transfer.Doubt.FORGOTTEN if forgotten else "",
         surfaced_at=clock.now(),
@@ -132,22 +156,17 @@ def _found(fact: PayoutFact, seen: Observation) -> Payout:
             f"{transfers.describe(payout)} ({fact.id}) matches no request of ours, and {whose}."
         )
         open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=payout.doubt)
+    if forgotten:
+        found.note_forgotten(payout.id, fact.occurred_at)
+    if forgotten and seller:
+        _supersede_predecessor(payout, seller, seen.source)
+        payout.refresh_from_db()
     return payout
 
 
-def _account(reported: Mapping[str, str]) -> dict[str, str]:
-    return {k: v for k, v in reported.items() if k not in ("recipient", "wallet_ending")}
-
-
-def _seller_at(provider: str, reported: Mapping[str, str]) -> Seller | None:
-    sellers = Seller.objects.filter(provider=provider)
-    account = _account(reported)
-    # A provider that masks the number tells only the bank, which anyone may use.
-    if account.keys() - {"bank_code", "type"}:
-        sellers = sellers.filter(destination__contains=account)
-    elif ending := reported.get("wallet_ending"):
-        sellers = sellers.filter(destination__account_number__endswith=ending)
-    else:
-        return None
-    ids = list(sellers.values_list("id", flat=True)[:2])
-    return lock_seller(ids[0]) if len(ids) == 1 else None
+def _supersede_predecessor(successor: Payout, seller: Seller, source: str) -> None:
+    """An automatic payout that is unsent in the backup may have been superseded by this one."""
+    unsent = unsent_payouts(seller.id, successor.currency)
+    for payout in unsent.filter(origin=Transfer.Origin.AUTOMATIC):
+        if outgoing.payout_id(seller.merchant, outgoing.retry_reference(payout.id)) == successor.id:
+            _supersede_unsent(lock_payout(payout), source)

@@ -11,6 +11,7 @@ from payments.providers.facts import RefundFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.services.apply import transfers
 from payments.services.apply.disputes import pair_refund_with_dispute
+from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation, find_payment
 from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
@@ -111,6 +112,7 @@ def _conclude(refund: Refund, source: str, *, tell_staff: bool) -> None:
     if not refund.reserved:
         # The shop is told of its own refunds, and decides. Nobody else would hear of these.
         ours = refund.retry_of_id or refund.reference.startswith(STAFF_PREFIX)
+        ours = ours or refund.failure_code == Failure.LOST_IN_RESTORE
         if tell_staff and ours and refund.failure_code != Failure.WITHDRAWN:
             transfers.report_failure(Case.Kind.FAILED_REFUND, refund)
         # A dispute that this refund stood for counts again, and is read again.
@@ -140,7 +142,7 @@ def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | Non
         transfers.contest(refund, fact)
         return None
     refund.payment = payment
-    transfers.adopt(refund, fact.id)
+    transfers.adopt(refund, fact)
     return refund
 
 
@@ -171,6 +173,8 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
         Case.Kind.UNMATCHED,
         resolution="Its payment is found.",
     )
+    if forgotten:
+        note_forgotten(refund.id, fact.occurred_at)
     is_dispute = pair_refund_with_dispute(refund, fact, seen)
     restate_payment(payment, seen.source)
     if is_dispute:

@@ -54,7 +54,7 @@ def note_mark(payment: Payment, *, touched: bool) -> None:
     if unexplained != payment.unexplained:
         payment.unexplained = unexplained
         payment.due_at = clock.now() + clock.back_off(0) if unexplained else payment.due_at
-        payment.save(update_fields=["unexplained", "due_at"])
+        payment.save(update_fields=["unexplained", "due_at", "seen_at"])
 
 
 def _explains_a_mark(payment: Payment) -> bool:

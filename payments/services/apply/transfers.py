@@ -8,6 +8,7 @@ from payments.models import Case, Payout, Refund, Transfer
 from payments.money import format_amount
 from payments.providers.facts import PayoutFact, RefundFact
 from payments.reasons import NEVER_SHOWN, REPLACED
+from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
 from payments.services.base.cases import FAILURE_CASES, close_cases, open_case
@@ -26,9 +27,17 @@ def same_amount(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> boo
     return (transfer.amount, transfer.currency) == (fact.amount, fact.currency)
 
 
-def adopt(transfer: Refund | Payout, provider_id: str) -> None:
+def is_unsent(transfer: Refund | Payout) -> bool:
+    """Whether, by our records, it is pending and no request for its money has ever left."""
+    sent = transfer.operations.filter(kind__in=operations.MOVES_MONEY, sends__gt=0)
+    return transfer.status == TransferStatus.PENDING and not sent.exists()
+
+
+def adopt(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:
     """The provider's object is ours, so there is nothing left to send."""
-    transfer.provider_id = provider_id
+    if fact.marker and is_unsent(transfer):
+        note_forgotten(transfer.id, fact.occurred_at)
+    transfer.provider_id = fact.id
     transfer.save(update_fields=["provider_id"])
     operations.end(transfer.operations.all(), OperationStatus.ACCEPTED)
 

@@ -34,3 +34,7 @@ def payment_in_progress() -> Refusal:
         "A payment for this order is in progress. Retry with the same Idempotency-Key.",
         retry_after=5,
     )
+
+
+def too_much(detail: str) -> Refusal:
+    return Refusal("amount_exceeds_refundable", detail)

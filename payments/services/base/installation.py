@@ -1,17 +1,26 @@
-"""Our accounts at the providers, and the rule that test and live money never share a database."""
+"""The installation's switches, and the rule that test and live money never share a database."""
 
 from payments.models import Installation
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers, get_provider
 from payments.services.base.errors import Refusal
+from payments.services.base.signs import create_installation, is_recovering
 
 
 def installation() -> Installation:
-    return Installation.objects.get_or_create(id=1)[0]
+    if row := Installation.objects.first():
+        return row
+    create_installation()
+    return Installation.objects.get()
 
 
 def is_paused() -> bool:
     return Installation.objects.filter(paused_at__isnull=False).exists()
+
+
+def holds_expiry() -> bool:
+    """During a recovery, an order that looks open may have been paid in time."""
+    return is_paused() or is_recovering()
 
 
 def mode_conflict(provider: Provider, live: bool | None) -> str:

@@ -67,6 +67,7 @@ class Rules:
 
     lease: timedelta
     is_paused: bool = False
+    is_recovering: bool = False
     can_resend: bool = True
     resend_window: timedelta | None = None  # from the first send; None is for ever
     resend_only_if_absent: bool = False
@@ -119,8 +120,12 @@ def the_payment_covers_the_refund(q: Question) -> Decision | None:
     return Drop(Failure.EXCEEDS_REFUNDABLE) if q.refund and not q.refund.is_covered else None
 
 
-# The rules below come after a pause, which gives the providers' lists time to show that this very
-# transfer went out before a restore.
+# The rules below come after a recovery, which gives the providers' lists time to show that this
+# very transfer went out before a restore.
+def our_records_are_whole(q: Question) -> Decision | None:
+    return Wait(WaitingFor.RECOVERY) if q.position and q.rules.is_recovering else None
+
+
 def outgoing_money_is_not_paused(q: Question) -> Decision | None:
     return Wait(WaitingFor.PAUSE) if q.position and q.rules.is_paused else None
 
@@ -136,6 +141,15 @@ def no_equal_transfer_came_to_light(q: Question) -> Decision | None:
         return None
     duplicate = any(map(q.position.came_to_light, q.position.equals))
     return Drop(Failure.POSSIBLE_DUPLICATE) if duplicate else None
+
+
+def no_later_refund_was_forgotten(q: Question) -> Decision | None:
+    """It was waiting in the backup, and another went out: it was probably refused, and replaced."""
+    if q.refund is None:
+        return None
+    sent = (other.forgotten_since for other in q.refund.others if other.forgotten_since)
+    overtaken = not q.call.may_have_moved and any(at > q.refund.asked_at for at in sent)
+    return Drop(Failure.LOST_IN_RESTORE) if overtaken else None
 
 
 def the_failure_was_not_replaced(q: Question) -> Decision | None:
@@ -209,9 +223,11 @@ RULES: list[Callable[[Question], Decision | None]] = [
     its_key_is_unspent,
     no_other_try_moves,
     the_payment_covers_the_refund,
+    our_records_are_whole,
     outgoing_money_is_not_paused,
     the_seller_is_not_paused,
     no_equal_transfer_came_to_light,
+    no_later_refund_was_forgotten,
     the_failure_was_not_replaced,
     no_equal_refund_may_revive,
     the_kept_payment_is_intact,

@@ -14,6 +14,7 @@ class Outflow:
     is_ours: bool = True  # it was not made in the provider's dashboard
     may_revive: bool = False
     surfaced_at: datetime | None = None  # when it was found, or came back to life
+    forgotten_since: datetime | None = None  # when we sent it, if a restore lost our record of it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,16 +4,18 @@ The caller holds the operation's locks, which are the position's. Cases and hist
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from django.db.models import Q
 
-from payments.models import Operation, Payment, Payout, Refund, Seller, Split, Transfer
+from payments.models import Finding, Operation, Payment, Payout, Refund, Seller, Split, Transfer
 from payments.providers.interface import Resend
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import SendPayout, SendRefund, StartPayment
 from payments.services.base import clock
 from payments.services.base.installation import is_paused
+from payments.services.base.signs import is_recovering
 from payments.services.dispatch.looking import Look, kept_payment_of
 from payments.services.dispatch.policy import Call, Decision, Rules, decide
 from payments.services.dispatch.position import (
@@ -28,7 +30,10 @@ from payments.services.splits import balance_of, unsent_payouts
 from payments.states import DisputeStatus, OperationStatus
 
 
-def decision_on(operation: Operation, look: Look, now: datetime) -> Decision:
+def decision_on(
+    operation: Operation, look: Look, now: datetime, *, recovered: bool = False
+) -> Decision:
+    """With `recovered`, what the decision would be if the recovery, and any pause, had ended."""
     position: Position | None = None
     if operation.refund:
         position = _payment_position(operation.refund, look)
@@ -43,10 +48,14 @@ def decision_on(operation: Operation, look: Look, now: datetime) -> Decision:
         looked_at=look.began_at,
         is_absent=look.searched,
     )
-    return decide(call, position, _rules(operation, sends_money=position is not None), now)
+    rules = _resend_rules(operation)
+    if position and not recovered:
+        recovering = is_recovering(operation.provider)
+        rules = replace(rules, is_paused=is_paused(), is_recovering=recovering)
+    return decide(call, position, rules, now)
 
 
-def _rules(operation: Operation, *, sends_money: bool) -> Rules:
+def _resend_rules(operation: Operation) -> Rules:
     provider = ADAPTERS[operation.provider].rules
     resend = {
         StartPayment.kind: provider.resend_start,
@@ -55,7 +64,6 @@ def _rules(operation: Operation, *, sends_money: bool) -> Rules:
     }.get(operation.kind, Resend())
     return Rules(
         lease=clock.leases(1),
-        is_paused=sends_money and is_paused(),
         can_resend=resend is not None,
         resend_window=resend.window if resend else None,
         resend_only_if_absent=bool(resend and resend.only_if_absent),
@@ -140,6 +148,11 @@ def _taken_back(payout: Payout, unsent: list[Payout], shortfall: int) -> int:
 
 
 def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow, ...]:
+    transfers = list(transfers)
+    forgotten = [each.id for each in transfers if each.doubt == Transfer.Doubt.FORGOTTEN]
+    sent_at = dict(
+        Finding.objects.filter(subject_id__in=forgotten).values_list("subject_id", "occurred_at")
+    )
     return tuple(
         Outflow(
             amount=transfer.amount,
@@ -148,6 +161,7 @@ def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow,
             is_ours=transfer.origin != Transfer.Origin.FOUND or bool(transfer.doubt),
             may_revive=transfer.may_revive,
             surfaced_at=transfer.surfaced_at,
+            forgotten_since=sent_at.get(transfer.id),
         )
         for transfer in transfers
     )

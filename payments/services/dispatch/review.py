@@ -21,6 +21,8 @@ _LOOK_UP_LEASES = 2
 _RESEND_LEASES = 10
 # How long a call may stay unsent before a person is told.
 _UNSENT_LEASES = 60
+# Staff know of these already.
+_HELD = (WaitingFor.PAUSE, WaitingFor.RECOVERY)
 
 
 def review(operation_id: UUID, look: Look) -> None:
@@ -49,6 +51,12 @@ def foresee_wait(transfer: Refund | Payout) -> None:
         _note_wait(operation, decision_on(operation, Look(), clock.now()))
 
 
+def decision_after_recovery(operation: Operation) -> Decision:
+    """What would be decided if the recovery ended now. It takes no lock: it is a forecast."""
+    now = clock.now()
+    return decision_on(operation, Look(now), now, recovered=True)
+
+
 def _note_wait(operation: Operation, decision: Decision) -> None:
     reason = decision.reason if isinstance(decision, Wait) else ""
     if reason != operation.waiting_for:
@@ -59,7 +67,7 @@ def _note_wait(operation: Operation, decision: Decision) -> None:
 def _review_unsent(operation: Operation, age: timedelta) -> None:
     if operation.attempt:
         _give_up_on_link(operation, age)
-    elif age > clock.leases(_UNSENT_LEASES) and operation.waiting_for != WaitingFor.PAUSE:
+    elif age > clock.leases(_UNSENT_LEASES) and operation.waiting_for not in _HELD:
         uncovered = "it may be more than is still owed." if operation.waiting_for else ""
         if cause := uncovered or operation.last_error:
             detail = f"The {operation.kind} cannot be sent: {cause}"

@@ -57,6 +57,7 @@ def start_attempt(order: Order, provider: str, flow: str) -> Attempt:
         email=order.customer_email or stand_in,
         phone=order.customer_phone,
         name=order.customer_name,
+        order=order.id,
     )
     operations.queue(request, attempt, head_start=clock.leases(1))
     return attempt

@@ -9,8 +9,9 @@ from django.db.models.functions import Now
 
 from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
 from payments.providers.requests import CreateRecipient, Request, SendPayout, SendRefund
+from payments.reasons import WaitingFor
 from payments.services.base.cases import close_cases
-from payments.services.base.queue import enqueue
+from payments.services.base.queue import enqueue, reconsider
 from payments.states import UNRESOLVED, OperationStatus
 
 MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
@@ -42,6 +43,25 @@ def queue(
 
 def unresolved(operations: QuerySet[Operation]) -> QuerySet[Operation]:
     return operations.filter(status__in=UNRESOLVED)
+
+
+def outgoing(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    """The unresolved ones of refunds and payouts."""
+    return operations.filter(kind__in=OUTGOING, due_at__isnull=False)
+
+
+def hold(operations: QuerySet[Operation], reason: WaitingFor) -> None:
+    """Show at once what the next decision on each will be."""
+    queued = outgoing(operations).filter(status=OperationStatus.QUEUED)
+    queued.exclude(waiting_for=WaitingFor.RECOVERY).update(waiting_for=reason)
+
+
+def release(operations: QuerySet[Operation], reason: WaitingFor) -> int:
+    """Have each decided again now that this reason has gone. Returns how many are unsent."""
+    waiting = outgoing(operations)
+    waiting.filter(status=OperationStatus.UNKNOWN).update(due_at=Now(), tries=0)
+    waiting.filter(waiting_for=reason).update(waiting_for="")
+    return reconsider(waiting)
 
 
 def is_unsent(operation: Operation) -> bool:

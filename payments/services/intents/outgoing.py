@@ -1,7 +1,6 @@
 """Reserving outgoing money and writing its operation: the only way a refund or payout starts."""
 
 from payments.models import (
-    Case,
     Merchant,
     Operation,
     Order,
@@ -11,7 +10,7 @@ from payments.models import (
     Seller,
     Transfer,
 )
-from payments.providers.facts import Fee
+from payments.providers.owners import seller_tag
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import (
     CancelAuthorization,
@@ -19,13 +18,9 @@ from payments.providers.requests import (
     SendPayout,
     SendRefund,
 )
-from payments.services.base.cases import close_cases
-from payments.services.base.events import record_event
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import operations
-from payments.services.ledger import book_fee, book_payout, reverse_outflow
-from payments.states import TransferStatus
 
 STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
 # How many retries in a row a restored database is searched for.
@@ -128,28 +123,9 @@ def queue_payout(payout: Payout) -> None:
         name=payout.name,
         destination=payout.destination,
         recipient=payout.recipient,
+        seller_tag=seller_tag(payout.seller_id or ""),
     )
     operations.queue(request, payout)
-
-
-def reclaim_payout(payout: Payout, seller: Seller, **fields: object) -> None:
-    """Give back its request to a locked payout that a restore made us forget, and then find."""
-    if payout.origin != Transfer.Origin.FOUND or payout.seller_id not in (None, seller.id):
-        return
-    rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
-    fee, occasion = Fee(payout.fee, payout.fee_currency), payout.reversals
-    if rebook:
-        reverse_outflow(payout)
-    payout.seller, payout.merchant, payout.name = seller, seller.merchant, seller.name
-    for name, value in fields.items():
-        setattr(payout, name, value)
-    payout.save()
-    if rebook:
-        book_payout(payout, None)
-        book_fee(payout, fee, None)
-    close_cases(payout.id, Case.Kind.UNMATCHED, resolution=f"It is payout {payout.reference}.")
-    if payout.status != TransferStatus.PENDING:
-        record_event(payout.status, payout, occasion)
 
 
 def authorization_key(payment: Payment, order: Order, kind: str) -> str:

@@ -2,6 +2,7 @@
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
 from payments.services.splits.balances import balance_of, unsent_payouts
+from payments.services.splits.refunds import parts_of_refund
 from payments.services.splits.shares import (
     claw_back,
     commission_on,
@@ -15,6 +16,7 @@ __all__ = [
     "balance_of",
     "claw_back",
     "commission_on",
+    "parts_of_refund",
     "reallocate",
     "refundable",
     "release_share",

@@ -1,5 +1,6 @@
 """Asking providers how things stand: on a notification, by polling, or by their lists."""
 
+from payments.services.sync.catch_up import read_lists
 from payments.services.sync.fetch import (
     fetch_attempt,
     fetch_disputes,
@@ -20,6 +21,7 @@ from payments.services.sync.reconcile import (
     reconcile_period,
     reconcile_recent_days,
 )
+from payments.services.sync.recovery import findings_of, watch_for_restore
 
 __all__ = [
     "RECENT",
@@ -33,11 +35,14 @@ __all__ = [
     "fetch_payment",
     "fetch_repayments",
     "fetch_transfer",
+    "findings_of",
     "follow_notification",
     "observe",
     "order_id_for",
     "poll_row",
+    "read_lists",
     "reconcile_period",
     "reconcile_recent_days",
     "search_refunds",
+    "watch_for_restore",
 ]

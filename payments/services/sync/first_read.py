@@ -9,7 +9,7 @@ from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.services.apply import Observation, find_attempt, find_payment
 from payments.services.base import clock
-from payments.services.base.installation import is_paused
+from payments.services.base.signs import may_be_forgotten
 from payments.states import PaymentStatus
 
 # Where refunds show only in a statement, a routine look reads no more of it than this.
@@ -25,8 +25,7 @@ def with_repayments(facts: Sequence[PaymentFact], seen: Observation) -> Observat
     """The observation, with the refunds and disputes of those of these payments that are new."""
     repayments: dict[str, list[RefundFact | DisputeFact]] = {}
     for fact in facts:
-        # After a restore, a surplus that we returned must not pay for its order.
-        must_know = fact.touched or (not seen.provider.rules.marks_refunds and is_paused())
+        must_know = fact.touched or _is_from_before_a_restore(fact, seen)
         if (must_know or _is_late(fact, seen)) and _is_about_to_count(fact, seen):
             try:
                 repayments[fact.id] = _read(fact, seen)
@@ -35,6 +34,12 @@ def with_repayments(facts: Sequence[PaymentFact], seen: Observation) -> Observat
                 if must_know:
                     raise
     return replace(seen, repayments=repayments)
+
+
+def _is_from_before_a_restore(fact: PaymentFact, seen: Observation) -> bool:
+    """If so, it may be a surplus that we have returned, which must not pay for its order."""
+    unmarked = not seen.provider.rules.marks_refunds
+    return unmarked and may_be_forgotten(fact.occurred_at or seen.at)
 
 
 def _is_late(fact: PaymentFact, seen: Observation) -> bool:
@@ -47,7 +52,7 @@ def _is_about_to_count(fact: PaymentFact, seen: Observation) -> bool:
         return False
     if known := find_payment(seen.provider.name, fact.id):
         return known.status == PaymentStatus.AUTHORIZED
-    return find_attempt(seen.provider.name, fact.marker) is not None
+    return bool(fact.order_id or find_attempt(seen.provider.name, fact.marker))
 
 
 def _read(fact: PaymentFact, seen: Observation) -> list[RefundFact | DisputeFact]:

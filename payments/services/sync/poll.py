@@ -10,6 +10,7 @@ from payments.logs import logging_ids
 from payments.models import (
     Attempt,
     Case,
+    CatchUp,
     Dispute,
     Merchant,
     Operation,
@@ -20,14 +21,15 @@ from payments.models import (
 )
 from payments.providers.interface import Unavailable
 from payments.providers.registry import ADAPTERS
+from payments.services.apply import due_balances
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.events import number_events
 from payments.services.base.history import order_id_of
-from payments.services.base.installation import is_paused
+from payments.services.base.installation import holds_expiry
 from payments.services.base.queue import enqueue
-from payments.services.intents.automatic_payouts import due_balances
 from payments.services.sync import fetch
+from payments.services.sync.recovery import watch_for_restore
 from payments.states import OrderStatus, PaymentStatus
 
 logger = logging.getLogger(__name__)
@@ -48,6 +50,7 @@ _BATCH = 500
 
 def enqueue_due_work() -> None:
     """Wake a worker for everything that is due. Each task claims its row, so repeats do no harm."""
+    watch_for_restore()
     for task, arguments, queue in due_work():
         enqueue(task, *arguments, queue=queue)
     for merchant in Merchant.objects.all():
@@ -65,9 +68,13 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
             rows = model.objects.filter(**due).order_by("due_at")
             for row_id in rows.values_list("id", flat=True)[:_BATCH]:
                 yield "payments.poll", [kind, row_id], provider
+    for catch_up_id, provider in CatchUp.objects.filter(due_at__lte=Now()).values_list(
+        "id", "provider"
+    ):
+        yield "payments.catch_up", [str(catch_up_id)], provider
     for seller_id, currency in due_balances().values_list("seller_id", "currency")[:_BATCH]:
         yield "payments.pay_balance", [seller_id, currency], "celery"
-    if is_paused():
+    if holds_expiry():
         return
     expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
     for order_id in expired.order_by("expires_at").values_list("id", flat=True)[:_BATCH]:

@@ -17,9 +17,9 @@ from django.db.models import Q, QuerySet
 from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Transfer
 from payments.money import format_amount
 from payments.providers.facts import DisputeFact, PaymentFact, PayoutFact, RefundFact
-from payments.providers.interface import LookUpNotAllowed, Provider, Unavailable
+from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.registry import ADAPTERS, enabled_providers
-from payments.services.apply import Observation, apply_fact
+from payments.services.apply import Observation, apply_fact, find_attempt
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import order_id_of
@@ -59,6 +59,7 @@ class Comparison:
     applied: int = 0
     differences: list[str] = field(default_factory=list)
     not_checked: str = ""  # the first reason why some of it could not be compared
+    is_refused: bool = False  # that reason is one that asking again will not change
 
 
 def reconcile_period(
@@ -66,6 +67,7 @@ def reconcile_period(
     end: datetime,
     providers: Collection[str] = (),
     progress: Callable[[Comparison], None] = lambda comparison: None,
+    link_age: timedelta = LATE_PAYMENT,
 ) -> Iterator[Comparison]:
     """Compare what was made in [start, end), one list after another."""
     for kind, model in _LISTS.items():
@@ -75,7 +77,10 @@ def reconcile_period(
             ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
             # A provider whose key was removed is not checked, and that must be said.
             if providers or name in enabled_providers() or ours.exists():
-                yield _compare(Comparison(name, kind), start, end, progress)
+                comparison = _compare(Comparison(name, kind), start, end, link_age, progress)
+                # Where they may not be read, disputes come by webhook and finance ends them.
+                if not (kind == "disputes" and comparison.is_refused):
+                    yield comparison
 
 
 def reconcile_recent_days() -> None:
@@ -94,7 +99,11 @@ def reconcile_recent_days() -> None:
 
 
 def _compare(
-    comparison: Comparison, start: datetime, end: datetime, progress: Callable[[Comparison], None]
+    comparison: Comparison,
+    start: datetime,
+    end: datetime,
+    link_age: timedelta,
+    progress: Callable[[Comparison], None],
 ) -> Comparison:
     model = _LISTS[comparison.kind]
     rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
@@ -103,7 +112,8 @@ def _compare(
 
     with _noting_failure(comparison):
         seen = fetch.observe(comparison.provider, _SOURCE)
-        for fact in getattr(seen.provider, f"list_{comparison.kind}")(start, end):
+        period = (start, end, link_age) if model is Payment else (start, end)
+        for fact in getattr(seen.provider, f"list_{comparison.kind}")(*period):
             with _noting_failure(comparison, fact.id):
                 known = rows.filter(provider_id=fact.id).exclude(provider_id="")
                 if row := _compare_listed(fact, known, seen, comparison):
@@ -141,7 +151,9 @@ def _noting_failure(comparison: Comparison, name: str = "") -> Iterator[None]:
         if not isinstance(error, Unavailable):
             logger.exception("Could not reconcile %s %s", comparison.provider, comparison.kind)
             reason = f"{type(error).__name__}; the log has the details"
-        comparison.not_checked = comparison.not_checked or (f"{name}: {reason}" if name else reason)
+        if not comparison.not_checked:
+            comparison.not_checked = f"{name}: {reason}" if name else reason
+            comparison.is_refused = not name and isinstance(error, LookUpNotAllowed)
 
 
 def _at_provider(rows: QuerySet[Any]) -> QuerySet[Any]:
@@ -156,6 +168,8 @@ def _compare_listed(
 ) -> Row | None:
     row: Row | None = known.first()
     if row is None:
+        if isinstance(fact, PaymentFact) and _lacks_its_order(fact, seen):
+            fact = seen.provider.read_payment(fact.id) or fact
         if isinstance(fact, RefundFact | DisputeFact):
             fetch.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
         apply_fact(fact, with_repayments([fact], seen) if isinstance(fact, PaymentFact) else seen)
@@ -174,6 +188,12 @@ def _compare_listed(
         _apply(row, fact, seen, comparison)  # the list is all that this provider will show
     _judge(row, _disagreement(row, fact))
     return row
+
+
+def _lacks_its_order(fact: PaymentFact, seen: Observation) -> bool:
+    """A list may leave out the order's name, which a forgotten payment needs."""
+    named = fact.order_id or find_attempt(seen.provider.name, fact.marker)
+    return bool(fact.marker) and not named
 
 
 def _compare_unlisted(row: Row, start: datetime, end: datetime, comparison: Comparison) -> None:

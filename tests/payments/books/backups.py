@@ -1,8 +1,10 @@
 """The steps of docs/restore.md, with a real dump restored into a new database."""
 
+import secrets
 import subprocess
 from urllib.parse import urlsplit
 
+import psycopg
 from django.db import connection
 
 from sandbox.launcher.binaries import find_postgres
@@ -14,6 +16,8 @@ from tests.support import servers
 class Backup:
     def __init__(self, shop, file):
         self.shop, self.file = shop, file
+        shop.may_be_restored = True
+        shop.work()
 
     def take(self):
         url = database_url(servers.FOLDER, connection.settings_dict["NAME"])
@@ -43,6 +47,21 @@ class Backup:
 
     def _run(self, program, *arguments):
         subprocess.run([find_postgres() / program, *arguments], check=True)
+
+
+class Copy(Backup):
+    """A copy made by the server, which is far quicker than a dump, and as much another database."""
+
+    def take(self):
+        self.name, original = f"db_{secrets.token_hex(6)}", connection.settings_dict["NAME"]
+        connection.close()
+        with psycopg.connect(database_url(servers.FOLDER, "postgres"), autocommit=True) as server:
+            server.execute(f"CREATE DATABASE {self.name} TEMPLATE {original}")
+
+    def restore(self):
+        self.shop.webhooks()
+        self.shop.sandbox.forget_keys()
+        use_database(self.name)
 
 
 def use_database(name):

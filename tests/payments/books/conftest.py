@@ -5,9 +5,11 @@ pytest.register_assert_rewrite("tests.payments.books.reading", "tests.payments.b
 
 
 @pytest.fixture
-def backup(shop, tmp_path):
-    from tests.payments.books.backups import Backup, use_database
+def backup(shop, tmp_path, request):
+    """A real dump in the slow tests."""
+    from tests.payments.books.backups import Backup, Copy, use_database
 
     name = connection.settings_dict["NAME"]
-    yield Backup(shop, tmp_path / "payonce.dump")
+    kind = Backup if request.node.get_closest_marker("slow") else Copy
+    yield kind(shop, tmp_path / "payonce.dump")
     use_database(name)

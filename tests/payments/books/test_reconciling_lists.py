@@ -173,7 +173,7 @@ def test_a_payment_that_changed_at_the_provider_has_one_case(shop, monkeypatch, 
     shop.paid_order("paystack")
     paystack = get_provider("paystack")
     changed = replace(paystack.read_payment(str(shop.sandbox.movements()[0]["id"])), **change)
-    monkeypatch.setattr(paystack, "list_payments", lambda start, end: [changed])
+    monkeypatch.setattr(paystack, "list_payments", lambda *period: [changed])
     reconciled()
     monkeypatch.setattr(paystack, "read_payment", lambda name: changed)
     assert theirs in reconciled(status=1)

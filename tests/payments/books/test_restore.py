@@ -8,6 +8,8 @@ from tests.payments.books.test_reconciling import earning_seller, on_each_provid
 from tests.payments.steps import shared
 from tests.support.shop import expect
 
+pytestmark = pytest.mark.slow
+
 
 @on_each_provider
 def test_a_forgotten_payout_is_not_paid_again_nor_taken_for_a_new_one(shop, backup, provider):

@@ -9,6 +9,8 @@ from payments.services.actions import resolutions
 from tests.payments.steps import BY, balance, retry, shared
 from tests.support.shop import expect
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("provider", ["paystack", "flutterwave"])
 @pytest.mark.parametrize("refusals", [1, 2])
@@ -88,7 +90,7 @@ def test_the_surplus_is_not_taken_for_the_payment(shop, backup, step, links_are_
     def repeat():
         expect(shop.checkout(order, "paystack"), 409, "order_already_paid")
 
-    backup.recover(unmatched=links_are_forgotten, then_the_shop=repeat)
+    backup.recover(then_the_shop=repeat)
     assert (shop.read(order)["status"], shop.ledger()) == ("paid", ledger)
     assert (shop.moved("refund"), shop.moved("payout")) == ([25_000], [25_000])
 
@@ -119,7 +121,7 @@ def test_the_repeat_of_a_forgotten_part_capture_pays_the_order(shop, backup):
     capture()
     shop.settle()
     ledger = shop.ledger()
-    backup.recover(unmatched=True, then_the_shop=capture)
+    backup.recover(then_the_shop=capture)
     assert (shop.read(order)["amount_paid"], shop.ledger()) == (20_000, ledger)
     expect(shop.checkout(order), 409, "order_already_paid")
 
@@ -136,7 +138,7 @@ def test_an_order_that_was_paid_in_time_does_not_expire_during_the_restore(shop,
     def repeat():
         expect(shop.checkout(order, "paystack"), 409, "order_already_paid")
 
-    backup.recover(unmatched=True, then_the_shop=repeat)
+    backup.recover(then_the_shop=repeat)
     assert shop.events(order) == ["order.paid"]
 
 

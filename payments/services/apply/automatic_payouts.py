@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet, Sum
 
 from payments.models import Balance, Case, Payout, Seller, Transfer
 from payments.providers.registry import ADAPTERS
+from payments.services.apply.found import give_payout
 from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_seller
 from payments.services.base.references import RESERVED_PREFIX
@@ -45,6 +46,12 @@ def supersede(payout: Payout, source: str) -> None:
         _pay(payout.seller, balance, reference, source, order_id=payout.order_id, retry_of=payout)
 
 
+def count_as_paid(payout: Payout) -> None:
+    """Take a found payout off what is to be paid, just before the one that it was is superseded."""
+    balance = Balance.objects.filter(seller=payout.seller_id, currency=payout.currency)
+    balance.update(automatic=F("automatic") - payout.amount)
+
+
 def _pay(
     seller: Seller,
     balance: Balance,
@@ -58,7 +65,7 @@ def _pay(
     payouts = Payout.objects.select_for_update(no_key=True)
     while earlier := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
         if earlier.origin == Transfer.Origin.FOUND:
-            outgoing.reclaim_payout(earlier, seller, reference=reference, **fields)
+            give_payout(earlier, seller, reference=reference, **fields)
             balance.refresh_from_db(fields=["paid_out"])
             balance.automatic = max(balance.automatic - earlier.amount, 0)
             fields["retry_of"] = None

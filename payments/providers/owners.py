@@ -1,0 +1,22 @@
+"""What we send with a payment or a payout so that, once found, it names its order or seller."""
+
+import re
+
+ORDER_FIELD = "payonce_order"
+# Short, because a payout's text is shown to its recipient, and Wave allows 40 characters.
+_TAG_DIGITS = 12
+
+
+def order_named_in(text: str) -> str:
+    match = re.search(r"\bord_[0-9a-f]{32}\b", text)
+    return match[0] if match else ""
+
+
+def seller_tag(seller_id: str) -> str:
+    return f"PayOnce {seller_id.removeprefix('sel_')[:_TAG_DIGITS]}"
+
+
+def seller_named_in(text: str) -> str:
+    """The start of the seller's id, or ""."""
+    match = re.search(rf"\bPayOnce ([0-9a-f]{{{_TAG_DIGITS}}})\b", text, re.IGNORECASE)
+    return f"sel_{match[1].lower()}" if match else ""

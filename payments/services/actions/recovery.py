@@ -1,0 +1,139 @@
+"""Ending the recovery from a restore, and what a person should see before they do."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.db.models.functions import Now
+
+from payments.models import (
+    CatchUp,
+    Installation,
+    Operation,
+    Payment,
+    Payout,
+    Recovery,
+    Refund,
+    Transfer,
+)
+from payments.providers.registry import enabled_providers
+from payments.reasons import Failure
+from payments.services.base.errors import Refusal
+from payments.services.base.history import note
+from payments.services.dispatch import Drop, Send, decision_after_recovery
+from payments.services.intents import operations
+from payments.services.sync import findings_of, read_lists, watch_for_restore
+from payments.states import OperationStatus
+
+
+@dataclass(frozen=True)
+class FoundMoney:
+    matched: list[Payment | Refund | Payout]
+    to_repeat: list[Payment | Refund | Payout]  # the shop's request for it is still missing
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The refunds and payouts that a recovery holds, by what would become of them if it ended."""
+
+    sent: list[Refund | Payout]
+    recalculated: list[Refund | Payout]  # automatic payouts of which only what is owed would leave
+    not_sent: list[Refund | Payout]
+
+
+def open_recovery() -> Recovery | None:
+    return Recovery.objects.filter(ended_at=None).first()
+
+
+def found_money(recovery: Recovery) -> FoundMoney:
+    ids = findings_of(recovery).values("subject_id")
+    found = FoundMoney([], [])
+    payments = Payment.objects.filter(id__in=ids).order_by("created_at")
+    for payment in payments:
+        (found.matched if payment.order_id else found.to_repeat).append(payment)
+    refunds, payouts = Refund.objects.filter(id__in=ids), Payout.objects.filter(id__in=ids)
+    transfers: list[Refund | Payout] = [
+        *refunds.order_by("created_at"),
+        *payouts.order_by("created_at"),
+    ]
+    for transfer in transfers:
+        is_missing = transfer.origin == Transfer.Origin.FOUND
+        (found.to_repeat if is_missing else found.matched).append(transfer)
+    return found
+
+
+def forecast() -> Forecast:
+    result = Forecast([], [], [])
+    calls = operations.outgoing(Operation.objects.all()).select_related(
+        "refund__payment", "payout__seller"
+    )
+    for operation in calls.order_by("created_at"):
+        transfer = operation.refund or operation.payout
+        if transfer is None or operation.status == OperationStatus.SENDING:
+            continue
+        decision = decision_after_recovery(operation)
+        if decision == Send():
+            result.sent.append(transfer)
+        elif decision == Drop(Failure.SUPERSEDED):
+            result.recalculated.append(transfer)
+        else:
+            result.not_sent.append(transfer)
+    return result
+
+
+def unchecked(recovery: Recovery) -> list[CatchUp]:
+    """The providers of which some list has not been read."""
+    catch_ups = recovery.catch_ups.filter(provider__in=enabled_providers(), is_waived=False)
+    return list(catch_ups.filter(Q(read_at=None) | ~Q(not_checked={})).order_by("provider"))
+
+
+def check_lists_again(recovery: Recovery) -> None:
+    """Read the unchecked lists now. Runs with no transaction open."""
+    for catch_up in unchecked(recovery):
+        read_lists(catch_up.id, even_if_not_due=True)
+    watch_for_restore()
+
+
+def end_recovery(recovery: Recovery, *, by: str, reason: str, waive_lists: bool = False) -> bool:
+    """Let money leave again. False if that still waits for the last reading of the lists."""
+    watch_for_restore()
+    with transaction.atomic():
+        Installation.objects.select_for_update(no_key=True).get()
+        current = Recovery.objects.filter(id=recovery.id, ended_at=None).first()
+        if current is None or current.noticed_at != recovery.noticed_at:
+            raise Refusal("stale_page", "The recovery has ended, or has begun again.")
+        if (missing := unchecked(current)) and not (waive_lists and reason.strip()):
+            names = ", ".join(catch_up.provider for catch_up in missing)
+            raise Refusal("lists_unchecked", f"Some lists have not been checked, at {names}.")
+        for catch_up in missing:
+            _waive(catch_up, by, reason)
+        current.accepted_at = Now()
+        current.save(update_fields=["accepted_at"])
+        note("staff.end_recovery", subject_id=str(current), order_id=None, source=by, detail=reason)
+    return watch_for_restore() is None
+
+
+def _waive(catch_up: CatchUp, by: str, reason: str) -> None:
+    """Nobody can tell whether what waits there left before the restore, so its outcome is unknown.
+
+    It is then sent only where the provider would not act on it twice, and is otherwise a case.
+    """
+    recovery = catch_up.recovery
+    CatchUp.objects.filter(id=catch_up.id).update(is_waived=True)
+    unread = [
+        k
+        for k in operations.MOVES_MONEY
+        if not catch_up.not_checked or f"{k}s" in catch_up.not_checked
+    ]
+    Operation.objects.filter(
+        provider=catch_up.provider, kind__in=unread, status=OperationStatus.QUEUED
+    ).update(
+        status=OperationStatus.UNKNOWN,
+        unanswered=F("unanswered") + 1,
+        first_sent_at=recovery.records_end_at,
+        last_sent_at=recovery.noticed_at,
+        waiting_for="",
+        last_error="It may have been sent before the database was restored.",
+    )
+    detail = f"{catch_up.provider}: {reason}"
+    note("staff.waive_lists", subject_id=str(recovery), order_id=None, source=by, detail=detail)

@@ -1,0 +1,49 @@
+"""Reading one provider's lists for a recovery, from just before our records end."""
+
+from datetime import timedelta
+
+from django.db.models.functions import Now
+
+from payments.models import CatchUp
+from payments.providers.interface import LATE_PAYMENT
+from payments.services.base import clock
+from payments.services.base.queue import enqueue
+from payments.services.sync.reconcile import reconcile_period
+from payments.services.sync.recovery import CLOCK_MARGIN
+
+# A list can lag for longer than money can be kept waiting, so each is read again this much later.
+_READ_AGAIN_AFTER = (timedelta(minutes=5), timedelta(hours=1))
+
+
+def read_lists(catch_up_id: int, *, even_if_not_due: bool = False) -> None:
+    rows = CatchUp.objects.filter(id=catch_up_id)
+    catch_up = (rows if even_if_not_due else rows.filter(due_at__lte=Now())).first()
+    began_at = clock.now()
+    # Made due again first, in case this process dies.
+    turn = began_at + clock.leases(1)
+    if catch_up is None or not rows.filter(due_at=catch_up.due_at).update(due_at=turn):
+        return
+    recovery = catch_up.recovery
+    # After a mere restart, the question is only whether any link or transfer is unknown to us.
+    comparisons = list(
+        reconcile_period(
+            recovery.records_end_at - CLOCK_MARGIN,
+            began_at + CLOCK_MARGIN,
+            [catch_up.provider],
+            link_age=LATE_PAYMENT if recovery.is_restore else timedelta(0),
+        )
+    )
+    failures = [each for each in comparisons if each.not_checked]
+    not_checked = {each.kind: each.not_checked for each in failures}
+    # If the restore was confirmed meanwhile, this reading was too short.
+    current = rows.filter(recovery__is_restore=recovery.is_restore)
+    if any(not each.is_refused for each in failures):
+        longest = clock.back_off(99) if recovery.ended_at else clock.leases(1)
+        wait = min(clock.back_off(catch_up.tries), longest)
+        current.update(not_checked=not_checked, tries=catch_up.tries + 1, due_at=Now() + wait)
+        return
+    later = [recovery.lists_whole_at, *(recovery.noticed_at + gap for gap in _READ_AGAIN_AFTER)]
+    due_at = min((moment for moment in later if moment > began_at), default=None)
+    current.update(not_checked=not_checked, tries=0, read_at=began_at, due_at=due_at)
+    # Money is waiting, so the recovery does not wait for the next sweep.
+    enqueue("payments.sweep")

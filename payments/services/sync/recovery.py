@@ -1,0 +1,151 @@
+"""Recovery: from a sign that the database may have gone back, until money may leave again.
+
+The providers' lists show whether it did go back. If they show nothing forgotten, and no sign proves
+a restore, the recovery ends by itself. Otherwise a person ends it.
+"""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from redis import RedisError
+
+from payments.broker import redis_client
+from payments.models import Case, Finding, Installation, Operation, Recovery
+from payments.providers.registry import enabled_providers
+from payments.reasons import WaitingFor
+from payments.services.base.cases import close_cases, open_case
+from payments.services.base.history import note
+from payments.services.base.installation import installation
+from payments.services.base.signs import Reading, read_signs
+from payments.services.intents import operations
+
+Sign = Recovery.Sign
+
+# Between a provider's clock and ours.
+CLOCK_MARGIN = timedelta(minutes=5)
+# After a restart, the lists of a provider that is down hold the others' money no longer than this.
+_PATIENCE_WITH_OTHERS = timedelta(seconds=10)
+# Forgotten money that comes to light this long after a recovery has ended by itself reopens it.
+_WATCHED_FOR = timedelta(days=2)
+
+
+def watch_for_restore() -> Recovery | None:
+    """Write the heartbeat, and take any recovery a step further. Returns the one that is open."""
+    installation()
+    # Before the row is read, or another process's newer heartbeat would look like a lost one.
+    witnessed = _witnessed_heartbeat()
+    with transaction.atomic():
+        Installation.objects.select_for_update(no_key=True).get()
+        reading = read_signs()
+        lost_writes = witnessed and reading.heartbeat_at and witnessed > reading.heartbeat_at
+        if sign := Sign.WENT_BACK if lost_writes else reading.sign:
+            _begin(sign, reading)
+        heartbeat_at = max(filter(None, (reading.now, reading.heartbeat_at, witnessed)))
+        Installation.objects.update(
+            lineage=reading.lineage, server_started_at=reading.started_at, heartbeat_at=heartbeat_at
+        )
+        recovery = Recovery.objects.order_by("id").last()
+        if recovery:
+            _advance(recovery, reading.now)
+    with suppress(RedisError):
+        redis_client().set(_witness_key(reading), heartbeat_at.isoformat(), ex=_WATCHED_FOR)
+    return recovery if recovery and not recovery.ended_at else None
+
+
+def findings_of(recovery: Recovery) -> QuerySet[Finding]:
+    """Another system on the same account may use markers like ours, so the time must fit too."""
+    period = (recovery.records_end_at - CLOCK_MARGIN, recovery.noticed_at + CLOCK_MARGIN)
+    earlier = Recovery.objects.filter(id__lt=recovery.id, is_restore=True).order_by("id").last()
+    dealt_with = earlier.ended_at if earlier else None
+    since = max(filter(None, (recovery.records_end_at, dealt_with)))
+    return Finding.objects.filter(occurred_at__range=period, created_at__gte=since)
+
+
+def _witnessed_heartbeat() -> datetime | None:
+    """Redis is not restored with PostgreSQL. If it has survived, it knows of later heartbeats."""
+    with suppress(RedisError):
+        if isinstance(text := redis_client().get(_witness_key(read_signs())), bytes):
+            return datetime.fromisoformat(text.decode())
+    return None
+
+
+def _witness_key(reading: Reading) -> str:
+    return f"payonce:heartbeat:{reading.lineage}"
+
+
+def _begin(sign: Recovery.Sign, reading: Reading) -> None:
+    """A sign that comes during a recovery starts its catch-up again."""
+    # Whatever a restarted server has forgotten happened before it started.
+    latest_loss = reading.started_at if sign == Sign.RESTART else reading.now
+    recovery = Recovery.objects.filter(ended_at=None).first() or Recovery(
+        sign=sign, records_end_at=reading.heartbeat_at or reading.now
+    )
+    recovery.noticed_at, recovery.accepted_at = reading.now, None
+    recovery.lists_whole_at = latest_loss + timedelta(seconds=settings.PAYONCE_LIST_LAG_SECONDS)
+    recovery.save()
+    recovery.catch_ups.all().delete()
+    for provider in enabled_providers():
+        recovery.catch_ups.create(provider=provider, due_at=reading.now)
+    _note(recovery, "began")
+    operations.hold(Operation.objects.all(), WaitingFor.RECOVERY)
+    if sign in (Sign.OTHER_DATABASE, Sign.WENT_BACK):
+        _confirm(recovery, reading.now)
+
+
+def _advance(recovery: Recovery, now: datetime) -> None:
+    if recovery.ended_at and (recovery.is_restore or now - recovery.ended_at > _WATCHED_FOR):
+        return
+    findings = findings_of(recovery)
+    if not recovery.is_restore and findings.exists():
+        _confirm(recovery, now)
+    elif recovery.accepted_at and findings.filter(created_at__gt=recovery.accepted_at).exists():
+        recovery.accepted_at = None
+        recovery.save(update_fields=["accepted_at"])
+        _note(recovery, "found_more")
+    if recovery.ended_at or (recovery.is_restore and not recovery.accepted_at):
+        return
+
+    catch_ups = list(recovery.catch_ups.filter(provider__in=enabled_providers(), is_waived=False))
+    done = [each for each in catch_ups if each.read_at and each.read_at >= recovery.lists_whole_at]
+    if len(done) == len(catch_ups):
+        _end(recovery, now)
+    elif not recovery.is_restore:
+        for each in done:
+            if not each.is_cleared and each.read_at and now >= each.read_at + _PATIENCE_WITH_OTHERS:
+                recovery.catch_ups.filter(id=each.id).update(is_cleared=True)
+                _release(Operation.objects.filter(provider=each.provider))
+
+
+def _confirm(recovery: Recovery, now: datetime) -> None:
+    """Records are lost, so a person must look."""
+    recovery.is_restore, recovery.accepted_at, recovery.ended_at = True, None, None
+    recovery.save()
+    # A full reading also finds the payments of links that are older than the backup.
+    recovery.catch_ups.update(due_at=now, read_at=None, is_cleared=False, is_waived=False)
+    operations.hold(Operation.objects.all(), WaitingFor.RECOVERY)
+    detail = (
+        "The database has been restored, and may have forgotten what happened after "
+        f"{recovery.records_end_at:%Y-%m-%d %H:%M} UTC. No refund or payout leaves, and no order "
+        "expires, until finance ends the recovery."
+    )
+    if open_case(Case.Kind.RESTORE, str(recovery), detail, order_id=None):
+        _note(recovery, "confirmed")
+
+
+def _end(recovery: Recovery, now: datetime) -> None:
+    recovery.ended_at = now
+    recovery.save(update_fields=["ended_at"])
+    _note(recovery, "ended")
+    close_cases(str(recovery), Case.Kind.RESTORE, resolution="The recovery has ended.")
+    _release(Operation.objects.all())
+
+
+def _release(calls: QuerySet[Operation]) -> None:
+    operations.release(calls, WaitingFor.RECOVERY)
+
+
+def _note(recovery: Recovery, what: str) -> None:
+    note(f"recovery.{what}", subject_id=str(recovery), order_id=None, source="poll")
