@@ -1,0 +1,26 @@
+"""The ledger equals the providers' books and its own records, and nothing broke on the way."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tests.simulation.audit.evidence import Evidence, Violation
+
+
+def check_ledger(evidence: Evidence) -> Iterator[Violation]:
+    theirs: Counter[str] = Counter()
+    for movement in evidence.movements.values():
+        state = movement.last
+        if state.status in ("succeeded", "open", "lost"):
+            sign = 1 if movement.kind == "charge" else -1
+            theirs[movement.provider] += sign * state.amount - state.fee
+    for provider in sorted(theirs.keys() | evidence.ledger.keys()):
+        if (ours := evidence.ledger.get(provider, 0)) != theirs[provider]:
+            detail = f"The ledger has {ours} at {provider}, whose books have {theirs[provider]}."
+            yield Violation("ledger_differs", detail)
+    for difference in evidence.book_differences:
+        yield Violation("books_unsound", difference)
+
+
+def check_errors(evidence: Evidence) -> Iterator[Violation]:
+    for at, error in evidence.errors:
+        yield Violation("unexpected_error", error, at)

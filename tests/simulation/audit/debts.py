@@ -1,0 +1,125 @@
+"""Once faults have stopped, every debt is paid or stands in an open case, and so does any loss."""
+
+from collections.abc import Iterator
+
+from tests.simulation.audit import shares
+from tests.simulation.audit.evidence import (
+    LEAST_PAYOUT,
+    OPERATOR,
+    Case,
+    Evidence,
+    Movement,
+    Violation,
+)
+from tests.simulation.audit.knowledge import GIVEN_UP, GONE, gone_since
+
+_END = float("inf")
+
+
+def check_unfinished(evidence: Evidence) -> Iterator[Violation]:
+    for transfer in evidence.transfers.values():
+        # A refund may be waiting for an equal one, which then has the case.
+        terms = (transfer.payment or transfer.id, transfer.amount)
+        equals = [t.id for t in evidence.transfers.values() if (t.payment, t.amount) == terms]
+        if transfer.status == "pending" and not evidence.has_open_case(transfer.id, *equals):
+            yield Violation("left_pending", f"{transfer.id} is still pending, in no open case.")
+
+
+def check_customers(evidence: Evidence) -> Iterator[Violation]:
+    """Money that paid for nothing has gone back, or a person has it before them."""
+    for charge in evidence.movements.values():
+        if charge.kind != "charge":
+            continue
+        payment = next((p for p in evidence.payments.values() if p.charge == charge.id), None)
+        if payment is None:
+            yield Violation("payment_lost", f"The service has no record of {charge.id}.")
+            continue
+        left = charge.last.amount - _gone_back(evidence, charge, payment.id)
+        cases = [case for case in evidence.cases if case.payment == payment.id]
+        if payment.kept and evidence.paid_at(payment.order) < _END:
+            is_owed = False
+        else:
+            # A payment that is no order's can be refunded only at the provider.
+            is_owed = left > 0 and all(case.closed_by and charge.order for case in cases)
+        if is_owed:
+            detail = f"{left} paid for nothing ({charge.id}), and stands in no open case."
+            yield Violation("customer_not_repaid", detail)
+        if left < 0 and not any(map(_reached_staff, cases)):
+            detail = f"{-left} more than was paid ({charge.id}) went back, and no case says so."
+            yield Violation("loss_unreported", detail)
+
+
+def check_repeats(evidence: Evidence) -> Iterator[Violation]:
+    """A debt that was paid twice, however blamelessly, is a loss that someone must recover."""
+    debts: dict[str, list[str]] = {}
+    for request in evidence.requests.values():
+        is_external = evidence.transfers[request.transfer].origin == "external"
+        if is_external or any(m.last.status in GONE for m in evidence.made_by(request.transfer)):
+            debts.setdefault(request.debt, []).append(request.transfer)
+    for moved in debts.values():
+        if len(moved) > 1 and not _any_reached_staff(evidence, moved):
+            detail = f"{' and '.join(moved)} paid the same debt, and no case says so."
+            yield Violation("loss_unreported", detail)
+
+
+def check_sellers(evidence: Evidence) -> Iterator[Violation]:
+    def is_gone(movement: Movement) -> bool:
+        return gone_since(evidence, movement, _END) is not None
+
+    for seller, balance in evidence.balances.items():
+        orders = shares.orders_earned(evidence, seller, _END)
+        paid = [m for m in evidence.movements_to(seller) if is_gone(m)]
+        out = sum(m.last.amount for m in paid) + sum(
+            p.amount
+            for p in evidence.payouts_to(seller)
+            if p.status == "pending" and not evidence.made_by(p.id) and p.origin != "found"
+        )
+        low = sum(shares.final_share_at_least(evidence, order, seller) for order in orders) - out
+        high = sum(shares.share_at_most(evidence, o, seller, _END, is_gone) for o in orders) - out
+        if not low <= balance <= high:
+            detail = f"The balance of {seller} is {balance}, and should be from {low} to {high}."
+            yield Violation("wrong_balance", detail)
+        elif evidence.setting(seller, "payouts") == "automatic":
+            unpaid = balance - _may_stay(evidence, seller)
+            if unpaid >= LEAST_PAYOUT:
+                detail = f"{seller} is paid automatically, but {unpaid} is unpaid and in no case."
+                yield Violation("seller_not_paid", detail)
+        given_up = {e.subject for e in evidence.events if e.failure_code in GIVEN_UP}
+        turned_up = [m.transfer for m in paid if m.transfer in given_up]
+        if turned_up and balance < 0 and not _any_reached_staff(evidence, turned_up):
+            detail = f"{turned_up[0]} turned up and {seller} is overdrawn, but no case says so."
+            yield Violation("loss_unreported", detail)
+
+
+def _may_stay(evidence: Evidence, seller: str) -> int:
+    """What came to the balance while the seller was `manual`, or waits for someone's retry."""
+    total = 0
+    for order in shares.orders_earned(evidence, seller, _END):
+        modes = evidence.settings_during(seller, "payouts", shares.earned_at(evidence, order), _END)
+        if modes[0] == "manual" or ("manual" in modes and shares.has_repayments(evidence, order)):
+            total += shares.net(order, order.shares[seller])
+    for payout in evidence.payouts_to(seller):
+        if payout.status == "failed" and (
+            payout.origin != "automatic"
+            or evidence.has_open_case(payout.id)
+            or "manual" in evidence.settings_during(seller, "payouts", payout.created_at, _END)
+        ):
+            total += payout.amount
+    return total
+
+
+def _gone_back(evidence: Evidence, charge: Movement, payment: str) -> int:
+    repaid = [m for m in evidence.repayments(charge.id) if m.last.status in ("succeeded", "lost")]
+    external = [
+        t for t in evidence.transfers.values() if (t.payment, t.origin) == (payment, "external")
+    ]
+    return sum(m.last.amount for m in repaid) + sum(t.amount for t in external)
+
+
+def _reached_staff(case: Case) -> bool:
+    """A case that closed itself may never have been seen."""
+    return case.closed_by in ("", OPERATOR)
+
+
+def _any_reached_staff(evidence: Evidence, subjects: list[str]) -> bool:
+    return any(_reached_staff(case) for case in evidence.cases if case.subject in subjects)

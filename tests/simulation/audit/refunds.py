@@ -1,0 +1,93 @@
+"""A refund leaves only while the customer is owed it."""
+
+from collections.abc import Iterator
+
+from tests.simulation.audit.evidence import Evidence, Movement, Send, Transfer, Violation
+from tests.simulation.audit.knowledge import GIVEN_UP, Look, is_first, knew
+
+
+def check_sends(evidence: Evidence) -> Iterator[Violation]:
+    for send in evidence.sends:
+        refund = evidence.transfers[send.transfer]
+        if refund.kind == "refund":
+            yield from _check_owed(evidence, send, refund)
+            if refund.origin == "automatic" and is_first(evidence, send):
+                yield from _check_surplus(evidence, send, refund)
+
+
+def check_failures_told(evidence: Evidence) -> Iterator[Violation]:
+    """The shop asks again when it hears `failed`, so it must not while Flutterwave may retry."""
+    for event in evidence.events:
+        if event.type == "refund.failed" and event.failure_code not in GIVEN_UP:
+            made = [m for m in evidence.made_by(event.subject) if m.provider == "flutterwave"]
+            if made and evidence.declared_final.get(event.subject, float("inf")) > event.at:
+                detail = f"The shop heard that {event.subject} failed, but it may yet be retried."
+                yield Violation("failed_too_soon", detail, event.at)
+
+
+def _check_owed(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Violation]:
+    charge = evidence.movements.get(evidence.payments[refund.payment].charge)
+    if charge is None:
+        detail = f"{refund.id} was sent for a payment that was never made."
+        yield Violation("refund_not_covered", detail, send.at)
+        return
+    look = Look.before(evidence, send)
+    # Wave shows refunds only in its statement, which is too slow to read before each send.
+    must_look = is_first(evidence, send) and charge.provider != "wave"
+    gone = [
+        m
+        for m in evidence.repayments(charge.id)
+        if m.transfer != refund.id
+        and (
+            knew(evidence, m, send.decided_at)
+            or (must_look and (look.lists(m) or look.marks_unexplained(m)))
+        )
+    ]
+    for movement in gone:
+        if movement.transfer in evidence.other_tries(refund.id):
+            status = movement.state_at(send.decided_at).status
+            detail = (
+                f"{refund.id} was sent, though {movement.transfer} pays the same return and "
+                f"{'may be retried' if status == 'failed' else f'was {status}'}."
+            )
+            yield Violation("return_refunded_twice", detail, send.at)
+            return
+    left = charge.last.amount - sum(m.state_at(send.decided_at).amount for m in gone)
+    left -= sum(
+        t.amount
+        for t in evidence.transfers.values()
+        if (t.payment, t.origin) == (refund.payment, "external") and t.created_at < send.decided_at
+    )
+    if refund.amount > left:
+        detail = f"{refund.id} of {refund.amount} was sent when {left} was left of its payment."
+        yield Violation("refund_not_covered", detail, send.at)
+
+
+def _check_surplus(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Violation]:
+    """Someone may have made up for the surplus out of the payment that the order keeps."""
+    kept = evidence.kept_charge(refund.order)
+    if kept is None or evidence.paid_at(refund.order) > refund.created_at:
+        return
+    look = Look.before(evidence, send)
+
+    def spoils(movement: Movement) -> bool:
+        # Where refunds cannot be listed, nobody can say that the payment is intact.
+        lists = look.would_list if movement.kind == "refund" else look.lists
+        return not movement.transfer and (
+            knew(evidence, movement, send.decided_at)
+            or lists(movement)
+            or look.marks_unexplained(movement)
+        )
+
+    causes = [f"a {m.kind}" for m in evidence.repayments(kept.id) if spoils(m)] + [
+        t.id
+        for t in evidence.transfers.values()
+        if t.id in evidence.requests
+        and t.payment
+        and evidence.payments[t.payment].charge == kept.id
+        and refund.created_at < t.created_at < send.decided_at
+        and not evidence.failure_told(t.id, send.decided_at)
+    ]
+    if causes:
+        detail = f"{refund.id} returned a surplus, though the kept payment had {causes[0]}."
+        yield Violation("surplus_returned_unsafely", detail, send.at)

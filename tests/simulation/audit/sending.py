@@ -1,0 +1,95 @@
+"""Rules for every send, whatever is owed: pauses, its terms, and when it may be repeated."""
+
+from collections.abc import Iterator
+
+from tests.simulation.audit.evidence import HOUR, LEASE, SERVICE, Evidence, Send, Violation
+from tests.simulation.audit.knowledge import Look, is_first
+
+# For how long each provider is trusted to know a repeat. Those not named know it for ever.
+_KNOWS_A_REPEAT_FOR = {
+    ("stripe", "refund"): 23 * HOUR,
+    ("stripe", "payout"): 23 * HOUR,
+    ("paystack", "refund"): 0,
+    ("flutterwave", "refund"): 0,
+    ("flutterwave", "payout"): 23 * HOUR,
+}
+_IN_FLIGHT = 5 * LEASE
+# The service reads its clock at its claim, a few calls before the moment that we record.
+_SLACK = 1
+
+
+def check_sends(evidence: Evidence) -> Iterator[Violation]:
+    for send in evidence.sends:
+        transfer, now = evidence.transfers[send.transfer], send.decided_at
+        for rule, wrong in {
+            "sent_during_pause": _pause(evidence, transfer.seller, now),
+            "sent_after_failure": evidence.failure_told(transfer.id, now)
+            and "after the shop had heard that it failed",
+            "resent_unsafely": _unsafe_repeat(evidence, send, transfer.kind),
+            "key_reused": _key_in_use(evidence, send),
+        }.items():
+            if wrong:
+                yield Violation(rule, f"{transfer.id} was sent {wrong}.", send.at)
+
+
+def check_movements(evidence: Evidence) -> Iterator[Violation]:
+    for transfer in evidence.transfers.values():
+        made = evidence.made_by(transfer.id)
+        if len(made) > 1:
+            detail = f"{transfer.id} was carried out {len(made)} times."
+            yield Violation("moved_twice", detail, made[1].made_at)
+        destination = transfer.destination
+        if transfer.kind == "payout" and (request := evidence.requests.get(transfer.id)):
+            destination = evidence.setting(transfer.seller, "destination", request.at)
+        for movement in made:
+            if (movement.last.amount, movement.destination) != (transfer.amount, destination):
+                detail = f"{transfer.id} moved {movement.last.amount} to {movement.destination}."
+                yield Violation("moved_on_other_terms", detail, movement.made_at)
+
+
+def _pause(evidence: Evidence, seller: str, moment: float) -> str:
+    if evidence.setting(SERVICE, "paused", moment):
+        return "while outgoing money was paused"
+    is_paused = evidence.setting(seller, "payouts", moment) == "paused"
+    return f"while {seller} was paused" if is_paused else ""
+
+
+def _unsafe_repeat(evidence: Evidence, send: Send, kind: str) -> str:
+    earlier = [
+        s
+        for s in evidence.sends_of(send.transfer)
+        if s.decided_at < send.decided_at and s.answer != "turned_away"
+    ]
+    if not earlier:
+        return ""
+    window = _KNOWS_A_REPEAT_FOR.get((send.provider, kind), float("inf"))
+    if not window or send.decided_at - earlier[0].decided_at > window + _SLACK:
+        return f"again, when {send.provider} might not know it for a repeat"
+    for before in earlier:
+        run = evidence.runs[before.run]
+        if before.answer == "stored_error" and run.completed and run.ended_at < send.decided_at:
+            return "again, under a key that holds an error"
+    if send.provider != "flutterwave":
+        return ""
+    if send.decided_at - earlier[-1].decided_at < _IN_FLIGHT - _SLACK:
+        return "again, while the last send may have been in flight"
+    look = Look.before(evidence, send)
+    has_looked = any(
+        (call.run, call.provider, call.operation) == (send.run, send.provider, "list")
+        and call.at <= send.at
+        and not call.failed
+        for call in evidence.calls
+    )
+    if not has_looked or any(map(look.lists, evidence.made_by(send.transfer))):
+        return "again, without a look-up that found nothing"
+    return ""
+
+
+def _key_in_use(evidence: Evidence, send: Send) -> str:
+    look, key = Look.before(evidence, send), send.transfer.partition("_")[2]
+    taken = any(
+        m.marker == key and not m.transfer and look.lists(m) for m in evidence.movements.values()
+    )
+    return (
+        "under a key that was in use on other terms" if taken and is_first(evidence, send) else ""
+    )

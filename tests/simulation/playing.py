@@ -1,0 +1,73 @@
+"""Playing one world: its plan, then an end to all faults, then the audit."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tests.simulation.audit import audit
+from tests.simulation.audit.evidence import HOUR, Violation
+from tests.simulation.plan import Step
+from tests.simulation.service.records import add_final_records
+from tests.simulation.stage import Stage
+from tests.simulation.steps import STEPS, shop, staff, weather, workers
+
+# Past the longest back-off, the longest lag of a list, and the wait before a case is opened.
+_ROUND_SECONDS = HOUR + 600
+_MOST_ROUNDS = 8
+
+
+@dataclass
+class Played:
+    violations: list[Violation]
+    story: list[str]
+    faults: Counter[str]
+    steps: Counter[str]
+    digest: str
+
+
+def play(plan: Sequence[Step]) -> Played:
+    stage = Stage(plan, STEPS)
+    with stage.running():
+        stage.play()
+        _heal(stage)
+        add_final_records(stage.evidence)
+    chronicle = stage.chronicle
+    found = [v._replace(detail=chronicle.in_words(v.detail)) for v in audit(stage.evidence)]
+    return Played(
+        violations=found,
+        story=chronicle.story(found),
+        faults=chronicle.faults + stage.providers.fakes.faults.fired,
+        steps=stage.acted,
+        digest=hashlib.sha256(repr(stage.evidence).encode()).hexdigest(),
+    )
+
+
+def _heal(stage: Stage) -> None:
+    """Nobody pays or retries anything from here on: what is owed is left to the service."""
+    stage.dice.seed(0)
+    stage.post.lost = stage.post.doubled = stage.post.late = 0
+    weather.recover(stage, wholly=True)
+    weather.land(stage)
+    staff.resume(stage)
+    for seller, seller_id in stage.shop.sellers.items():
+        if stage.evidence.setting(seller_id, "payouts") == "paused":
+            shop.set_payouts(stage, seller, "automatic")
+    for movement in list(stage.evidence.movements.values()):
+        if movement.last.status == "pending":
+            stage.providers.change(lambda m=movement: stage.providers.controls.settle(m.id))
+
+    workers.wait(stage, _ROUND_SECONDS)
+    workers.reconcile(stage)
+    for _ in range(_MOST_ROUNDS):
+        before = _progress(stage)
+        workers.wait(stage, _ROUND_SECONDS)
+        if _progress(stage) == before:
+            break
+    staff.close_cases(stage)
+
+
+def _progress(stage: Stage) -> tuple[int, ...]:
+    evidence = stage.evidence
+    woken = {run.transfer for run in evidence.runs}
+    return len(evidence.events), len(evidence.sends), len(woken)

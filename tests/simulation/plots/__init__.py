@@ -1,0 +1,52 @@
+"""Drawing a world's plan from its seed: a few plots, shuffled together, with noise and faults.
+
+A plot is a way in which money could move twice, or not at all. Left to chance alone, most of them
+would take millions of worlds to come about.
+"""
+
+import random
+from dataclasses import replace
+
+from tests.simulation.plan import Step
+from tests.simulation.plots import noise, payments, payouts, refunds
+from tests.simulation.plots.cast import Cast
+
+PLOTS = payments.PLOTS | refunds.PLOTS | payouts.PLOTS
+_NOISE = -1
+# Steps in which the service has many commits and calls to be interrupted at.
+_BUSY = ("work", "wait", "reconcile", "check_out", "cancel", "give_up", "withdraw")
+
+
+def draw_plan(seed: int, world: int) -> list[Step]:
+    dice = random.Random(f"{seed}/{world}")
+    cast = Cast(dice)
+    drawn = dice.choices(list(PLOTS), list(PLOTS.values()), k=dice.randint(3, 6))
+    scenes = {number: list(plot(cast)) for number, plot in enumerate(drawn, start=1)}
+    if not cast.sellers:
+        cast.seller("manual")
+    plan = [*cast.opening, *(replace(step, plot=_NOISE) for step in noise.climate(cast))]
+
+    # Calm worlds let a plot play out, and wild ones find what no plot foresees.
+    wildness = dice.choice((0.03, 0.1, 0.25))
+    while scenes:
+        number = dice.choice(list(scenes))
+        endings = []
+        for step in scenes[number].pop(0):
+            plan.append(replace(step, plot=number))
+            if cast.chance(wildness):
+                plan.append(extra := replace(noise.any_step(cast), plot=_NOISE))
+                endings += [noise.ENDINGS[extra.name]] if extra.name in noise.ENDINGS else []
+        plan += [replace(step, plot=_NOISE) for step in endings if cast.chance(0.8)]
+        if not scenes[number]:
+            del scenes[number]
+    return [_with_luck(cast, step, wildness) for step in plan]
+
+
+def count_orders(plan: list[Step]) -> int:
+    return sum(step.name == "place_order" for step in plan)
+
+
+def _with_luck(cast: Cast, step: Step, wildness: float) -> Step:
+    if not step.interruption and cast.chance(wildness * (3 if step.name in _BUSY else 1)):
+        step = replace(step, interruption=noise.any_interruption(cast, step))
+    return replace(step, seed=cast.dice.getrandbits(32))

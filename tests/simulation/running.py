@@ -1,0 +1,117 @@
+"""Playing the worlds of each seed, and reporting on them."""
+
+import gc
+import hashlib
+import time
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from tests.simulation.plan import Step
+from tests.simulation.playing import Played, play
+from tests.simulation.plots import count_orders, draw_plan
+from tests.simulation.shrinking import shrink
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Totals:
+    began_at: float = field(default_factory=time.perf_counter)
+    orders: int = 0
+    faults: Counter[str] = field(default_factory=Counter)
+    steps: Counter[str] = field(default_factory=Counter)
+    violations: list[Json] = field(default_factory=list)
+    digests: dict[int, list[str]] = field(default_factory=dict)
+
+    def add(self, seed: int, world: int, plan: list[Step], played: Played) -> None:
+        self.orders += count_orders(plan)
+        self.faults += played.faults
+        self.steps += played.steps
+        self.digests.setdefault(seed, []).append(played.digest)
+        self.violations += [
+            {"seed": seed, "world": world, "rule": v.rule, "detail": v.detail}
+            for v in played.violations
+        ]
+
+    def results(self) -> Json:
+        by_seed = {str(seed): _digest(digests) for seed, digests in self.digests.items()}
+        return {
+            "orders": self.orders,
+            "worlds": sum(map(len, self.digests.values())),
+            "seconds": round(time.perf_counter() - self.began_at, 1),
+            "faults": dict(sorted(self.faults.items())),
+            "steps": dict(sorted(self.steps.items())),
+            "violations": self.violations,
+            "digest": _digest(list(by_seed.values())),
+            "digests": by_seed,
+        }
+
+    def __str__(self) -> str:
+        rate = self.orders / (time.perf_counter() - self.began_at)
+        return (
+            f"{self.orders} orders, {self.faults.total()} faults, "
+            f"{len(self.violations)} violations ({rate:.1f} orders a second)"
+        )
+
+
+def simulate(options: Namespace) -> Json:
+    # The collector need not look again and again at all that has been imported.
+    gc.freeze()
+    totals = Totals()
+    for seed in range(options.seed, options.seed + options.seeds):
+        _play_seed(seed, options, totals)
+        print(f"After seed {seed}: {totals}", flush=True)
+        if options.stop and _first(totals, options):
+            break
+    results = totals.results()
+    for rule, times in Counter(v["rule"] for v in totals.violations).most_common():
+        first = next(v for v in totals.violations if v["rule"] == rule)
+        print(f"{times:5} {rule}, first in --seed {first['seed']} --world {first['world']}")
+    print(f"Digest: {results['digest']}", flush=True)
+    if (first := _first(totals, options)) and options.shrink > 0:
+        first["story"] = _short_story(first["seed"], first["world"], first["rule"], options.shrink)
+        print("", *first["story"], sep="\n")
+    return results
+
+
+def _play_seed(seed: int, options: Namespace, totals: Totals) -> None:
+    for world, plan in _worlds(seed, options):
+        played = play(plan)
+        totals.add(seed, world, plan, played)
+        if options.world:
+            print(*played.story, sep="\n")
+        if options.stop and _first(totals, options):
+            return
+
+
+def _worlds(seed: int, options: Namespace) -> Iterator[tuple[int, list[Step]]]:
+    """Whole worlds, so the last may take the count a little past the orders asked for."""
+    orders = 0
+    for world in [options.world] if options.world else count(1):
+        if orders >= options.orders:
+            return
+        plan = draw_plan(seed, world)
+        orders += count_orders(plan)
+        yield world, plan
+
+
+def _first(totals: Totals, options: Namespace) -> Json | None:
+    return next((v for v in totals.violations if options.rule in (None, v["rule"])), None)
+
+
+def _short_story(seed: int, world: int, rule: str, most_plays: int) -> list[str]:
+    def still_fails(plan: list[Step]) -> bool:
+        return any(violation.rule == rule for violation in play(plan).violations)
+
+    plan = draw_plan(seed, world)
+    short = shrink(plan, still_fails, most_plays)
+    title = f"Seed {seed}, world {world}: {rule}, in {len(short)} of its {len(plan)} steps."
+    return [title, *play(short).story]
+
+
+def _digest(digests: list[str]) -> str:
+    return hashlib.sha256(" ".join(digests).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The real service, run from outside: its database, its processes, and what it has on record."""

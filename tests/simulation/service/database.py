@@ -1,0 +1,76 @@
+"""A throwaway PostgreSQL whose clock we set. One database serves every world, emptied between."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+import psycopg
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from sandbox.launcher.servers import create_database
+from tests.support import servers
+
+_APPS = ("config", "idempotency", "payments", "webhooks")
+_PREPARATIONS = (
+    # Statistics and vacuums come when they like, and would change the order of unsorted rows.
+    "ALTER SYSTEM SET autovacuum = off",
+    "ALTER SYSTEM SET synchronous_commit = off",
+    "ALTER SYSTEM SET jit = off",
+    "SELECT pg_reload_conf()",
+    # The service reads the time only by this name. With pg_catalog second, ours is the one found.
+    "ALTER DATABASE payonce SET search_path = public, pg_catalog",
+    # A sequence, because no rollback turns it back and no two readings are equal.
+    "CREATE SEQUENCE public.simulated_clock",
+    """
+    CREATE FUNCTION public.statement_timestamp() RETURNS timestamptz STABLE LANGUAGE plpgsql AS $$
+    BEGIN
+        RETURN timestamptz 'epoch' + nextval('simulated_clock') * interval '1 microsecond';
+    END $$
+    """,
+)
+
+
+@contextmanager
+def running_database() -> Iterator[None]:
+    """Start PostgreSQL and set Django up. The service can be imported only after this."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    with servers.running_servers():
+        with psycopg.connect(create_database(servers.FOLDER, "payonce"), autocommit=True) as first:
+            for statement in _PREPARATIONS:
+                first.execute(statement)
+        django.setup()
+        # Wave takes no return address on plain HTTP. Nothing is ever sent to it.
+        settings.PAYONCE_PUBLIC_URL = "https://payonce.invalid"
+        try:
+            migrations = MigrationExecutor(connection)
+            migrations.migrate([n for n in migrations.loader.graph.leaf_nodes() if n[0] in _APPS])
+            yield
+        finally:
+            connection.close()
+
+
+def query(sql: str, *values: object) -> list[tuple]:
+    """The simulation's own reading, which no crash or freeze interrupts."""
+    return connection.connection.execute(sql, values).fetchall()
+
+
+def set_clock(microseconds: int) -> None:
+    connection.connection.pgconn.exec_(b"SELECT setval('simulated_clock', %d)" % microseconds)
+
+
+def empty() -> None:
+    """New files, not deleted rows: where a row lands must not depend on the worlds before."""
+    tables = query(
+        "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class "
+        "WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' "
+        "AND relname <> 'django_migrations' AND pg_relation_size(oid) > 0"
+    )[0][0]
+    if tables:
+        # The books refuse to be emptied, by a trigger that this role does not fire.
+        connection.connection.execute(
+            "BEGIN; SET LOCAL session_replication_role = replica; "
+            f"TRUNCATE {tables} RESTART IDENTITY CASCADE; COMMIT"
+        )

@@ -1,0 +1,88 @@
+"""What the service shows of itself, as plain data: API objects, events, cases and its ledger."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Sum
+
+from payments import models
+from payments.representations import PayoutSerializer, RefundSerializer, SellerSerializer, show
+from payments.services.ledger import differences
+from tests.simulation.audit.evidence import Case, Evidence, Payment, Transfer
+from tests.simulation.service.database import query
+
+Json = dict[str, Any]
+
+
+def transfer(transfer_id: str) -> Json:
+    """A refund or a payout, as `GET /api/…/ID` gives it."""
+    model = models.Refund if transfer_id.startswith("ref_") else models.Payout
+    return _show(model.objects.get(id=transfer_id))
+
+
+def balance(seller_id: str) -> int:
+    return show(SellerSerializer, models.Seller.objects.get(id=seller_id))["balances"].get("XOF", 0)
+
+
+def events_after(count: int) -> list[tuple[str, str, str]]:
+    return query(
+        "SELECT type, data->>'id', coalesce(data->>'failure_code', '') FROM payments_event "
+        "ORDER BY written OFFSET %s",
+        count,
+    )
+
+
+def transfer_sent_by(operation_id: str) -> str:
+    sql = "SELECT coalesce(refund_id, payout_id, '') FROM payments_operation WHERE id = %s"
+    return next((row[0] for row in query(sql, operation_id)), "")
+
+
+def add_final_records(evidence: Evidence) -> None:
+    charges = {
+        name: movement.id
+        for movement in evidence.movements.values()
+        if movement.kind == "charge"
+        for name in movement.names
+    }
+    for row in models.Payment.objects.order_by("created_at"):
+        charge = charges.get(row.provider_id, "")
+        evidence.payments[row.id] = Payment(row.id, charge, row.order_id or "", row.role == "kept")
+    for model in (models.Refund, models.Payout):
+        for row in model.objects.order_by("created_at"):
+            evidence.transfers[row.id] = _transfer(row)
+
+    payment_of = {
+        **{name: name for name in evidence.payments},
+        **{name: row.payment for name, row in evidence.transfers.items()},
+        **dict(models.Dispute.objects.values_list("id", "payment_id")),
+    }
+    for row in models.Case.objects.order_by("id"):
+        payment = payment_of.get(row.subject_id, "")
+        case = Case(row.kind, row.subject_id, row.order_id or "", row.closed_by, payment)
+        evidence.cases.append(case)
+
+    for seller_id in models.Seller.objects.order_by("reference").values_list("id", flat=True):
+        evidence.balances[seller_id] = balance(seller_id)
+    lines = models.Line.objects.filter(account__startswith="provider:").order_by("account")
+    for account, total in lines.values_list("account").annotate(Sum("amount")):
+        evidence.ledger[account.removeprefix("provider:")] = int(total)
+    evidence.book_differences = [str(difference) for difference in differences()]
+
+
+def _show(row: models.Refund | models.Payout) -> Json:
+    return show(RefundSerializer if isinstance(row, models.Refund) else PayoutSerializer, row)
+
+
+def _transfer(row: models.Refund | models.Payout) -> Transfer:
+    shown = _show(row)
+    texts = ("status", "origin", "failure_code", "order", "seller", "waiting_for")
+    return Transfer(
+        id=row.id,
+        kind=row._meta.model_name,
+        amount=shown["amount"],
+        created_at=datetime.fromisoformat(shown["created_at"]).timestamp(),
+        provider_id=row.provider_id,
+        payment=getattr(row, "payment_id", ""),
+        destination=shown.get("destination", {}),
+        **{name: shown.get(name) or "" for name in texts},
+    )

@@ -1,0 +1,47 @@
+"""What customers do with the links that they are given."""
+
+from payments.services.actions.checkout import begin_checkout, finish_checkout
+from tests.simulation.audit.evidence import LEASE
+from tests.simulation.stage import Stage
+
+_OUTCOMES = {"paid": "pays", "declined": "is declined for", "processing": "begins to pay"}
+
+
+def check_out(stage: Stage, order: str, provider: str, flow: str = "hosted") -> bool:
+    if not (order_id := stage.shop.orders.get(order)):
+        return False
+
+    def request():
+        checkout = begin_checkout(order_id, provider, flow)
+        # As old as a request that has been retried, so that a dead provider does not hold it up.
+        return finish_checkout(checkout, age_seconds=2 * LEASE)
+
+    sentence = f"The customer checks {order} out at {provider}"
+    attempt = stage.ask(sentence, request, calls_out=True).value
+    if attempt:
+        token = (attempt.url or attempt.client_secret).rpartition("/")[2].partition("_secret_")[0]
+        stage.shop.links.setdefault(order, []).append(token)
+    return bool(attempt)
+
+
+def pay(
+    stage: Stage,
+    order: str,
+    link: int = -1,
+    outcome: str = "paid",
+    amount: int | None = None,
+    unannounced: bool = False,
+) -> bool:
+    if not (tokens := stage.shop.links.get(order)):
+        return False
+    record = stage.providers.store.latest(kind="link", token=tokens[link])
+    fake = stage.providers[record.provider]
+    if not fake.is_payable(record):
+        return False
+    stage.providers.order_of_link[record.id] = stage.shop.orders[order]
+    what = f"{amount} for {order}" if amount else order
+    sentence = f"The customer {_OUTCOMES[outcome]} {what} at {fake.name}"
+    return bool(stage.at_provider(sentence, lambda: fake.pay(record, outcome, amount), unannounced))
+
+
+STEPS = (check_out, pay)

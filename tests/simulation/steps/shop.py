@@ -1,0 +1,114 @@
+"""The shop's sellers and orders."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from payments.services.actions import cancellations, captures, orders, sellers
+from tests.simulation.audit.evidence import Order
+from tests.simulation.stage import Stage
+
+
+def add_seller(stage: Stage, seller: str, provider: str, payouts: str) -> bool:
+    terms = {"provider": provider, "destination": _new_destination(stage, provider)}
+    answer = stage.ask(
+        f"{seller} is paid at {provider} ({payouts})",
+        lambda: sellers.create_seller(
+            stage.merchant, reference=seller, name=seller, payouts=payouts, **terms
+        ),
+    )
+    seller_id = stage.shop.sellers[seller] = answer.value[0].id
+    stage.chronicle.names[seller_id] = seller
+    for name, value in {**terms, "payouts": payouts}.items():
+        stage.chronicle.setting(seller_id, name, value)
+    return True
+
+
+def set_payouts(stage: Stage, seller: str, payouts: str) -> bool:
+    return _update(stage, seller, f"{seller}'s payouts become {payouts}", payouts=payouts)
+
+
+def change_destination(stage: Stage, seller: str, provider: str) -> bool:
+    terms = {"provider": provider, "destination": _new_destination(stage, provider)}
+    return _update(stage, seller, f"{seller} moves to a new account at {provider}", **terms)
+
+
+def place_order(
+    stage: Stage, order: str, amount: int, shares: dict[str, int], life: int = 0, **terms: Any
+) -> bool:
+    ids = stage.shop.sellers
+    parts = {ids[name]: share for name, share in shares.items() if name in ids}
+    expiry = datetime.fromtimestamp(stage.clock.now() + life, UTC) if life else None
+    notes = [f"{share} for {seller}" for seller, share in parts.items()]
+    notes += [f"{name}={value}" for name, value in {**terms, "life": life}.items() if value]
+    answer = stage.ask(
+        ", ".join([f"The shop places {order} of {amount}", *notes]),
+        lambda: orders.create_order(
+            stage.merchant,
+            reference=order,
+            amount=amount,
+            currency="XOF",
+            expires_at=expiry,
+            splits=[{"seller": seller, "amount": share} for seller, share in parts.items()],
+            **terms,
+        ),
+    )
+    order_id = stage.shop.orders[order] = answer.value[0].id
+    stage.chronicle.names[order_id] = order
+    stage.evidence.orders[order_id] = Order(
+        order_id,
+        amount,
+        parts,
+        terms.get("commission_bps", 0),
+        released_at=None if terms.get("hold") else 0,
+        captured_later=terms.get("capture") == "manual",
+    )
+    return True
+
+
+def capture(stage: Stage, order: str) -> bool:
+    return _act(stage, order, "captures", captures.capture_order)
+
+
+def cancel(stage: Stage, order: str) -> bool:
+    def request(order_id: str) -> object:
+        return cancellations.cancel_order(order_id, "api", insist=True)
+
+    return _act(stage, order, "cancels", request, calls_out=True)
+
+
+def release(stage: Stage, order: str) -> bool:
+    if not _act(stage, order, "releases", lambda order_id: orders.release_order(order_id, "api")):
+        return False
+    meant = stage.evidence.orders[stage.shop.orders[order]]
+    if meant.released_at is None:
+        meant.released_at = stage.clock.tick()
+    return True
+
+
+def _act(stage: Stage, order: str, verb: str, action: Callable[[str], Any], **how: bool) -> bool:
+    order_id = stage.shop.orders.get(order)
+    sentence = f"The shop {verb} {order}"
+    return bool(order_id) and not stage.ask(sentence, lambda: action(order_id), **how).refusal
+
+
+def _update(stage: Stage, seller: str, sentence: str, **changes: Any) -> bool:
+    if not (seller_id := stage.shop.sellers.get(seller)):
+        return False
+    stage.ask(sentence, lambda: sellers.update_seller(seller_id, "api", **changes))
+    for name, value in changes.items():
+        stage.chronicle.setting(seller_id, name, value)
+    return True
+
+
+def _new_destination(stage: Stage, provider: str) -> dict[str, str]:
+    number = f"{len(stage.evidence.settings):04}"
+    return {
+        "stripe": {"account": f"acct_{number}"},
+        "paystack": {"type": "nuban", "bank_code": "058", "account_number": f"100000{number}"},
+        "flutterwave": {"bank_code": "044", "account_number": f"069000{number}"},
+        "wave": {"mobile": f"+22177000{number}"},
+    }[provider]
+
+
+STEPS = (add_seller, set_payouts, change_destination, place_order, capture, cancel, release)

@@ -1,0 +1,33 @@
+"""What the shop and its customers remember. None of it is in the service's database."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Debt:
+    """Money that is meant to move once, however many tries it takes."""
+
+    name: str
+    about: str  # the order that it refunds, or the seller whom it pays
+    amount: int | None  # None: whatever is left
+    parts: dict[str, int] | None = None
+    by_shop: bool = True
+    tries: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Shop:
+    orders: dict[str, str] = field(default_factory=dict)  # ids, by reference
+    sellers: dict[str, str] = field(default_factory=dict)
+    links: dict[str, list[str]] = field(default_factory=dict)  # the tokens that customers hold
+    debts: list[Debt] = field(default_factory=list)
+    last_request: Callable[[], tuple[object, bool]] | None = None
+
+    def owe(self, about: str, amount: int | None, **terms: object) -> Debt:
+        self.debts.append(Debt(f"debt {len(self.debts) + 1}", about, amount, **terms))
+        return self.debts[-1]
+
+    def debts_about(self, about: str) -> list[Debt]:
+        """Newest first."""
+        return [debt for debt in reversed(self.debts) if debt.about == about and debt.tries]
