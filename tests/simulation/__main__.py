@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from tests.simulation.plots import PLOTS
 from tests.simulation.service.database import running_database
 
 
@@ -17,6 +18,7 @@ def main() -> int:
     add("--seeds", type=_positive, default=1, help="how many seeds to play (default: 1)")
     add("--orders", type=_positive, default=30, help="orders for each seed (default: 30)")
     add("--world", type=_positive, help="play only this world of the seed, and tell its story")
+    add("--plot", type=_plot, default="", help="draw only plots whose names start with this")
     add("--json", type=Path, metavar="FILE", help="write the results here")
     add("--stop", action="store_true", help="stop at the first world with a violation")
     add("--rule", help="stop for, and shrink, only a violation of this rule")
@@ -30,6 +32,12 @@ def main() -> int:
     if options.json:
         options.json.write_text(json.dumps(results, indent=2) + "\n")
     return 1 if results["violations"] else 0
+
+
+def _plot(text: str) -> str:
+    if not any(name.startswith(text) for name in PLOTS):
+        raise argparse.ArgumentTypeError(f"the plots are {', '.join(PLOTS)}")
+    return text
 
 
 def _positive(text: str) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tests.simulation.audit import audit
 from tests.simulation.audit.evidence import HOUR, Violation
 from tests.simulation.plan import Step
-from tests.simulation.service.records import add_final_records
+from tests.simulation.service import records
 from tests.simulation.stage import Stage
 from tests.simulation.steps import STEPS, shop, staff, weather, workers
 
@@ -31,7 +31,7 @@ def play(plan: Sequence[Step]) -> Played:
     with stage.running():
         stage.play()
         _heal(stage)
-        add_final_records(stage.evidence)
+        records.add_final_records(stage.evidence)
     chronicle = stage.chronicle
     found = [v._replace(detail=chronicle.in_words(v.detail)) for v in audit(stage.evidence)]
     return Played(
@@ -59,10 +59,11 @@ def _heal(stage: Stage) -> None:
 
     workers.wait(stage, _ROUND_SECONDS)
     workers.reconcile(stage)
-    for _ in range(_MOST_ROUNDS):
+    for rounds in range(_MOST_ROUNDS):
         before = _progress(stage)
         workers.wait(stage, _ROUND_SECONDS)
-        if _progress(stage) == before:
+        # What reconciliation has just made wait needs one more hour to become a case.
+        if _progress(stage) == before and (rounds or not records.is_any_pending()):
             break
     staff.close_cases(stage)
 

@@ -70,10 +70,10 @@ def simulate(options: Namespace) -> Json:
     results = totals.results()
     for rule, times in Counter(v["rule"] for v in totals.violations).most_common():
         first = next(v for v in totals.violations if v["rule"] == rule)
-        print(f"{times:5} {rule}, first in --seed {first['seed']} --world {first['world']}")
+        print(f"{times:5} {rule}, first in {_address(first, options)}")
     print(f"Digest: {results['digest']}", flush=True)
     if (first := _first(totals, options)) and options.shrink > 0:
-        first["story"] = _short_story(first["seed"], first["world"], first["rule"], options.shrink)
+        first["story"] = _short_story(first, options)
         print("", *first["story"], sep="\n")
     return results
 
@@ -94,7 +94,7 @@ def _worlds(seed: int, options: Namespace) -> Iterator[tuple[int, list[Step]]]:
     for world in [options.world] if options.world else count(1):
         if orders >= options.orders:
             return
-        plan = draw_plan(seed, world)
+        plan = draw_plan(seed, world, options.plot)
         orders += count_orders(plan)
         yield world, plan
 
@@ -103,13 +103,18 @@ def _first(totals: Totals, options: Namespace) -> Json | None:
     return next((v for v in totals.violations if options.rule in (None, v["rule"])), None)
 
 
-def _short_story(seed: int, world: int, rule: str, most_plays: int) -> list[str]:
-    def still_fails(plan: list[Step]) -> bool:
-        return any(violation.rule == rule for violation in play(plan).violations)
+def _address(violation: Json, options: Namespace) -> str:
+    plot = f" --plot {options.plot}" if options.plot else ""
+    return f"--seed {violation['seed']} --world {violation['world']}{plot}"
 
-    plan = draw_plan(seed, world)
-    short = shrink(plan, still_fails, most_plays)
-    title = f"Seed {seed}, world {world}: {rule}, in {len(short)} of its {len(plan)} steps."
+
+def _short_story(violation: Json, options: Namespace) -> list[str]:
+    def still_fails(plan: list[Step]) -> bool:
+        return any(found.rule == violation["rule"] for found in play(plan).violations)
+
+    plan = draw_plan(violation["seed"], violation["world"], options.plot)
+    short = shrink(plan, still_fails, options.shrink)
+    title = f"{_address(violation, options)}, shrunk from {len(plan)} steps to {len(short)}:"
     return [title, *play(short).story]
 
 

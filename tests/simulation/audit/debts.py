@@ -36,12 +36,10 @@ def check_customers(evidence: Evidence) -> Iterator[Violation]:
             continue
         left = charge.last.amount - _gone_back(evidence, charge, payment.id)
         cases = [case for case in evidence.cases if case.payment == payment.id]
-        if payment.kept and evidence.paid_at(payment.order) < _END:
-            is_owed = False
-        else:
-            # A payment that is no order's can be refunded only at the provider.
-            is_owed = left > 0 and all(case.closed_by and charge.order for case in cases)
-        if is_owed:
+        has_paid = payment.kept and evidence.paid_at(payment.order) < _END
+        # A payment that is no order's can be refunded only at the provider, so its case may close.
+        is_attended = any(not case.closed_by or not charge.order for case in cases)
+        if left > _in_dispute(evidence, charge) and not (has_paid or is_attended):
             detail = f"{left} paid for nothing ({charge.id}), and stands in no open case."
             yield Violation("customer_not_repaid", detail)
         if left < 0 and not any(map(_reached_staff, cases)):
@@ -114,6 +112,10 @@ def _gone_back(evidence: Evidence, charge: Movement, payment: str) -> int:
         t for t in evidence.transfers.values() if (t.payment, t.origin) == (payment, "external")
     ]
     return sum(m.last.amount for m in repaid) + sum(t.amount for t in external)
+
+
+def _in_dispute(evidence: Evidence, charge: Movement) -> int:
+    return sum(m.last.amount for m in evidence.repayments(charge.id) if m.last.status == "open")
 
 
 def _reached_staff(case: Case) -> bool:

@@ -54,6 +54,9 @@ def knew(evidence: Evidence, movement: Movement, moment: float) -> bool:
     # The service must count what it has sent itself, until it says that it failed.
     if movement.transfer and not evidence.failure_told(movement.transfer, moment):
         return True
+    if movement.provider == "flutterwave" and movement.charge:
+        # Its refunds name no currency, so a list of them is read only along with their payments.
+        since = max(since, evidence.movements[movement.charge].listed_at)
     return any(
         call.at >= since and not _is_misleading(evidence, movement, call.at, call.at)
         for call in handled_replies(evidence, movement.id, moment)

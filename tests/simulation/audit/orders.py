@@ -32,7 +32,8 @@ def check_reversed_links(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _had_gone_back(evidence: Evidence, order: Order, charge: Movement, paid_at: float) -> bool:
-    first_read = next((call.at for call in evidence.calls if charge.id in call.shown), paid_at)
+    runs = (evidence.runs[call.run] for call in evidence.calls if charge.id in call.shown)
+    first_read = next((run.began_at for run in runs), paid_at)
     look = Look(evidence, first_read, paid_at)
     refunds = [m for m in evidence.repayments(charge.id) if m.kind == "refund" and look.covers(m)]
     if charge.provider in ("flutterwave", "wave"):

@@ -82,24 +82,38 @@ def _not_due_by_itself(
     if payout.destination != evidence.setting(seller, "destination", now):
         return "old_destination", f"{seller} had changed their destination"
 
-    # What ever became due without a request, and what is left of that.
-    ever = left = 0
-    for order in shares.orders_earned(evidence, seller, now):
-        modes = evidence.settings_during(seller, "payouts", shares.earned_at(evidence, order), now)
-        if modes[0] != "manual" or shares.has_repayments(evidence, order):
-            whole = shares.net(order, order.shares[seller])
-            ever += whole
-            left += whole if "manual" in modes else _share(evidence, send, payout, order)
-    others = evidence.payouts_to(seller)
-    automatic = {p.id for p in others if p.origin == "automatic"}
-    came_back = sum(p.amount for p in others if p.id not in automatic and _failed(evidence, p, now))
-    gone = sum(m.last.amount for m in paid if m.transfer in automatic)
-    if payout.amount > (due := left + came_back - gone):
+    orders = shares.orders_earned(evidence, seller, now)
+    others = {p.id: p for p in evidence.payouts_to(seller)}
+    automatic = {name for name, p in others.items() if p.origin == "automatic"}
+    gone = [others[m.transfer] for m in paid if m.transfer in automatic]
+    due = sum(
+        p.amount for p in others.values() if p.id not in automatic and _failed(evidence, p, now)
+    )
+    held_back = 0
+    if any(shares.has_repayments(evidence, order) for order in orders):
+        # What is taken back after its payout may come out of any of the seller's money.
+        for order in orders:
+            sent = sum(p.amount for p in gone if p.order == order.id)
+            due += max(_automatic_share(evidence, send, payout, order) - sent, 0)
+    else:
+        due += sum(_automatic_share(evidence, send, payout, order) for order in orders)
+        due -= sum(p.amount for p in gone)
+        held_back = sum(others[n].amount for n in automatic if _awaits_retry(evidence, n, now))
+    if payout.amount > due:
         return "paid_unasked", f"no more than {due} was due to {seller} without a request"
-    refused = [p for p in others if p.id in automatic and _awaits_retry(evidence, p, now)]
-    if payout.amount > ever + came_back - gone - sum(p.amount for p in refused):
+    if payout.amount > due - held_back:
         return "refused_payout_repeated", "nobody had retried the refused payout of that money"
     return None
+
+
+def _automatic_share(evidence: Evidence, send: Send, payout: Transfer, order: Order) -> int:
+    """The most of this share that can have come to the seller while they were not `manual`."""
+    since = shares.earned_at(evidence, order)
+    modes = evidence.settings_during(payout.seller, "payouts", since, send.decided_at)
+    if "manual" not in modes:
+        return _share(evidence, send, payout, order)
+    stays = modes[0] == "manual" and not shares.has_repayments(evidence, order)
+    return 0 if stays else shares.net(order, order.shares[payout.seller])
 
 
 def _share(evidence: Evidence, send: Send, payout: Transfer, order: Order) -> int:
@@ -129,11 +143,11 @@ def _failed(evidence: Evidence, payout: Transfer, moment: float) -> bool:
     return any(e.subject == payout.id and e.failure_code and e.at < moment for e in evidence.events)
 
 
-def _awaits_retry(evidence: Evidence, payout: Transfer, moment: float) -> bool:
+def _awaits_retry(evidence: Evidence, payout: str, moment: float) -> bool:
     """Whether the provider refused it, and nobody has asked for it again."""
-    states = [state for m in evidence.made_by(payout.id) for state in m.states]
+    states = [state for m in evidence.made_by(payout) for state in m.states]
     return (
-        evidence.failure_told(payout.id, moment) not in ("", *OUR_CODES)
+        evidence.failure_told(payout, moment) not in ("", *OUR_CODES)
         and not any(state.status == "succeeded" for state in states)
-        and not any(r.retry_of == payout.id and r.at < moment for r in evidence.requests.values())
+        and not any(r.retry_of == payout and r.at < moment for r in evidence.requests.values())
     )

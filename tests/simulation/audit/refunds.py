@@ -11,7 +11,8 @@ def check_sends(evidence: Evidence) -> Iterator[Violation]:
         refund = evidence.transfers[send.transfer]
         if refund.kind == "refund":
             yield from _check_owed(evidence, send, refund)
-            if refund.origin == "automatic" and is_first(evidence, send):
+            is_retry = refund.id in evidence.requests and evidence.requests[refund.id].retry_of
+            if refund.origin == "automatic" and not is_retry and is_first(evidence, send):
                 yield from _check_surplus(evidence, send, refund)
 
 
@@ -65,10 +66,9 @@ def _check_owed(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Vi
 
 def _check_surplus(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Violation]:
     """Someone may have made up for the surplus out of the payment that the order keeps."""
-    kept = evidence.kept_charge(refund.order)
-    if kept is None or evidence.paid_at(refund.order) > refund.created_at:
+    kept, look = evidence.kept_charge(refund.order), Look.before(evidence, send)
+    if kept is None or evidence.paid_at(refund.order) > look.start:
         return
-    look = Look.before(evidence, send)
 
     def spoils(movement: Movement) -> bool:
         # Where refunds cannot be listed, nobody can say that the payment is intact.

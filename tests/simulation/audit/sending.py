@@ -39,8 +39,8 @@ def check_movements(evidence: Evidence) -> Iterator[Violation]:
             detail = f"{transfer.id} was carried out {len(made)} times."
             yield Violation("moved_twice", detail, made[1].made_at)
         destination = transfer.destination
-        if transfer.kind == "payout" and (request := evidence.requests.get(transfer.id)):
-            destination = evidence.setting(transfer.seller, "destination", request.at)
+        if transfer.seller and transfer.origin == "requested":
+            destination = evidence.setting(transfer.seller, "destination", transfer.created_at)
         for movement in made:
             if (movement.last.amount, movement.destination) != (transfer.amount, destination):
                 detail = f"{transfer.id} moved {movement.last.amount} to {movement.destination}."

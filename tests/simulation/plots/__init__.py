@@ -11,16 +11,22 @@ from tests.simulation.plan import Step
 from tests.simulation.plots import noise, payments, payouts, refunds
 from tests.simulation.plots.cast import Cast
 
-PLOTS = payments.PLOTS | refunds.PLOTS | payouts.PLOTS
+PLOTS = {
+    f"{module.__name__.rpartition('.')[2]}.{plot.__name__}": (plot, weight)
+    for module in (payments, refunds, payouts)
+    for plot, weight in module.PLOTS.items()
+}
 _NOISE = -1
 # Steps in which the service has many commits and calls to be interrupted at.
-_BUSY = ("work", "wait", "reconcile", "check_out", "cancel", "give_up", "withdraw")
+_BUSY = ("work", "wait", "reconcile", "check_out", "come_back", "cancel", "give_up", "withdraw")
 
 
-def draw_plan(seed: int, world: int) -> list[Step]:
+def draw_plan(seed: int, world: int, only: str = "") -> list[Step]:
+    """With `only`, from the plots whose names start with that."""
     dice = random.Random(f"{seed}/{world}")
     cast = Cast(dice)
-    drawn = dice.choices(list(PLOTS), list(PLOTS.values()), k=dice.randint(3, 6))
+    plots = dict(entry for name, entry in PLOTS.items() if name.startswith(only))
+    drawn = dice.choices(list(plots), list(plots.values()), k=dice.randint(3, 6))
     scenes = {number: list(plot(cast)) for number, plot in enumerate(drawn, start=1)}
     if not cast.sellers:
         cast.seller("manual")

@@ -35,14 +35,14 @@ class Cast:
     def maybe(self, *steps: Step, probability: float = 0.5) -> Scene:
         return list(steps) if self.chance(probability) else []
 
-    def seller(self, payouts: str) -> str:
+    def seller(self, payouts: str, at: Sequence[str] = PROVIDERS) -> str:
         """One who is paid in this way, unless the world has no room for another."""
         fitting = [name for name, mode in self.sellers.items() if mode == payouts]
         if len(self.sellers) == len(_SELLERS) or (fitting and self.chance()):
             return self.one_of(*(fitting or self.sellers))
         name = _SELLERS[len(self.sellers)]
         self.sellers[name] = payouts
-        provider = self.one_of(*PROVIDERS)
+        provider = self.one_of(*at)
         self.opening.append(do.add_seller(seller=name, provider=provider, payouts=payouts))
         return name
 
@@ -61,9 +61,10 @@ class Cast:
     def sale(
         self, at: Sequence[str] = PROVIDERS, seller: str = "", **terms: Any
     ) -> tuple[str, Scene]:
-        """An order that the customer has paid, though the service has yet to hear of it."""
+        """An order that is paid. Its webhooks are often lost, so the customer brings the news."""
         order, place = self.order(seller, **terms)
-        return order, [place, self.check_out(order, at), do.pay(order=order)]
+        pay = do.pay(order=order, unannounced=self.chance(0.7))
+        return order, [place, self.check_out(order, at), pay, do.come_back(order=order)]
 
     def check_out(self, order: str, at: Sequence[str] = PROVIDERS) -> Step:
         provider = self.one_of(*at)
@@ -78,7 +79,7 @@ class Cast:
 
     def lost_send(self, operation: str) -> Scene:
         """The next refund or payout gets no verdict: it stalls, is hidden, or never arrives."""
-        cut = self.one_of("drop", "error", "unavailable", "garbage")
+        cut = self.one_of("drop", "error", "error", "unavailable", "garbage")
         stall, hide = do.stall(operation=operation), do.switch(list_lag_seconds=HOUR)
         after = do.fault(kind=cut, operation=operation, when="after")
         before = do.fault(kind=cut, operation=operation)

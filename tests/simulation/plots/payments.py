@@ -28,9 +28,9 @@ def pays_twice(cast: Cast) -> Iterator[Scene]:
     order, place = cast.order()
     first = cast.check_out(order, ["paystack"])
     yield [place, first, cast.check_out(order, ["stripe", "flutterwave", "wave"])]
-    kept, surplus = cast.one_of((0, -1), (-1, 0))
-    paid, again = do.pay(order=order, link=kept), do.pay(order=order, link=surplus)
-    heard = [paid, do.work(), again, HEAR] if kept else [paid, again, HEAR]
+    back = do.come_back(order=order)
+    paid, again = do.pay(order=order), do.pay(order=order, link=0)
+    heard = [paid, back, again, back] if cast.chance(0.75) else [again, paid, HEAR]
     trouble = cast.one_of(
         [],
         [cast.refusal("refund")],
@@ -65,7 +65,8 @@ def pays_the_wrong_amount(cast: Cast) -> Iterator[Scene]:
 
 
 def taken_back_before_it_is_read(cast: Cast) -> Iterator[Scene]:
-    order, sale = cast.sale(seller=cast.seller("automatic"))
+    order, place = cast.order(cast.seller("automatic"))
+    sale = [place, cast.check_out(order), do.pay(order=order)]
     lag = cast.maybe(do.switch(list_lag_seconds=HOUR), probability=0.2)
     back = cast.one_of(do.refund_in_dashboard(order=order), cast.taken_back(order))
     yield [*sale, *lag, back, do.idle(seconds=cast.one_of(1, 2 * LEASE, 2 * LEASE)), do.work()]

@@ -30,8 +30,8 @@ def share_overtaken(cast: Cast) -> Iterator[Scene]:
     yield cast.one_of(
         [*sale, do.outage(about=seller), do.work(), change, do.work(), do.recover(), later],
         [*sale, do.pause(), do.work(), change, do.resume(), later],
-        [*sale, HEAR, change, do.idle(seconds=LEASE), do.work()],
-        [*sale, HEAR, *cast.frozen_over(change, do.idle(seconds=15 * LEASE))],
+        [*sale, change, do.idle(seconds=LEASE), do.work()],
+        [*sale, *cast.frozen_over(change, do.idle(seconds=15 * LEASE))],
     )
 
 
@@ -66,7 +66,7 @@ def given_up(cast: Cast) -> Iterator[Scene]:
     seller = cast.seller(mode := cast.one_of("manual", "manual", "automatic"))
     _, sale = cast.sale(seller=seller)
     ask = [do.pay_out(seller=seller, amount=cast.one_of(PART, PART, 7000))] * (mode == "manual")
-    lose = [*sale, HEAR, *cast.lost_send("payout"), *ask, do.work(), do.recover()]
+    lose = [*sale, *cast.lost_send("payout"), *ask, do.work(), do.recover()]
     if cast.chance(0.1):
         yield [*lose, do.identify(about=seller)]
         return
@@ -92,9 +92,9 @@ def refused_or_returned(cast: Cast) -> Iterator[Scene]:
         do.run_dry(), cast.refusal("payout"), cast.refusal("recipient"), do.switch(payouts="fail")
     )
     yield cast.one_of(
-        [*sale, HEAR, trouble, *ask, do.work(), do.recover()],
-        [*sale, HEAR, trouble, *ask, do.work(), do.recover()],
-        [*sale, HEAR, *ask, do.work(), do.fail_late(about=seller), do.work()],
+        [*sale, trouble, *ask, do.work(), do.recover()],
+        [*sale, trouble, *ask, do.work(), do.recover()],
+        [*sale, *ask, do.work(), do.fail_late(about=seller), do.work()],
     )
     yield cast.maybe(cast.one_of(do.retry, do.replace_failed)(about=seller), do.work())
 
@@ -119,7 +119,7 @@ def request_overtaken(cast: Cast) -> Iterator[Scene]:
 
 def unknown_for_long(cast: Cast) -> Iterator[Scene]:
     """Whether it may be sent again depends on the provider, the time, and what is still owed."""
-    seller = cast.seller(mode := cast.one_of("manual", "automatic"))
+    seller = cast.seller(mode := cast.one_of("manual", "automatic"), at=("flutterwave", "stripe"))
     order, sale = cast.sale(seller=seller)
     ask = [do.pay_out(seller=seller)] * (mode == "manual")
     meanwhile = cast.one_of(
@@ -132,7 +132,7 @@ def unknown_for_long(cast: Cast) -> Iterator[Scene]:
         [cast.one_of(do.pause(), do.set_payouts(seller=seller, payouts="paused"))],
     )
     yield [
-        *(*sale, HEAR, *cast.lost_send("payout"), *ask, do.work()),
+        *(*sale, *cast.lost_send("payout"), *ask, do.work()),
         *(*meanwhile, do.wait(seconds=11 * LEASE)),
         *(do.recover(), do.resume(), do.set_payouts(seller=seller, payouts=mode)),
     ]

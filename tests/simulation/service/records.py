@@ -24,6 +24,11 @@ def balance(seller_id: str) -> int:
     return show(SellerSerializer, models.Seller.objects.get(id=seller_id))["balances"].get("XOF", 0)
 
 
+def is_any_pending() -> bool:
+    transfers = (*models.Refund.objects.all(), *models.Payout.objects.all())
+    return any(row.reserved and row.status != "succeeded" for row in transfers)
+
+
 def events_after(count: int) -> list[tuple[str, str, str]]:
     return query(
         "SELECT type, data->>'id', coalesce(data->>'failure_code', '') FROM payments_event "

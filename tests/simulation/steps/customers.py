@@ -1,6 +1,10 @@
 """What customers do with the links that they are given."""
 
+from functools import partial
+
+from payments.models import Order
 from payments.services.actions.checkout import begin_checkout, finish_checkout
+from payments.services.sync import fetch_latest_attempts
 from tests.simulation.audit.evidence import LEASE
 from tests.simulation.stage import Stage
 
@@ -44,4 +48,11 @@ def pay(
     return bool(stage.at_provider(sentence, lambda: fake.pay(record, outcome, amount), unannounced))
 
 
-STEPS = (check_out, pay)
+def come_back(stage: Stage, order: str) -> bool:
+    if row := Order.objects.filter(reference=order).first():
+        request = partial(fetch_latest_attempts, row, "return")
+        stage.ask(f"The customer comes back from paying {order}", request, calls_out=True)
+    return bool(row)
+
+
+STEPS = (check_out, pay, come_back)

@@ -75,6 +75,8 @@ def pay_in_dashboard(stage: Stage, seller: str, amount: int, under_our_key: bool
     fake, key = stage.providers[provider], " under our key" if under_our_key else ""
     if provider == "paystack":
         fields["parent"] = fake.recipient_for(seller, "XOF", destination).id
+    if provider == "wave":
+        fields["data"] = {"echo": {"client_reference": fields["reference"]}}
     sentence = f"Someone pays {seller} {amount} in {provider}'s dashboard{key}"
     change = partial(fake.payout, None, amount, "XOF", destination, **fields)
     return bool(stage.at_provider(sentence, change))

@@ -13,7 +13,7 @@ _SETTLE_SECONDS = 0.3
 
 
 def work(stage: Stage, only: str = "") -> bool:
-    """Until nothing is waiting. With `only`, webhooks are taken in, but no other task is run."""
+    """Until nothing is waiting. With `only`, webhooks are taken in and that one task is run."""
     for turn in range(_MOST_TURNS):
         if not (_take_a_turn(stage, only) or _let_providers_settle(stage)):
             return turn > 0
