@@ -10,7 +10,9 @@ def check_ledger(evidence: Evidence) -> Iterator[Violation]:
     theirs: Counter[str] = Counter()
     for movement in evidence.movements.values():
         state = movement.last
-        if state.status in ("succeeded", "open", "lost"):
+        # Paystack takes disputed money only once the dispute is lost.
+        is_withheld = state.status == "open" and movement.provider != "paystack"
+        if is_withheld or state.status in ("succeeded", "lost"):
             sign = 1 if movement.kind == "charge" else -1
             theirs[movement.provider] += sign * state.amount - state.fee
     for provider in sorted(theirs.keys() | evidence.ledger.keys()):

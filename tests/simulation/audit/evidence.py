@@ -221,6 +221,10 @@ class Evidence:
         kept = (p.charge for p in self.payments.values() if p.order == order and p.kept)
         return self.movements.get(next(kept, ""))
 
+    def refunds_of_kept(self, order: str) -> list[Transfer]:
+        kept = [p.id for p in self.payments.values() if p.order == order and p.kept]
+        return [transfer for transfer in self.transfers.values() if transfer.payment in kept]
+
     def repayments(self, charge: str) -> list[Movement]:
         """Its refunds and disputes."""
         return [m for m in self.movements.values() if m.charge and m.charge == charge]

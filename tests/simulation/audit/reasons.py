@@ -36,7 +36,7 @@ def check_refusals(evidence: Evidence) -> Iterator[Violation]:
     """An inquiry takes no money, so it leaves the whole payment to be refunded."""
     for order in evidence.orders.values():
         charge = evidence.kept_charge(order.id)
-        refunds = [t for t in evidence.transfers.values() if t.payment and t.order == order.id]
+        refunds = evidence.refunds_of_kept(order.id)
         dropped = [
             (evidence.last_event(t.id).at, t.amount, t.id)
             for t in refunds

@@ -81,10 +81,8 @@ def _check_surplus(evidence: Evidence, send: Send, refund: Transfer) -> Iterator
 
     causes = [f"a {m.kind}" for m in evidence.repayments(kept.id) if spoils(m)] + [
         t.id
-        for t in evidence.transfers.values()
+        for t in evidence.refunds_of_kept(refund.order)
         if t.id in evidence.requests
-        and t.payment
-        and evidence.payments[t.payment].charge == kept.id
         and refund.created_at < t.created_at < send.decided_at
         and not evidence.failure_told(t.id, send.decided_at)
     ]

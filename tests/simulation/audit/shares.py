@@ -76,9 +76,7 @@ def final_share_at_least(evidence: Evidence, order: Order, seller: str) -> int:
 
 
 def _requested_refunds(evidence: Evidence, order: Order) -> list[Transfer]:
-    kept = [p.id for p in evidence.payments.values() if p.order == order.id and p.kept]
-    asked = (evidence.transfers[name] for name in evidence.requests)
-    return [transfer for transfer in asked if transfer.payment in kept]
+    return [t for t in evidence.refunds_of_kept(order.id) if t.id in evidence.requests]
 
 
 def _not_ours(evidence: Evidence, order: Order) -> list[Movement]:

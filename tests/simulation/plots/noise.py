@@ -51,6 +51,7 @@ def any_step(cast: Cast) -> Step:
         cast.one_of(do.give_up, do.identify, do.withdraw, do.retry)(about=about),
         do.declare_final(about=order),
         do.refund_payment(order=order, external=cast.chance(0.3)),
+        do.record_result(order=order, won=cast.chance()),
         do.close_cases(),
         do.ask_provider(order=order),
         do.reprocess_webhook(),

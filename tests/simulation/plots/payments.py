@@ -85,6 +85,7 @@ def disputed(cast: Cast) -> Iterator[Scene]:
     yield [do.refund(order=order, amount=cast.one_of(PART, PRICE)), do.work()]
     status, amount = cast.one_of(("won", None), ("lost", None), ("lost", 2000))
     yield cast.maybe(do.dispute(order=order, status=status, amount=amount), probability=0.8)
+    yield cast.maybe(do.record_result(order=order, won=cast.chance()), probability=0.3)
 
 
 def inquired_into(cast: Cast) -> Iterator[Scene]:

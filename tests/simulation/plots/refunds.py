@@ -24,7 +24,8 @@ def overtaken(cast: Cast) -> Iterator[Scene]:
 def fails_and_revives(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale(["flutterwave"])
     yield [*sale, do.work()]
-    yield [do.refund(order=order, amount=PART), do.work(), do.fail_late(about=order), do.work()]
+    hear = cast.one_of(do.work(), do.ask_provider(order=order))
+    yield [do.refund(order=order, amount=PART), do.work(), do.fail_late(about=order), hear]
     final = do.declare_final(about=order)
     replace = [do.replace_failed(about=order), do.replace_stuck(about=order)]
     revive = do.revive(

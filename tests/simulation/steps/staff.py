@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from payments.models import Case, Operation, Order, Payment, Payout, Refund
+from payments.models import Case, Dispute, Operation, Order, Payment, Payout, Refund
 from payments.services.actions import pause as pausing
 from payments.services.actions import payouts, refunds, resolutions
 from payments.services.sync import fetch_order
@@ -13,6 +13,11 @@ from tests.simulation.steps.debts import add_try
 from tests.simulation.world.shop import Debt
 from webhooks.inbox.processing import reprocess
 from webhooks.models import InboundDelivery
+
+try:
+    from payments.services.actions.cases import close_case
+except ImportError:
+    from payments.services.actions.resolutions import close_case
 
 _SIGNED = {"by": OPERATOR, "reason": "Looked into."}
 _ALREADY_PAID = ("paid_meanwhile", "possible_duplicate", "merged", "superseded")
@@ -68,6 +73,17 @@ def declare_final(stage: Stage, about: str) -> bool:
     return False
 
 
+def record_result(stage: Stage, order: str, won: bool) -> bool:
+    """For a dispute that the provider will not show us. Finance may be wrong about it."""
+    dispute = Dispute.objects.filter(payment__order__reference=order).order_by("created_at").last()
+    action = getattr(resolutions, "record_dispute_result", None)
+    if not (dispute and action):
+        return False
+    sentence = f"Finance records the dispute of {order} as {'won' if won else 'lost'}"
+    request = partial(action, dispute, won=won, **_SIGNED)
+    return not stage.ask(sentence, request, calls_out=True).refusal
+
+
 def retry(stage: Stage, about: str) -> bool:
     """The oldest failed one that has no retry yet."""
     if about in stage.shop.sellers:
@@ -113,7 +129,7 @@ def close_cases(stage: Stage) -> bool:
     cases = list(Case.objects.filter(closed_at=None).order_by("id"))
     for case in cases:
         sentence = f"An operator closes the {case.kind} case"
-        stage.ask(sentence, partial(resolutions.close_case, case, **_SIGNED))
+        stage.ask(sentence, partial(close_case, case, **_SIGNED))
     return bool(cases)
 
 
@@ -151,6 +167,6 @@ def _may_retry(stage: Stage, debt: Debt, transfer: str) -> bool:
 
 
 STEPS = (
-    *(pause, resume, give_up, identify, withdraw, declare_final, retry),
+    *(pause, resume, give_up, identify, withdraw, declare_final, record_result, retry),
     *(refund_payment, close_cases, ask_provider, reprocess_webhook),
 )
