@@ -16,6 +16,7 @@ from tests.simulation.plots import count_orders, draw_plan
 from tests.simulation.shrinking import shrink
 
 Json = dict[str, Any]
+_WORLDS_PER_REPORT = 25
 
 
 @dataclass
@@ -80,10 +81,16 @@ def simulate(options: Namespace) -> Json:
 
 def _play_seed(seed: int, options: Namespace, totals: Totals) -> None:
     for world, plan in _worlds(seed, options):
-        played = play(plan)
+        try:
+            played = play(plan)
+        except Exception as error:
+            error.add_note(f"In {_address({'seed': seed, 'world': world}, options)}")
+            raise
         totals.add(seed, world, plan, played)
         if options.world:
             print(*played.story, sep="\n")
+        elif world % _WORLDS_PER_REPORT == 0:
+            print(f"In seed {seed}: {totals}", flush=True)
         if options.stop and _first(totals, options):
             return
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tests.simulation.audit.evidence import Event, Evidence, Setting, Violation
+from tests.simulation.audit.evidence import Case, Event, Evidence, Setting, Violation
 from tests.simulation.clock import START, Clock
 
 _TRANSFER = re.compile(r"\b(ref|out)_[0-9a-f]{32}\b")
@@ -37,7 +37,8 @@ class Chronicle:
 
     def story(self, violations: Sequence[Violation] = ()) -> list[str]:
         wrongs = [(v.at, f"WRONG ({v.rule}): {v.detail}") for v in violations]
-        lines = sorted([*self._lines, *wrongs], key=lambda line: line[0])
+        cases = [(float("inf"), _describe(case)) for case in self.evidence.cases]
+        lines = sorted([*self._lines, *cases, *wrongs], key=lambda line: line[0])
         return [f"{_time(at)}  {self.in_words(sentence)}" for at, sentence in lines]
 
     def in_words(self, text: str) -> str:
@@ -50,6 +51,12 @@ class Chronicle:
         transfers = [name for name in self.evidence.transfers if name.startswith(match[1])]
         kind = "refund" if match[1] == "ref" else "payout"
         return f"{kind} {transfers.index(match[0]) + 1}" if match[0] in transfers else match[0]
+
+
+def _describe(case: Case) -> str:
+    subject = case.subject if _TRANSFER.match(case.subject) else case.order or "no order"
+    state = f"was closed by {case.closed_by}" if case.closed_by else "is open"
+    return f"The {case.kind} case of {subject} {state}."
 
 
 def _time(at: float) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from tests.simulation.audit.evidence import Evidence, Movement, Send, Transfer, Violation
 from tests.simulation.audit.knowledge import GIVEN_UP, Look, is_first, knew
 
+_STANDINGS = {"pending": "is under way", "succeeded": "has succeeded", "failed": "may be retried"}
+
 
 def check_sends(evidence: Evidence) -> Iterator[Violation]:
     for send in evidence.sends:
@@ -49,7 +51,7 @@ def _check_owed(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Vi
             status = movement.state_at(send.decided_at).status
             detail = (
                 f"{refund.id} was sent, though {movement.transfer} pays the same return and "
-                f"{'may be retried' if status == 'failed' else f'was {status}'}."
+                f"{_STANDINGS[status]}."
             )
             yield Violation("return_refunded_twice", detail, send.at)
             return

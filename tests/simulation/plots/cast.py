@@ -35,14 +35,14 @@ class Cast:
     def maybe(self, *steps: Step, probability: float = 0.5) -> Scene:
         return list(steps) if self.chance(probability) else []
 
-    def seller(self, payouts: str, at: Sequence[str] = PROVIDERS) -> str:
+    def seller(self, payouts: str) -> str:
         """One who is paid in this way, unless the world has no room for another."""
         fitting = [name for name, mode in self.sellers.items() if mode == payouts]
         if len(self.sellers) == len(_SELLERS) or (fitting and self.chance()):
             return self.one_of(*(fitting or self.sellers))
         name = _SELLERS[len(self.sellers)]
         self.sellers[name] = payouts
-        provider = self.one_of(*at)
+        provider = self.one_of(*PROVIDERS)
         self.opening.append(do.add_seller(seller=name, provider=provider, payouts=payouts))
         return name
 
@@ -85,6 +85,15 @@ class Cast:
         before = do.fault(kind=cut, operation=operation)
         return self.one_of([stall], [stall], [hide, do.lose_webhooks(), after], [before])
 
+    def given_up(self, operation: str, about: str, *ask: Step) -> Scene:
+        """A send is lost, and finance says that it never happened."""
+        lost = [*self.lost_send(operation), *ask, do.work(), do.recover()]
+        return [*lost, do.idle(seconds=COOLING_OFF), do.give_up(about=about)]
+
+    def turns_up(self) -> Scene:
+        """A stalled send arrives, or a list stops lagging."""
+        return [do.land(unannounced=self.chance()), do.idle(seconds=COOLING_OFF)]
+
     def refusal(self, operation: str) -> Step:
         return do.fault(kind="refuse", operation=operation, when=self.one_of("before", "after"))
 
@@ -92,8 +101,10 @@ class Cast:
         """A worker looks or claims, freezes while these steps are played, and goes on to send."""
         point, nth = self.one_of(*(("after a call", n) for n in (1, 2, 3, 4)), ("before a send", 1))
         freeze = Interruption("freeze", point, nth, len(meanwhile))
-        return [replace(do.work(only="payments.send"), interruption=freeze), *meanwhile, do.work()]
+        return [replace(SEND, interruption=freeze), *meanwhile, do.work()]
 
 
 # The service hears what has happened, but sends nothing yet.
 HEAR = do.work(only="webhooks.process")
+# It sends before it has heard, so only its own look-ups can save it.
+SEND = do.work(only="payments.send")

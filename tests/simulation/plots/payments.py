@@ -80,7 +80,7 @@ def unpaid_link_reversed(cast: Cast) -> Iterator[Scene]:
 
 def disputed(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale(WITH_DISPUTES)
-    yield [*sale, do.work()]
+    yield sale
     yield [do.dispute(order=order, amount=cast.one_of(None, None, PART)), do.work()]
     yield [do.refund(order=order, amount=cast.one_of(PART, PRICE)), do.work()]
     status, amount = cast.one_of(("won", None), ("lost", None), ("lost", 2000))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from tests.simulation.audit.evidence import HOUR, LEASE
 from tests.simulation.plan import do
 from tests.simulation.plots.cast import (
-    COOLING_OFF,
     HEAR,
     PART,
     PRICE,
     PROVIDERS,
+    SEND,
     WITH_DISPUTES,
     Cast,
     Scene,
@@ -37,7 +37,7 @@ def share_overtaken(cast: Cast) -> Iterator[Scene]:
 
 def share_comes_back(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale(WITH_DISPUTES, cast.seller("automatic"), hold=True)
-    yield [*sale, do.work()]
+    yield sale
     release = do.release(order=order)
     if cast.chance():
         yield [do.dispute(order=order), do.work(), release, do.work()]
@@ -62,26 +62,41 @@ def small_shares(cast: Cast) -> Iterator[Scene]:
         yield [*cast.sale(seller=seller, share=700)[1], do.work()]
 
 
-def given_up(cast: Cast) -> Iterator[Scene]:
+def given_up_and_paid_again(cast: Cast) -> Iterator[Scene]:
     seller = cast.seller(mode := cast.one_of("manual", "manual", "automatic"))
-    _, sale = cast.sale(seller=seller)
-    ask = [do.pay_out(seller=seller, amount=cast.one_of(PART, PART, 7000))] * (mode == "manual")
-    lose = [*sale, *cast.lost_send("payout"), *ask, do.work(), do.recover()]
-    if cast.chance(0.1):
-        yield [*lose, do.identify(about=seller)]
-        return
-    yield [*lose, do.idle(seconds=COOLING_OFF), do.give_up(about=seller)]
-    again = cast.one_of(
-        do.retry(about=seller), do.replace_failed(about=seller), do.pay_out(seller=seller)
-    )
-    turn_up = [do.land(unannounced=cast.chance()), do.idle(seconds=COOLING_OFF)]
+    ask = [do.pay_out(seller=seller, amount=cast.one_of(PART, 7000))] * (mode == "manual")
+    yield [*cast.sale(seller=seller)[1], *cast.given_up("payout", seller, *ask)]
+    again = cast.one_of(do.replace_failed(about=seller), do.pay_out(seller=seller))
+    turn_up, cut = cast.turns_up(), do.fault(kind="drop", operation="payout")
     yield cast.one_of(
-        [again, *turn_up, do.work(only="payments.send")],
-        [*turn_up, again, do.work(only="payments.send")],
-        [again, *turn_up, HEAR, do.work()],
+        [again, *turn_up, SEND],
+        [*turn_up, again, SEND],
         [again, do.work(), *turn_up],
-        [do.fault(kind="drop", operation="payout"), again, do.work(), *turn_up, do.reconcile()],
+        [cut, again, do.work(), *turn_up, do.reconcile()],
     )
+
+
+def given_up_and_retried(cast: Cast) -> Iterator[Scene]:
+    seller = cast.seller(mode := cast.one_of("manual", "manual", "automatic"))
+    ask = [do.pay_out(seller=seller, amount=PART)] * (mode == "manual")
+    yield [*cast.sale(seller=seller)[1], *cast.given_up("payout", seller, *ask)]
+    yield [do.retry(about=seller), *cast.maybe(SEND, probability=0.2), *cast.turns_up(), SEND]
+
+
+def key_in_use(cast: Cast) -> Iterator[Scene]:
+    seller = cast.seller("manual")
+    taken = do.pay_in_dashboard(seller=seller, amount=2000, under_our_key=True)
+    yield [*cast.sale(seller=seller)[1], do.pay_out(seller=seller, amount=PART), taken, do.work()]
+
+
+def unknown_at_flutterwave(cast: Cast) -> Iterator[Scene]:
+    """It is sent again only after a look-up, long after the last send, has found nothing."""
+    seller = cast.seller("manual")
+    moved = do.change_destination(seller=seller, provider="flutterwave")
+    lost = [*cast.lost_send("payout"), do.pay_out(seller=seller, amount=PART), do.work()]
+    blind = do.fault(kind="unavailable", operation="list", times=None)
+    later = cast.one_of([do.wait(seconds=LEASE)], [blind, do.wait(seconds=6 * LEASE)])
+    yield [moved, *cast.sale(seller=seller)[1], *lost, *later, do.recover()]
 
 
 def refused_or_returned(cast: Cast) -> Iterator[Scene]:
@@ -103,12 +118,11 @@ def request_overtaken(cast: Cast) -> Iterator[Scene]:
     """The shop asks for the whole balance, which changes before the payout has left."""
     seller = cast.seller("manual")
     order, sale = cast.sale(WITH_DISPUTES, seller)
-    yield [*sale, do.work()]
+    yield sale
     change = cast.one_of(
         [do.refund(order=order, amount=PART)],
         [cast.taken_back(order, unannounced=False), HEAR],
         [do.pay_in_dashboard(seller=seller, amount=2000), do.reconcile()],
-        [do.pay_in_dashboard(seller=seller, amount=2000, under_our_key=True)],
         [do.change_destination(seller=seller, provider=cast.one_of(*PROVIDERS))],
         [do.set_payouts(seller=seller, payouts="paused")],
     )
@@ -119,16 +133,14 @@ def request_overtaken(cast: Cast) -> Iterator[Scene]:
 
 def unknown_for_long(cast: Cast) -> Iterator[Scene]:
     """Whether it may be sent again depends on the provider, the time, and what is still owed."""
-    seller = cast.seller(mode := cast.one_of("manual", "automatic"), at=("flutterwave", "stripe"))
+    seller = cast.seller(mode := cast.one_of("manual", "automatic"))
     order, sale = cast.sale(seller=seller)
     ask = [do.pay_out(seller=seller)] * (mode == "manual")
     meanwhile = cast.one_of(
-        [do.wait(seconds=LEASE)],
-        [do.wait(seconds=LEASE)],
+        [do.identify(about=seller)],
         [do.idle(seconds=25 * HOUR)],
         [do.refund(order=order, amount=PRICE)],
         [do.refund(order=order, amount=PRICE)],
-        [do.fault(kind="unavailable", operation="list", times=None)],
         [cast.one_of(do.pause(), do.set_payouts(seller=seller, payouts="paused"))],
     )
     yield [
@@ -143,8 +155,11 @@ PLOTS = {
     share_comes_back: 2,
     earned_in_another_mode: 2,
     small_shares: 1,
-    given_up: 6,
+    given_up_and_paid_again: 5,
+    given_up_and_retried: 2,
+    key_in_use: 1,
+    unknown_at_flutterwave: 2,
     refused_or_returned: 3,
-    request_overtaken: 5,
-    unknown_for_long: 5,
+    request_overtaken: 4,
+    unknown_for_long: 3,
 }

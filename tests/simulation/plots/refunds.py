@@ -4,18 +4,17 @@ from collections.abc import Iterator
 
 from tests.simulation.audit.evidence import HOUR, LEASE
 from tests.simulation.plan import do
-from tests.simulation.plots.cast import COOLING_OFF, HEAR, PART, PRICE, WITH_DISPUTES, Cast, Scene
+from tests.simulation.plots.cast import HEAR, PART, PRICE, SEND, WITH_DISPUTES, Cast, Scene
 
 
 def overtaken(cast: Cast) -> Iterator[Scene]:
     """The money goes back some other way while our refund waits to be sent."""
     order, sale = cast.sale(WITH_DISPUTES)
-    yield [*sale, do.work()]
+    yield sale
     ask, back = do.refund(order=order, amount=cast.one_of(PART, PRICE)), cast.taken_back(order)
     yield cast.one_of(
         [ask, back, do.work()],
         [ask, back, HEAR, do.work()],
-        [ask, do.switch(list_lag_seconds=HOUR), back, do.work(), do.recover()],
         [ask, *cast.frozen_over(back, do.idle(seconds=cast.one_of(20, 15 * LEASE, 15 * LEASE)))],
     )
     yield cast.maybe(do.replace_failed(about=order), do.work())
@@ -23,7 +22,7 @@ def overtaken(cast: Cast) -> Iterator[Scene]:
 
 def fails_and_revives(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale(["flutterwave"])
-    yield [*sale, do.work()]
+    yield sale
     hear = cast.one_of(do.work(), do.ask_provider(order=order))
     yield [do.refund(order=order, amount=PART), do.work(), do.fail_late(about=order), hear]
     final = do.declare_final(about=order)
@@ -43,7 +42,7 @@ def fails_and_revives(cast: Cast) -> Iterator[Scene]:
 
 def fails_and_is_asked_again(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale(["stripe", "paystack"] if cast.chance(0.7) else ["flutterwave", "wave"])
-    yield [*sale, do.work()]
+    yield sale
     ask = do.refund(order=order, amount=cast.one_of(PART, PART, PRICE))
     ask = do.refund_payment(order=order) if cast.chance(0.25) else ask
     yield cast.one_of(
@@ -55,33 +54,47 @@ def fails_and_is_asked_again(cast: Cast) -> Iterator[Scene]:
     yield [do.work()]
 
 
-def given_up(cast: Cast) -> Iterator[Scene]:
-    """Its outcome is unknown, finance says that it never happened, and is often wrong."""
-    order, sale = cast.sale(WITH_DISPUTES) if cast.chance(0.85) else cast.sale(["wave"])
-    yield [*sale, do.work()]
-    amount = PRICE if sale[1].arguments["provider"] == "wave" else PART
-    lose = [*cast.lost_send("refund"), do.refund(order=order, amount=amount), do.work()]
-    if cast.chance(0.15):
-        yield [*lose, do.recover(), do.identify(about=order)]
-        return
-    yield [*lose, do.recover(), do.idle(seconds=COOLING_OFF), do.give_up(about=order)]
-    again = cast.one_of(do.replace_failed, do.replace_failed, do.retry)(about=order)
-    turn_up = [do.land(unannounced=cast.chance()), do.idle(seconds=COOLING_OFF)]
+def marked_but_not_listed(cast: Cast) -> Iterator[Scene]:
+    order, sale = cast.sale(["stripe", "paystack"])
+    back = do.refund_in_dashboard(order=order, amount=cast.one_of(None, 8000), unannounced=True)
+    hidden = [do.switch(list_lag_seconds=HOUR), back, do.recover()]
+    yield [*sale, *hidden, do.refund(order=order, amount=PART), do.work()]
+
+
+def given_up_and_replaced(cast: Cast) -> Iterator[Scene]:
+    at_wave = cast.chance(0.15)
+    order, sale = cast.sale(["wave"] if at_wave else WITH_DISPUTES)
+    ask = do.refund(order=order, amount=PRICE if at_wave else PART)
+    yield [*sale, *cast.given_up("refund", order, ask)]
+    again, turn_up = do.replace_failed(about=order), cast.turns_up()
     yield cast.one_of(
-        [again, *turn_up, do.work(only="payments.send")],
+        [again, *turn_up, SEND],
         [again, *turn_up, HEAR, do.work()],
         [again, do.work(), *turn_up],
         [do.fault(kind="drop", operation="refund"), again, do.work(), *turn_up, HEAR],
     )
 
 
+def given_up_and_retried(cast: Cast) -> Iterator[Scene]:
+    order, sale = cast.sale(WITH_DISPUTES)
+    yield [*sale, *cast.given_up("refund", order, do.refund(order=order, amount=PART))]
+    yield [do.retry(about=order), *cast.maybe(SEND, probability=0.2), *cast.turns_up(), SEND]
+
+
+def error_is_stored(cast: Cast) -> Iterator[Scene]:
+    """Stripe answers every repeat of the key with the same 500."""
+    order, sale = cast.sale(["stripe"])
+    error, ask = do.fault(kind="error", operation="refund"), do.refund(order=order, amount=PART)
+    yield [*sale, error, ask, do.work()]
+
+
 def unknown_for_long(cast: Cast) -> Iterator[Scene]:
     """Whether it may be sent again depends on the provider, the time, and what is still owed."""
     order, sale = cast.sale(["stripe", "stripe", "stripe", "paystack", "flutterwave", "wave"])
-    yield [*sale, do.work()]
+    yield sale
     lose = [*cast.lost_send("refund"), do.refund(order=order, amount=PRICE), do.work()]
     meanwhile = cast.one_of(
-        [],
+        [do.identify(about=order)],
         [do.wait(seconds=LEASE)],
         [do.idle(seconds=25 * HOUR)],
         [cast.taken_back(order, unannounced=False), HEAR],
@@ -92,7 +105,7 @@ def unknown_for_long(cast: Cast) -> Iterator[Scene]:
 
 def held_by_a_pause(cast: Cast) -> Iterator[Scene]:
     order, sale = cast.sale()
-    yield [*sale, do.work()]
+    yield sale
     ask = do.refund(order=order, amount=cast.one_of(PART, PRICE))
     yield cast.one_of([do.pause(), ask, do.work()], [ask, *cast.frozen_over(do.pause())])
     yield [*cast.maybe(do.withdraw(about=order), do.replace_failed(about=order)), do.resume()]
@@ -106,11 +119,14 @@ def two_equal_returns(cast: Cast) -> Iterator[Scene]:
 
 
 PLOTS = {
-    overtaken: 5,
+    overtaken: 4,
     fails_and_revives: 5,
     fails_and_is_asked_again: 3,
-    given_up: 4,
-    unknown_for_long: 4,
+    marked_but_not_listed: 1,
+    given_up_and_replaced: 3,
+    given_up_and_retried: 2,
+    error_is_stored: 1,
+    unknown_for_long: 3,
     held_by_a_pause: 1,
     two_equal_returns: 1,
 }

@@ -74,3 +74,4 @@ def empty() -> None:
             "BEGIN; SET LOCAL session_replication_role = replica; "
             f"TRUNCATE {tables} RESTART IDENTITY CASCADE; COMMIT"
         )
+        connection.connection.execute("VACUUM pg_class")

@@ -1,0 +1,41 @@
+"""A few seeds, through the command. It needs a process of its own, whose clock it takes over."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def simulate(folder, *arguments, hash_seed):
+    command = [sys.executable, "-m", "tests.simulation", "--orders", "3", "--shrink", "0"]
+    finished = subprocess.run(
+        [*command, *arguments, "--json", folder / "results.json"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONHASHSEED": hash_seed},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.stderr == ""
+    results = json.loads((folder / "results.json").read_text())
+    assert finished.returncode == (1 if results["violations"] else 0)
+    return results
+
+
+@pytest.fixture(scope="module")
+def three_seeds(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("seeds"), "--seed", "1", "--seeds", "3", hash_seed="1")
+
+
+def test_a_few_seeds_break_no_rule(three_seeds):
+    assert three_seeds["orders"] >= 9
+    assert three_seeds["faults"]
+    assert three_seeds["violations"] == []
+
+
+def test_a_seed_gives_the_same_history_alone_in_another_process(three_seeds, tmp_path):
+    alone = simulate(tmp_path, "--seed", "3", hash_seed="2")
+    assert alone["digests"]["3"] == three_seeds["digests"]["3"]
+    assert len(set(three_seeds["digests"].values())) == 3
