@@ -30,10 +30,10 @@ class Chronicle:
         self.evidence.settings.append(Setting(self.clock.tick(), subject, name, value))
 
     def event(self, type: str, subject: str, failure_code: str) -> None:
-        self.evidence.events.append(Event(self.clock.tick(), type, subject, failure_code))
+        self.evidence.events.append(Event(at := self.clock.tick(), type, subject, failure_code))
         if not type.startswith("seller."):
             code = f" ({failure_code})" if failure_code else ""
-            self.tell(f"  Event {type}: {subject}{code}.")
+            self.tell(f"  Event {type}: {subject}{code}.", at)
 
     def story(self, violations: Sequence[Violation] = ()) -> list[str]:
         wrongs = [(v.at, f"WRONG ({v.rule}): {v.detail}") for v in violations]
