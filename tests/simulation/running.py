@@ -62,6 +62,7 @@ class Totals:
 def simulate(options: Namespace) -> Json:
     # The collector need not look again and again at all that has been imported.
     gc.freeze()
+    gc.set_threshold(100_000)
     totals = Totals()
     for seed in range(options.seed, options.seed + options.seeds):
         _play_seed(seed, options, totals)

@@ -10,6 +10,7 @@ from typing import Any
 from unittest.mock import patch
 from uuid import UUID
 
+from payments.broker import redis_client
 from payments.models import Merchant
 from payments.providers import registry
 from tests.simulation.audit.evidence import LEAST_PAYOUT
@@ -45,6 +46,7 @@ class Stage:
     @contextmanager
     def running(self) -> Iterator[None]:
         database.empty()
+        redis_client().flushall()
         with ExitStack() as stack:
             stack.callback(self.providers.close)
             stack.enter_context(self.clock.in_charge())

@@ -61,6 +61,12 @@ def set_clock(microseconds: int) -> None:
     connection.connection.pgconn.exec_(b"SELECT setval('simulated_clock', %d)" % microseconds)
 
 
+def skip_heartbeats(seconds: float) -> None:
+    """A jump in time stands for sweeps that found nothing to do, each with its heartbeat."""
+    sql = "UPDATE payments_installation SET heartbeat_at = heartbeat_at + %s * interval '1 second'"
+    connection.connection.execute(sql, [seconds])
+
+
 def empty() -> None:
     """New files, not deleted rows: where a row lands must not depend on the worlds before."""
     tables = query(

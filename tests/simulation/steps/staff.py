@@ -5,6 +5,7 @@ from functools import partial
 from payments.models import Case, Dispute, Operation, Order, Payment, Payout, Refund
 from payments.services.actions import pause as pausing
 from payments.services.actions import payouts, refunds, resolutions
+from payments.services.actions.cases import close_case
 from payments.services.sync import fetch_order
 from tests.simulation.audit.evidence import OPERATOR, SERVICE, Request
 from tests.simulation.service import records
@@ -13,11 +14,6 @@ from tests.simulation.steps.debts import add_try
 from tests.simulation.world.shop import Debt
 from webhooks.inbox.processing import reprocess
 from webhooks.models import InboundDelivery
-
-try:
-    from payments.services.actions.cases import close_case
-except ImportError:
-    from payments.services.actions.resolutions import close_case
 
 _SIGNED = {"by": OPERATOR, "reason": "Looked into."}
 _ALREADY_PAID = ("paid_meanwhile", "possible_duplicate", "merged", "superseded")
@@ -76,11 +72,10 @@ def declare_final(stage: Stage, about: str) -> bool:
 def record_result(stage: Stage, order: str, won: bool) -> bool:
     """For a dispute that the provider will not show us. Finance may be wrong about it."""
     dispute = Dispute.objects.filter(payment__order__reference=order).order_by("created_at").last()
-    action = getattr(resolutions, "record_dispute_result", None)
-    if not (dispute and action):
+    if dispute is None:
         return False
     sentence = f"Finance records the dispute of {order} as {'won' if won else 'lost'}"
-    request = partial(action, dispute, won=won, **_SIGNED)
+    request = partial(resolutions.record_dispute_result, dispute, won=won, **_SIGNED)
     return not stage.ask(sentence, request, calls_out=True).refusal
 
 
@@ -89,13 +84,12 @@ def retry(stage: Stage, about: str) -> bool:
     if about in stage.shop.sellers:
         rows, action = Payout.objects.filter(seller__reference=about), payouts.retry_payout
     else:
-        rows = Refund.objects.filter(order__reference=about)
-        action = getattr(refunds, "retry_refund", None)
+        rows, action = Refund.objects.filter(order__reference=about), refunds.retry_refund
     retried = [request.retry_of for request in stage.evidence.requests.values()]
     failed = rows.filter(status="failed").exclude(origin="found").exclude(id__in=retried)
     for row in failed.exclude(failure_code__in=_ALREADY_PAID).order_by("created_at"):
         debt = next((d for d in stage.shop.debts if row.id in d.tries), None)
-        if action is None or (debt and not _may_retry(stage, debt, row.id)):
+        if debt and not _may_retry(stage, debt, row.id):
             continue
         answer = stage.ask(f"Staff retry {row.id}", partial(action, row, OPERATOR))
         if answer.refusal:

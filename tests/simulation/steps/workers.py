@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from payments.services.sync import reconcile_period
 from tests.simulation.clock import START
+from tests.simulation.service import database
 from tests.simulation.service.queue import SWEEPS, Message
 from tests.simulation.stage import Stage
 
@@ -25,6 +26,7 @@ def idle(stage: Stage, seconds: int) -> bool:
     """Time passes, and no worker does anything."""
     stage.network.deliver_stalled(due_by=stage.clock.now() + seconds)
     stage.clock.advance(seconds)
+    database.skip_heartbeats(seconds)
     stage.providers.catch_up()
     return True
 
