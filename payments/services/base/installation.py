@@ -1,5 +1,9 @@
 """The installation's switches, and the rule that test and live money never share a database."""
 
+from datetime import datetime
+
+from django.db import connection
+
 from payments.models import Installation
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers, get_provider
@@ -32,15 +36,22 @@ def mode_conflict(provider: Provider, live: bool | None) -> str:
 
 
 def connect(name: str) -> Provider:
-    """The adapter to call. The first call ever made fixes the database's mode."""
+    return connect_at(name)[0]
+
+
+def connect_at(name: str) -> tuple[Provider, datetime]:
+    """The adapter to call, and the time. The first call ever made fixes the database's mode."""
     provider = get_provider(name)
-    live = installation().live
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT (SELECT live FROM payments_installation), statement_timestamp()")
+        live, now = cursor.fetchone()
     if live is None:
+        installation()
         Installation.objects.filter(live=None).update(live=provider.live)
         live = installation().live
     if conflict := mode_conflict(provider, live):
         raise Unavailable(conflict)
-    return provider
+    return provider, now
 
 
 def require_enabled(name: str) -> Provider:

@@ -9,11 +9,12 @@ from django.db.models.functions import Greatest, Now
 from payments.models import Operation
 from payments.providers.interface import Unavailable
 from payments.services.base import clock
-from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
 from payments.services.dispatch.looking import Look
+from payments.services.dispatch.outcomes import note_call
 from payments.services.dispatch.policy import Send
 from payments.services.dispatch.records import decision_on
+from payments.services.dispatch.review import carry_out
 from payments.services.intents import operations
 from payments.states import UNCLAIMED, UNRESOLVED, OperationStatus
 
@@ -41,10 +42,14 @@ def take_up(operation_id: UUID | str, *, eager: bool) -> Operation | None:
 
 @transaction.atomic
 def claim(operation: Operation, look: Look) -> Operation | None:
-    """Commit `sending`, if that is the decision. Whoever gets the row back owns the send."""
+    """Decide, and commit `sending` if that is the decision. Whoever gets the row owns the send."""
     operation = lock_operation(operation)
+    if operation.status not in UNCLAIMED:
+        return None
     now = clock.now()
-    if operation.status not in UNCLAIMED or decision_on(operation, look, now) != Send():
+    decision = decision_on(operation, look, now)
+    if decision != Send():
+        carry_out(decision, operation, now)
         return None
     operation.waiting_for = ""
     operation.status = OperationStatus.SENDING
@@ -61,14 +66,4 @@ def postpone(operation: Operation, error: Unavailable) -> None:
     until = Now() + timedelta(seconds=error.retry_after_seconds)
     operations.unresolved(Operation.objects.filter(id=operation.id)).update(
         last_error=str(error), throttled_until=until, due_at=Greatest("due_at", until)
-    )
-
-
-def note_call(operation: Operation, outcome: str, detail: str = "") -> None:
-    note(
-        f"call.{operation.kind}.{outcome}",
-        subject_id=operation.subject_id,
-        order_id=operation.order_id,
-        source=operation.provider,
-        detail=detail,
     )

@@ -20,8 +20,8 @@ from payments.providers.requests import (
 from payments.services.apply import Observation, apply_fact, change_payout, change_refund
 from payments.services.base import clock
 from payments.services.base.cases import open_case
+from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
-from payments.services.dispatch import claims
 from payments.services.intents import attempts, operations, outgoing
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
@@ -38,7 +38,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
     elif isinstance(outcome, Refused) and sent.kind in _READ_BACK:
         read_back = _look_up(sent)
 
-    claims.note_call(sent, *_describe(outcome))
+    note_call(sent, *_describe(outcome))
     if not operations.unresolved(Operation.objects.filter(id=sent.id)).exists():
         return
     with transaction.atomic():
@@ -156,4 +156,14 @@ def open_case_on(kind: Case.Kind, operation: Operation, detail: str, occasion: s
         detail,
         order_id=operation.order_id,
         occasion=f"{operation.id}{occasion}",
+    )
+
+
+def note_call(operation: Operation, outcome: str, detail: str = "") -> None:
+    note(
+        f"call.{operation.kind}.{outcome}",
+        subject_id=operation.subject_id,
+        order_id=operation.order_id,
+        source=operation.provider,
+        detail=detail,
     )

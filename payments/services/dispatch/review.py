@@ -1,6 +1,6 @@
 """Acting on a decision other than `Send`: dropping, waiting, giving up, or telling a person."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -25,24 +25,28 @@ _UNSENT_LEASES = 60
 _HELD = (WaitingFor.PAUSE, WaitingFor.RECOVERY)
 
 
-def review(operation_id: UUID, look: Look) -> None:
+def review(operation_id: UUID) -> None:
+    """Decide again on one whose look-ups failed, or whose send did not end it."""
     waiting = Operation.objects.filter(id=operation_id, status__in=UNCLAIMED)
     if (operation := waiting.first()) is None:
         return
     with transaction.atomic():
         operation = lock_operation(operation)
-        if operation.status not in UNCLAIMED:
-            return
-        now = clock.now()
-        decision = decision_on(operation, look, now)
-        if isinstance(decision, Drop):
-            fail_operation(operation, OperationStatus.DROPPED, decision.code)
-        elif operation.status == OperationStatus.QUEUED:
-            _note_wait(operation, decision)
-            _review_unsent(operation, now - operation.created_at)
-        else:
-            age = now - (operation.first_sent_at or now)
-            _review_unknown(operation, age, can_resend=decision != Escalate())
+        if operation.status in UNCLAIMED:
+            now = clock.now()
+            carry_out(decision_on(operation, Look(), now), operation, now)
+
+
+def carry_out(decision: Decision, operation: Operation, now: datetime) -> None:
+    """The operation is locked, and is not going to be sent now."""
+    if isinstance(decision, Drop):
+        fail_operation(operation, OperationStatus.DROPPED, decision.code)
+    elif operation.status == OperationStatus.QUEUED:
+        _note_wait(operation, decision)
+        _review_unsent(operation, now - operation.created_at)
+    else:
+        age = now - (operation.first_sent_at or now)
+        _review_unknown(operation, age, can_resend=decision != Escalate())
 
 
 def foresee_wait(transfer: Refund | Payout) -> None:

@@ -13,7 +13,7 @@ from payments.providers.interface import Unavailable
 from payments.providers.registry import SHARE_OF_LEASE
 from payments.services.base import clock
 from payments.services.dispatch import claims, outcomes
-from payments.services.dispatch.looking import Look, look_before_deciding
+from payments.services.dispatch.looking import look_before_deciding
 from payments.services.dispatch.review import review
 from payments.services.sync import observe
 from payments.states import OperationStatus
@@ -25,13 +25,11 @@ def send_operation(operation_id: UUID | str, *, eager: bool = False) -> None:
     if operation is None:
         return
     with logging_ids(order=operation.order_id, operation=operation.id):
-        look = Look()
         try:
-            look = look_before_deciding(operation)
-            _send_if_allowed(operation, look)
+            _look_then_send(operation)
         except Unavailable as error:
             claims.postpone(operation, error)
-        review(operation.id, look)
+            review(operation.id)
 
 
 def wait_for_reply(operation_id: UUID, until: float) -> Operation:
@@ -43,9 +41,11 @@ def wait_for_reply(operation_id: UUID, until: float) -> Operation:
         time.sleep(0.05)
 
 
-def _send_if_allowed(operation: Operation, look: Look) -> None:
+def _look_then_send(operation: Operation) -> None:
+    look = look_before_deciding(operation)
     # Counted from before the claim, so a process frozen anywhere after it sends nothing late.
     deadline = time.monotonic() + clock.leases(SHARE_OF_LEASE).total_seconds()
     seen = observe(operation.provider, "reply")
     if claimed := claims.claim(operation, look):
         outcomes.record(claimed, seen.provider.send(claimed.request, deadline), seen)
+        review(operation.id)

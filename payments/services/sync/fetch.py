@@ -21,15 +21,14 @@ from payments.services.apply import (
     payment_of,
     reserve_unread_dispute,
 )
-from payments.services.base import clock
-from payments.services.base.installation import connect
+from payments.services.base.installation import connect_at
 from payments.services.sync.first_read import QUICK_SEARCH_ROWS, period_since, with_repayments
 from payments.states import PaymentStatus, TransferStatus
 
 
 def observe(provider: str, source: str) -> Observation:
     """Call this just before asking the provider."""
-    return Observation(connect(provider), clock.now(), source)
+    return Observation(*connect_at(provider), source)
 
 
 def fetch_attempt(attempt: Attempt, source: str, link_id: str = "") -> LinkFact | None:

@@ -59,15 +59,11 @@ def enqueue_due_work() -> None:
 
 def due_work() -> Iterator[tuple[str, list[str], str]]:
     """The task, arguments and queue for each due row."""
-    for provider in ADAPTERS:
-        due = {"provider": provider, "due_at__lte": Now()}
-        operations = Operation.objects.filter(**due).order_by("due_at")
-        for operation_id in operations.values_list("id", flat=True)[:_BATCH]:
-            yield "payments.send", [str(operation_id)], provider
-        for kind, (model, _) in _POLLED.items():
-            rows = model.objects.filter(**due).order_by("due_at")
-            for row_id in rows.values_list("id", flat=True)[:_BATCH]:
-                yield "payments.poll", [kind, row_id], provider
+    for operation_id, provider in _due(Operation):
+        yield "payments.send", [operation_id], provider
+    for kind, (model, _) in _POLLED.items():
+        for row_id, provider in _due(model):
+            yield "payments.poll", [kind, row_id], provider
     for catch_up_id, provider in CatchUp.objects.filter(due_at__lte=Now()).values_list(
         "id", "provider"
     ):
@@ -79,6 +75,15 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
     expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
     for order_id in expired.order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
         yield "payments.expire", [order_id], "celery"
+
+
+def _due(model: type[Operation | Polled]) -> Iterator[tuple[str, str]]:
+    """Ids and providers. Only in a backlog does each provider need a query of its own."""
+    due = model.objects.filter(due_at__lte=Now()).order_by("due_at").values_list("id", "provider")
+    rows = list(due.filter(provider__in=ADAPTERS)[:_BATCH])
+    if len(rows) == _BATCH:
+        rows = [row for name in ADAPTERS for row in due.filter(provider=name)[:_BATCH]]
+    return ((str(row_id), provider) for row_id, provider in rows)
 
 
 def poll_row(kind: str, row_id: str) -> None:
