@@ -22,6 +22,8 @@ class Failure(StrEnum):
 NEVER_SHOWN = (Failure.NEVER_HAPPENED, Failure.WITHDRAWN)
 # Another transfer took over the debt, so these leave nothing to retry.
 REPLACED = (Failure.MERGED, Failure.PAID_MEANWHILE, Failure.SUPERSEDED)
+# Another refund may be the same money, so only a new request can say that it is still owed.
+IN_DOUBT = (Failure.POSSIBLE_DUPLICATE, Failure.LOST_IN_RESTORE)
 
 
 class WaitingFor(StrEnum):

@@ -37,7 +37,7 @@ BY_CODE = {
     "reference_conflict": _("That one already belongs to another refund or payout."),
     "money_reserved": _("Its money is still reserved. Resolve the refund or the payout first."),
     "customer_still_owed": _(
-        "The customer is still owed this payment. Refund it from the order's page or, if they were "
+        "The customer is still owed this. Refund it from the order's page or, if they were "
         "repaid another way, have finance book that there."
     ),
     "seller_still_owed": _(
@@ -50,7 +50,7 @@ BY_CODE = {
         "go on without them."
     ),
     "refund_not_failed": _("Only a refund that has failed for good can be retried."),
-    "refund_already_made": _("Its money reached the customer as another refund."),
+    "refund_already_made": _("Another refund is, or may be, the same money."),
     "payout_not_failed": _("Only a failed payout can be retried."),
     "payout_already_made": _("Its money reached the seller as another payout."),
     "seller_paused": _("This seller's payouts are paused. Change that first."),

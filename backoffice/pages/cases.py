@@ -44,8 +44,8 @@ ADVICE = {
     ),
     Kind.FAILED_PAYOUT: _("Check the seller's destination, then retry the payout."),
     Kind.FAILED_REFUND: _(
-        "The customer is still owed it. Retry the refund, or repay them by other means and "
-        "book that."
+        "Check that no other refund has replaced it. Then retry it or refund the order again, or "
+        "repay the customer by other means and book that."
     ),
     Kind.DISPUTE: _(
         "Answer it in the provider's dashboard. The case ends with the dispute. If PayOnce "

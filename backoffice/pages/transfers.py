@@ -15,7 +15,7 @@ from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.terms import Terms
 from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation, Payout, Refund, Seller
-from payments.reasons import Failure, WaitingFor
+from payments.reasons import IN_DOUBT, Failure, WaitingFor
 from payments.services.actions.payouts import retry_amount, retry_payout
 from payments.services.actions.refunds import retry_refund
 from payments.services.actions.resolutions import declare_failure_final
@@ -92,9 +92,10 @@ class RetryRefund(Action[Refund]):
     is_grave = True
 
     def is_offered(self) -> bool:
-        # A surplus that was withheld needs a person's own refund, not the same check again.
-        withheld = self.row.failure_code == Failure.KEPT_PAYMENT_NOT_INTACT
-        return _awaits_retry(self.row) and self.row.order_id is not None and not withheld
+        # These need a person's own judgement, and a new refund.
+        withheld = self.row.failure_code in (Failure.KEPT_PAYMENT_NOT_INTACT, *IN_DOUBT)
+        is_ours = self.row.order_id is not None and self.row.was_asked_for
+        return _awaits_retry(self.row) and is_ours and not withheld
 
     def consequences(self) -> list[str]:
         words = gettext(

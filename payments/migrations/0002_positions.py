@@ -123,6 +123,11 @@ class Migration(migrations.Migration):
             name="automatic",
             field=models.BooleanField(db_default=False, default=False),
         ),
+        migrations.AddField(
+            model_name="split",
+            name="borne",
+            field=models.BigIntegerField(db_default=0, default=0),
+        ),
         migrations.AlterField(
             model_name="case",
             name="kind",

@@ -146,7 +146,7 @@ def record_unread_disputes(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) 
             repaid_by=loss,
             amount=loss.amount if loss else payment.amount,
             currency=payment.currency,
-            due_at=None if case.closed_at else Now(),
+            due_at=Now(),
         )
         cases.filter(id=case.id).update(subject_id=dispute.id, occasion="")
 

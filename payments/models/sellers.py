@@ -80,6 +80,8 @@ class Split(models.Model):
     owed = models.BigIntegerField(default=0)
     # Whether it was earned while the seller was not paid on request.
     automatic = models.BooleanField(default=False, db_default=False)
+    # Of what was taken back, the part that came out of money which is paid on request.
+    borne = models.BigIntegerField(default=0, db_default=0)
 
     class Meta:
         ordering = ["id"]

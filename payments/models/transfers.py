@@ -61,6 +61,11 @@ class Transfer(Watched):
         return str(UUID(self.id.partition("_")[2]))
 
     @property
+    def was_asked_for(self) -> bool:
+        """False for money that moved at the provider's end: in its dashboard, or by a dispute."""
+        return self.origin != self.Origin.FOUND or self.doubt == self.Doubt.FORGOTTEN
+
+    @property
     def may_revive(self) -> bool:
         """The provider has failed it, and may try it again by itself."""
         return self.status == TransferStatus.FAILED and self.reserved

@@ -4,10 +4,14 @@ import dataclasses
 
 import pytest
 
+from payments.models import Case, Operation
 from payments.providers.interface import Limits
 from payments.providers.registry import ADAPTERS
 from payments.services.actions import pause
-from tests.payments.steps import balance, charge, retry, shared
+from payments.services.actions.cases import close_case
+from payments.services.actions.resolutions import withdraw_unsent
+from payments.services.base.errors import Refusal
+from tests.payments.steps import BY, balance, charge, retry, shared
 from tests.support.shop import PROVIDERS, at_once, expect
 
 
@@ -163,3 +167,76 @@ def test_the_retry_of_a_refused_share_is_for_what_is_left(shop, provider):
     assert expect(retry(shop, payouts(shop)[0]), 202)["amount"] == 16_000
     shop.settle(2)
     assert (shop.moved("payout"), shop.cases()) == ([16_000], [])
+
+
+def seller_with_earlier_earnings(shop):
+    seller = shop.seller()
+    shop.paid_order(amount=90_000, splits=shared(seller, 90_000))
+    change(shop, seller, payouts="automatic")
+    return seller
+
+
+def test_a_paid_share_is_not_paid_again_when_its_dispute_is_won(shop):
+    seller = seller_with_earlier_earnings(shop)
+    shop.paid_order(splits=shared(seller))
+    shop.work()
+    for status in ("open", "won"):
+        shop.sandbox.dispute(charge(shop), status)
+        shop.deliver()
+        shop.settle(1)
+    assert shop.moved("payout") == [25_000]
+
+
+def test_a_paid_share_is_not_paid_again_each_time_that_a_refund_is_refused(shop):
+    seller = seller_with_earlier_earnings(shop)
+    order = shop.paid_order(splits=shared(seller))
+    shop.work()
+    for _ in range(2):
+        shop.sandbox.fault("refuse", operation="refund")
+        expect(shop.refund(order), 202)
+        shop.work()
+    assert shop.moved("payout") == [25_000]
+
+
+@pytest.mark.parametrize("kind", ["unavailable", "rate_limit"])
+def test_a_refunded_share_does_not_leave_after_its_payout_call_failed(shop, kind):
+    seller = seller_with_earlier_earnings(shop)
+    shop.sandbox.fault(kind, "wave", "payout", times=None)
+    order = shop.paid_order(splits=shared(seller))
+    shop.work()
+    expect(shop.refund(order), 202)
+    shop.work()
+    shop.sandbox.heal()
+    shop.settle(2, minutes=10)
+    assert shop.moved("payout") == []
+
+
+def test_withdrawing_a_refunded_share_leaves_another_orders_payout_alone(shop):
+    seller = shop.seller(payouts="automatic")
+    pause.pause("awa")
+    _, refunded = (shop.paid_order(splits=shared(seller, n)) for n in (5000, 9000))
+    expect(shop.refund(refunded), 202)
+    withdraw_unsent(Operation.objects.get(payout__order=refunded["id"]), **BY)
+    pause.resume("awa")
+    shop.settle(2)
+    assert shop.moved("payout") == [5000]
+
+
+def test_a_share_below_one_providers_minimum_is_paid_at_the_next(shop):
+    seller = shop.seller("paystack", payouts="automatic")
+    shop.paid_order("paystack", 20_000, "NGN", splits=shared(seller, 4000))
+    shop.settle(1)
+    change(shop, seller, provider="stripe", destination=shop.seller("stripe")["destination"])
+    shop.settle(2, hours=1)
+    assert (shop.moved("payout"), shop.cases()) == ([4000], [])
+
+
+def test_the_case_of_a_share_that_its_provider_cannot_pay_stays_open(shop):
+    seller = shop.seller("paystack", payouts="automatic")
+    order = shop.order(50_000, "NGN", splits=shared(seller, 40_000))
+    change(shop, seller, provider="wave", destination=shop.seller("wave")["destination"])
+    shop.pay(shop.link(order, "paystack"))
+    shop.work()
+    assert shop.cases() == ["failed_payout"]
+    with pytest.raises(Refusal):
+        close_case(Case.objects.get(), **BY)

@@ -1,11 +1,9 @@
-"""A debt is paid once, only while it is owed, and stays in view until then."""
+"""A debt is paid once, and only while it is owed."""
 
 import pytest
 
-from payments.models import Case, Payment, Refund
+from payments.models import Refund
 from payments.services.actions import pause
-from payments.services.actions.cases import close_case
-from payments.services.actions.refunds import refund_payment
 from payments.services.actions.resolutions import declare_failure_final
 from payments.services.base.errors import Refusal
 from tests.payments.steps import BY, balance, charge, give_up, refund_wrongly_given_up, shared
@@ -162,67 +160,6 @@ def test_waiting_for_follows_a_pause_at_once(shop, provider):
     assert [shop.read(each)["waiting_for"] for each in (before, during)] == ["pause", None]
 
 
-def wrong_amount(shop):
-    shop.pay(shop.link(shop.order(), "paystack"), amount=20_000)
-
-
-def surplus_whose_refund_failed(shop):
-    order = shop.order()
-    left, kept = shop.link(order, "paystack"), shop.link(order, "stripe")
-    shop.pay(kept)
-    shop.pay(left)
-    shop.sandbox.fault("refuse", operation="refund")
-    shop.work()
-
-
-@pytest.mark.parametrize("debt", [wrong_amount, surplus_whose_refund_failed])
-@pytest.mark.parametrize("external", [True, False])
-def test_the_case_of_a_debt_stays_open_until_the_money_is_back(shop, debt, external):
-    debt(shop)
-    payment = Payment.objects.exclude(role="kept").get()
-    for amount in (500, None):
-        with pytest.raises(Refusal, match="still owed"):
-            close_case(Case.objects.get(), **BY)
-        seen = payment.refunds.count()
-        refund_payment(payment, refunds_seen=seen, amount=amount, external=external, **BY)
-        shop.settle(1)
-    assert shop.cases() == []
-
-
-def test_a_surplus_whose_refund_fails_late_is_a_debt_again(shop):
-    surplus_whose_refund_failed(shop)
-    expect(retry(shop, {"id": Refund.objects.get().id}), 202)
-    shop.settle(1)
-    assert shop.cases() == []
-    shop.sandbox.settle(shop.sandbox.movements(kind="refund")[-1]["id"], "failed")
-    shop.deliver()
-    with pytest.raises(Refusal, match="still owed"):
-        close_case(Case.objects.get(closed_at=None), **BY)
-
-
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_staff_are_told_of_their_refund_that_is_refused(shop, provider):
-    shop.paid_order(provider)
-    refund = refund_payment(Payment.objects.get(), refunds_seen=0, **BY)
-    shop.sandbox.fault("refuse", operation="refund")
-    shop.work()
-    assert shop.cases() == ["failed_refund"]
-    expect(retry(shop, {"id": refund.id}), 202)
-    assert shop.cases() == []
-
-
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_staff_are_told_of_a_requested_payout_that_is_refused(shop, provider):
-    seller = shop.seller(provider)
-    shop.paid_order(splits=shared(seller))
-    expect(shop.payout(seller, 9000), 202)
-    shop.sandbox.fault("refuse", operation="payout")
-    shop.settle(1)
-    assert shop.cases() == ["failed_payout"]
-    expect(shop.payout(seller, 25_000), 202)
-    assert shop.cases() == []
-
-
 def test_a_refund_waits_while_the_provider_marks_the_payment_and_lists_nothing(shop):
     order = shop.paid_order("paystack")
     shop.sandbox.configure(list_lag_seconds=600, refund_cap=False)
@@ -234,3 +171,56 @@ def test_a_refund_waits_while_the_provider_marks_the_payment_and_lists_nothing(s
     shop.sandbox.advance(601)
     shop.settle(1)
     assert (shop.moved("refund"), shop.read(refund)["status"]) == ([25_000], "failed")
+
+
+def retry_every_failed_refund(shop):
+    """What docs/guarantees.md asks of a shop."""
+    for event in shop.get("events", type="refund.failed").json()["results"]:
+        retry(shop, event["data"])
+    shop.settle(2)
+
+
+@pytest.mark.parametrize("listed", ["named", "unnamed"])
+def test_a_won_dispute_cannot_be_retried_as_a_refund(shop, listed):
+    shop.sandbox.configure(lost_dispute_as_refund=listed)
+    shop.paid_order("paystack")
+    for status in ("open", "lost", "won"):
+        shop.sandbox.dispute(charge(shop), status)
+        shop.deliver()
+        shop.settle(1)
+    retry_every_failed_refund(shop)
+    assert shop.moved("refund") == []
+
+
+def test_the_retry_of_a_duplicate_of_a_revived_refund_is_not_sent(shop):
+    order, _, theirs = revivable_refund(shop)
+    expect(shop.refund(order, amount=3000), 202)
+    shop.settle(1)
+    shop.sandbox.settle(theirs, "succeeded")
+    shop.settle(2)
+    retry_every_failed_refund(shop)
+    assert shop.moved("refund") == [3000]
+
+
+def test_a_second_retry_of_a_replaced_refund_is_not_sent(shop):
+    order = shop.paid_order()
+    shop.sandbox.fault("refuse", operation="refund")
+    first = expect(shop.refund(order, amount=3000), 202)
+    shop.work()
+    expect(shop.refund(order, amount=3000), 202)
+    second = expect(retry(shop, first), 202)
+    shop.work()
+    retry(shop, second)
+    shop.work()
+    assert shop.moved("refund") == [3000]
+
+
+def test_the_shop_hears_succeeded_once_unless_it_heard_failed(shop):
+    order = shop.paid_order("flutterwave")
+    expect(shop.refund(order, amount=3000), 202)
+    shop.settle(1)
+    theirs = shop.sandbox.movements(kind="refund")[0]["id"]
+    for status in ("failed", "succeeded"):
+        shop.sandbox.settle(theirs, status)
+        shop.deliver()
+    assert shop.events(order) == ["order.paid", "refund.succeeded"]

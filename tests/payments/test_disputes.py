@@ -1,8 +1,11 @@
 """A dispute reserves its amount at every provider, and its result is booked."""
 
-import pytest
+import importlib
 
-from payments.models import Case, Dispute
+import pytest
+from django.apps import apps
+
+from payments.models import Case, Dispute, Payment
 from payments.services.actions.cases import close_case
 from payments.services.actions.resolutions import record_dispute_result
 from payments.services.base.errors import Refusal
@@ -131,3 +134,29 @@ def test_a_surplus_whose_dispute_is_won_is_owed_again(shop):
     assert (shop.moved("refund"), shop.cases()) == ([], [])
     dispute(shop, "won")
     assert shop.cases() == ["surplus"]
+
+
+def test_a_chargeback_has_a_case_though_its_inquirys_was_closed(shop):
+    shop.paid_order()
+    dispute(shop, "inquiry")
+    close_case(Case.objects.get(), **BY)
+    dispute(shop)
+    assert shop.cases() == ["dispute"]
+
+
+def test_an_unrelated_external_refund_does_not_hide_a_migrated_dispute(shop):
+    order = shop.paid_order("flutterwave")
+    payment = Payment.objects.get()
+    theirs = shop.sandbox.dispute(charge(shop))
+    shop.webhooks()
+    # All that 0.1.0 kept of it. Then the shop hands 500 back in cash.
+    Case.objects.create(
+        kind="dispute", subject_id=payment.id, occasion=theirs["id"], order_id=order["id"]
+    )
+    expect(shop.refund(order, amount=500, external=True), 202)
+    migration = importlib.import_module("payments.migrations.0003_positions_from_records")
+    migration.record_unread_disputes(apps, None)
+    shop.settle(1)
+    shop.refund(order)
+    shop.settle(1)
+    assert shop.moved("refund") == []

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from payments.services.dispatch import policy
-from payments.services.dispatch.policy import Call, Drop, Escalate, LookUp, Rules, Send, Wait
+from payments.services.dispatch.policy import Call, Drop, Escalate, LookUp, Send, SendRules, Wait
 from payments.services.dispatch.position import (
     KeptPayment,
     Outflow,
@@ -141,7 +141,7 @@ def questions():
         by_pause,
         pause,
     ) in itertools.product(sends(), LOOKS, KEYS, HOLDS):
-        call, rules = Call(**history, **look, **key), Rules(lease=LEASE, **terms, **pause)
+        call, rules = Call(**history, **look, **key), SendRules(lease=LEASE, **terms, **pause)
         for position, before, after in positions:
             own_mark = history and isinstance(position, PaymentPosition)
             doubtful = position and position.in_doubt and position.gone + position.in_doubt > 200

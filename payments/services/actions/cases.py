@@ -5,13 +5,14 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from payments.models import Case, Dispute, Operation, Payment, Payout, Refund, Seller
+from payments.reasons import IN_DOUBT
 from payments.services.apply import owed_back
 from payments.services.base.cases import FAILURE_CASES
 from payments.services.base.errors import Refusal
 from payments.services.base.history import note
 from payments.services.base.locks import lock_order
 from payments.services.intents import operations
-from payments.services.splits import balance_of
+from payments.services.splits import balance_of, refundable
 from payments.states import DisputeStatus, TransferStatus
 
 
@@ -59,16 +60,25 @@ def _customer_is_owed(case: Case) -> bool:
     payments = Payment.objects.exclude(order=None)
     if case.kind in (Case.Kind.SURPLUS, Case.Kind.WRONG_AMOUNT):
         return any(map(owed_back, payments.filter(id=case.subject_id)))
-    if case.kind in FAILURE_CASES:
-        return any(map(owed_back, payments.filter(refunds=case.subject_id)))
-    return False
+    refund = Refund.objects.filter(id=case.subject_id, reserved=False, payment__in=payments).first()
+    if case.kind not in FAILURE_CASES or refund is None:
+        return False
+    if case.kind != Case.Kind.FAILED_REFUND or refund.payment.role != Payment.Role.KEPT:
+        return owed_back(refund.payment) > 0
+    # Whether another refund made it good is for a person to say.
+    later = refund.payment.refunds.filter(created_at__gt=refund.created_at, reserved=True)
+    in_doubt = refund.failure_code in IN_DOUBT or later.exists()
+    return not in_doubt and refundable(refund.payment) >= refund.amount
 
 
 def _seller_is_owed(case: Case) -> bool:
     """A seller who is paid on request shows the debt in its balance, where the shop looks."""
-    failed = Payout.objects.filter(id=case.subject_id, reserved=False, retry=None)
-    payout = failed.exclude(seller__payouts=Seller.Payouts.MANUAL).first()
-    if case.kind not in FAILURE_CASES or payout is None or payout.seller_id is None:
+    failed = Payout.objects.filter(id=case.subject_id, reserved=False, retry=None).first()
+    if case.kind not in FAILURE_CASES or not (source := failed or case.order):
         return False
-    balance = balance_of(payout.seller_id, payout.currency)
+    # A share that no payout could be made of has its seller as the subject.
+    sellers = Seller.objects.filter(id=failed.seller_id if failed else case.subject_id)
+    if (seller := sellers.exclude(payouts=Seller.Payouts.MANUAL).first()) is None:
+        return False
+    balance = balance_of(seller.id, source.currency)
     return balance.available > max(balance.automatic, 0)

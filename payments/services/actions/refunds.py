@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from payments.models import Order, Payment, Refund, Transfer
-from payments.reasons import Failure
+from payments.models import Case, Order, Payment, Refund, Transfer
+from payments.reasons import IN_DOUBT, Failure
 from payments.services.actions.orders import Part, resolve_parts
 from payments.services.apply import change_refund, give_refund, restate_payment
 from payments.services.base import references
-from payments.services.base.cases import FAILURE_CASES, close_cases
+from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
 from payments.services.base.errors import Invalid, Refusal, too_much
 from payments.services.base.locks import lock_name, lock_order, lock_payment
 from payments.services.dispatch import foresee_wait
@@ -119,11 +119,13 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     refund = payment.refunds.get(id=refund.id)
     if successor := Refund.objects.filter(retry_of=refund).first():
         return successor, False
-    if refund.reserved or payment.order is None:
-        detail = "Only a refund that has failed for good has a retry."
+    if refund.reserved or payment.order is None or not refund.was_asked_for:
+        detail = "Only a refund that was asked for, and has failed for good, has a retry."
         raise Refusal("refund_not_failed", detail)
-    if refund.failure_code == Failure.MERGED or any(r.reserved for r in refund.earlier_tries()):
-        raise Refusal("refund_already_made", "Its money reached the customer as another refund.")
+    replaced = refund.failure_code in (Failure.MERGED, *IN_DOUBT)
+    if replaced or any(earlier.reserved for earlier in refund.earlier_tries()):
+        detail = "Another refund is, or may be, the same money. If it is still owed, refund anew."
+        raise Refusal("refund_already_made", detail)
     reference, digest = outgoing.retry_reference(refund.id), references.digest(refund.id)
     named = dict(refund.clawbacks.values_list("split__seller_id", "amount"))
     automatic = refund.origin == Transfer.Origin.AUTOMATIC
@@ -167,6 +169,9 @@ def _reserve(
         limits.check_refund(payment, amount)
     refund = outgoing.add_refund(payment, order, reference, amount, source, origin=origin, **fields)
     claw_back(refund, parts)
+    failed = payment.refunds.filter(reserved=False)
+    made_good = failed if amount == left else failed.filter(amount=amount)
+    close_cases_of(made_good, Case.Kind.FAILED_REFUND, resolution=f"Replaced by {refund.id}.")
     if external:
         change_refund(refund, TransferStatus.SUCCEEDED, source)
     else:

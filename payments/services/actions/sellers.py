@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Least
 
 from payments.models import Merchant, Operation, Seller
@@ -74,6 +75,11 @@ def update_seller(
     record_event("updated", seller, clock.now().isoformat())
     if seller.payouts == Seller.Payouts.MANUAL:
         seller.balances.update(automatic=Least("automatic", 0), due_for=None)
+    elif "provider" in changes:
+        # The new provider's minimum may be lower.
+        shares = seller.splits.filter(order__currency=OuterRef("currency"), automatic=True)
+        latest = Subquery(shares.order_by("-id").values("order")[:1])
+        seller.balances.filter(automatic__gt=0, due_for=None).update(due_for=latest)
     calls = Operation.objects.filter(payout__seller=seller)
     if seller.payouts == Seller.Payouts.PAUSED:
         operations.hold(calls, WaitingFor.PAUSE)

@@ -63,7 +63,7 @@ def change_dispute(
     """Bring a dispute, whose payment is locked, into the state that the fact describes."""
     before = (dispute.status, dispute.reserved, dispute.withdrawn, dispute.amount)
     was_won, was_inquiry = dispute.status == DisputeStatus.WON, not dispute.reserved
-    if fact.status == "won":
+    if fact.status == "won" or (dispute.repaid_by and dispute.repaid_by.amount < fact.amount):
         dispute.repaid_by = None
     withdrawn = fact.withdrawn and not dispute.repaid_by
     if dispute.withdrawn and (not withdrawn or dispute.amount != fact.amount):
@@ -139,14 +139,19 @@ def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
     ended = dispute.status != DisputeStatus.OPEN
     rounds = lines.filter(what__in=["dispute.won", "dispute.lost"]).count() - ended
     occasion = f"{dispute.id}:{rounds}" if rounds else dispute.id
-    if opened:
-        amount = format_amount(dispute.amount, dispute.currency, "en")
-        detail = f"{amount} is disputed at {dispute.provider} ({dispute.provider_id})."
-        order_id = dispute.payment.order_id
-        open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=order_id, occasion=rounds or "")
-        _tell_shop(dispute, "order", "disputed", occasion)
-    elif escalated:
-        _tell_shop(dispute, "order", "disputed", f"{occasion}:chargeback")
+    if opened or escalated:
+        # The inquiry's case may have been closed.
+        if not Case.objects.filter(subject_id=dispute.id, closed_at=None).exists():
+            amount = format_amount(dispute.amount, dispute.currency, "en")
+            detail = f"{amount} is disputed at {dispute.provider} ({dispute.provider_id})."
+            order_id, matter = (
+                dispute.payment.order_id,
+                rounds if opened else f"{rounds}:chargeback",
+            )
+            open_case(
+                Case.Kind.DISPUTE, dispute.id, detail, order_id=order_id, occasion=matter or ""
+            )
+        _tell_shop(dispute, "order", "disputed", occasion if opened else f"{occasion}:chargeback")
     if ended:
         close_cases(dispute.id, Case.Kind.DISPUTE, resolution=f"The dispute is {dispute.status}.")
         _tell_shop(dispute, "dispute", dispute.status, occasion)

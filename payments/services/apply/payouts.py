@@ -18,7 +18,7 @@ from payments.services.base.queue import reconsider
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
-from payments.services.splits import unsent_payouts
+from payments.services.splits import forget_shortfall, unsent_payouts
 from payments.states import OperationStatus, TransferStatus
 
 
@@ -61,6 +61,8 @@ def change_payout(
     if status == TransferStatus.FAILED and payout.seller:
         unsent = unsent_payouts(payout.seller.id, payout.currency)
         reconsider(Operation.objects.filter(payout__in=unsent))
+        if was_pending and payout.origin == Transfer.Origin.AUTOMATIC:
+            forget_shortfall(payout)
         if was_pending and _leaves_a_debt(payout, payout.seller):
             transfers.report_failure(Case.Kind.FAILED_PAYOUT, payout)
     if status != TransferStatus.PENDING:

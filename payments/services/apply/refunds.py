@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Value
 from django.db.models.functions import Greatest, Now
 
-from payments.models import Case, Dispute, Payment, Refund, Split, Transfer
+from payments.models import Case, Dispute, Event, Payment, Refund, Split, Transfer
 from payments.providers.facts import RefundFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.services.apply import transfers
@@ -102,7 +102,8 @@ def change_refund(
 
 def make_failure_final(refund: Refund, source: str) -> None:
     """Release a revivable refund, whose payment is locked, on a person's word."""
-    refund.reserved, refund.due_at, refund.doubt = False, None, Transfer.Doubt.GIVEN_UP
+    refund.reserved, refund.due_at = False, None
+    refund.doubt = refund.doubt or Transfer.Doubt.GIVEN_UP
     refund.failed_at = refund.failed_at or clock.now()
     refund.save()
     _conclude(refund, source, tell_staff=True)
@@ -118,8 +119,20 @@ def _conclude(refund: Refund, source: str, *, tell_staff: bool) -> None:
         # A dispute that this refund stood for counts again, and is read again.
         Dispute.objects.filter(repaid_by=refund).update(repaid_by=None, reserved=True, due_at=Now())
     restate_payment(refund.payment, source)
-    if refund.status_for_shop != TransferStatus.PENDING:
+    if refund.status_for_shop != TransferStatus.PENDING and not _is_old_news(refund):
         record_event(refund.status, refund, refund.reversals)
+
+
+def _is_old_news(refund: Refund) -> bool:
+    """A success that failed and revived is still the last thing that the shop has heard of it."""
+    if not refund.reversals or refund.order_id is None:
+        return False
+    told = Event.objects.filter(order=refund.order_id, data__id=refund.id).order_by("written")
+    return (
+        told.values_list("type", flat=True).last()
+        == f"refund.{refund.status}"
+        == "refund.succeeded"
+    )
 
 
 def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | None:

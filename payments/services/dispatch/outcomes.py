@@ -52,7 +52,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
             fail_operation(operation, OperationStatus.REFUSED, outcome.code, outcome.message)
         else:
-            _leaveopen_case_on(operation, outcome, is_latest=operation.sends == sent.sends)
+            _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
 
 
 def fail_operation(
@@ -134,7 +134,7 @@ def _is_final(operation: Operation, outcome: Refused, read_back: bool) -> bool:
     return outcome.replayed or not operation.unanswered or operation.kind == CreateRecipient.kind
 
 
-def _leaveopen_case_on(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
+def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
     operation.key_spent |= isinstance(outcome, Unknown) and outcome.replayed
     # A late outcome must not take the row from a newer send that is still in flight.
     if is_latest or operation.status != OperationStatus.SENDING:

@@ -62,7 +62,7 @@ class Call:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class SendRules:
     """The installation's switches, and the provider's terms for this kind of operation."""
 
     lease: timedelta
@@ -77,7 +77,7 @@ class Rules:
 class Question:
     call: Call
     position: Position | None  # None for a call that sends no money
-    rules: Rules
+    rules: SendRules
     now: datetime
 
     @property
@@ -89,7 +89,7 @@ class Question:
         return self.position if isinstance(self.position, SellerPosition) else None
 
 
-def decide(call: Call, position: Position | None, rules: Rules, now: datetime) -> Decision:
+def decide(call: Call, position: Position | None, rules: SendRules, now: datetime) -> Decision:
     question = Question(call, position, rules, now)
     for rule in RULES:
         if decision := rule(question):

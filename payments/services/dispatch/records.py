@@ -17,7 +17,7 @@ from payments.services.base import clock
 from payments.services.base.installation import is_paused
 from payments.services.base.signs import is_recovering
 from payments.services.dispatch.looking import Look, kept_payment_of
-from payments.services.dispatch.policy import Call, Decision, Rules, decide
+from payments.services.dispatch.policy import Call, Decision, SendRules, decide
 from payments.services.dispatch.position import (
     KeptPayment,
     Outflow,
@@ -26,7 +26,7 @@ from payments.services.dispatch.position import (
     SellerPosition,
 )
 from payments.services.intents import operations, outgoing
-from payments.services.splits import balance_of, unsent_payouts
+from payments.services.splits import balance_of, unconfirmed_automatic_payouts, unsent_payouts
 from payments.states import DisputeStatus, OperationStatus
 
 
@@ -55,14 +55,14 @@ def decision_on(
     return decide(call, position, rules, now)
 
 
-def _resend_rules(operation: Operation) -> Rules:
+def _resend_rules(operation: Operation) -> SendRules:
     provider = ADAPTERS[operation.provider].rules
     resend = {
         StartPayment.kind: provider.resend_start,
         SendRefund.kind: provider.resend_refund,
         SendPayout.kind: provider.resend_payout,
     }.get(operation.kind, Resend())
-    return Rules(
+    return SendRules(
         lease=clock.leases(1),
         can_resend=resend is not None,
         resend_window=resend.window if resend else None,
@@ -120,7 +120,7 @@ def _seller_position(payout: Payout, seller: Seller) -> SellerPosition:
         others=_outflows(others, tries),
         is_paused=seller.payouts == Seller.Payouts.PAUSED,
         has_moved=(seller.provider, seller.destination) != (payout.provider, payout.destination),
-        taken_back=_taken_back(payout, unsent, -balance.automatic) if automatic else 0,
+        taken_back=_taken_back(payout, seller, -balance.automatic) if automatic else 0,
     )
 
 
@@ -131,11 +131,11 @@ def _shares_in_doubt(seller: Seller, currency: str) -> dict[str, int]:
     return dict(splits.values_list("order_id", "owed"))
 
 
-def _taken_back(payout: Payout, unsent: list[Payout], shortfall: int) -> int:
+def _taken_back(payout: Payout, seller: Seller, shortfall: int) -> int:
     """This payout's part of the shortfall. It falls first on those whose own share has shrunk."""
     if shortfall <= 0:
         return 0
-    rivals = [other for other in unsent if other.origin == Transfer.Origin.AUTOMATIC]
+    rivals = list(unconfirmed_automatic_payouts(seller.id, payout.currency).exclude(id=payout.id))
     splits = Split.objects.filter(
         seller=payout.seller_id, order__in=[each.order_id for each in [payout, *rivals]]
     )
@@ -158,7 +158,7 @@ def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow,
             amount=transfer.amount,
             asked_at=transfer.created_at,
             is_same_debt=transfer.id in tries,
-            is_ours=transfer.origin != Transfer.Origin.FOUND or bool(transfer.doubt),
+            is_ours=transfer.was_asked_for,
             may_revive=transfer.may_revive,
             surfaced_at=transfer.surfaced_at,
             forgotten_since=sent_at.get(transfer.id),

@@ -53,7 +53,10 @@ def outgoing(operations: QuerySet[Operation]) -> QuerySet[Operation]:
 def hold(operations: QuerySet[Operation], reason: WaitingFor) -> None:
     """Show at once what the next decision on each will be."""
     queued = outgoing(operations).filter(status=OperationStatus.QUEUED)
-    queued.exclude(waiting_for=WaitingFor.RECOVERY).update(waiting_for=reason)
+    # It waits for no worker: nothing may delay a pause, and that worker is deciding anyway.
+    free = queued.select_for_update(no_key=True, skip_locked=True, of=["self"])
+    ids = list(free.exclude(waiting_for=WaitingFor.RECOVERY).values_list("id", flat=True))
+    Operation.objects.filter(id__in=ids).update(waiting_for=reason)
 
 
 def release(operations: QuerySet[Operation], reason: WaitingFor) -> int:

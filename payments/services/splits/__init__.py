@@ -1,7 +1,12 @@
 """Sellers' shares of an order, their balances, and who bears a refund or a dispute."""
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
-from payments.services.splits.balances import balance_of, unsent_payouts
+from payments.services.splits.balances import (
+    balance_of,
+    forget_shortfall,
+    unconfirmed_automatic_payouts,
+    unsent_payouts,
+)
 from payments.services.splits.refunds import parts_of_refund
 from payments.services.splits.shares import (
     claw_back,
@@ -16,12 +21,14 @@ __all__ = [
     "balance_of",
     "claw_back",
     "commission_on",
+    "forget_shortfall",
     "parts_of_refund",
     "reallocate",
     "refundable",
     "release_share",
     "remainders",
     "restate_shares",
+    "unconfirmed_automatic_payouts",
     "unnamed_repayments",
     "unsent_payouts",
 ]

@@ -3,7 +3,7 @@
 Every function here runs under the seller's lock.
 """
 
-from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet
 
 from payments.models import Balance, Operation, Payout, Seller, Split, Transfer
 from payments.providers.requests import SendPayout
@@ -29,6 +29,21 @@ def unsent_payouts(seller_id: str, currency: str) -> QuerySet[Payout]:
     )
 
 
+def unconfirmed_automatic_payouts(seller_id: str, currency: str) -> QuerySet[Payout]:
+    """Those that the provider has not shown, and that are therefore decided before any send."""
+    payouts = Payout.objects.filter(seller=seller_id, currency=currency, provider_id="")
+    return payouts.filter(status=TransferStatus.PENDING, origin=Transfer.Origin.AUTOMATIC)
+
+
+def forget_shortfall(payout: Payout) -> None:
+    """An automatic payout has failed: what was taken back of it must not fall on the others."""
+    balance = balance_of(payout.seller_id or "", payout.currency)
+    split = Split.objects.filter(order=payout.order_id, seller=payout.seller_id).first()
+    if balance.automatic < 0 and split:
+        balance.automatic = min(balance.automatic + max(payout.amount - split.owed, 0), 0)
+        balance.save(update_fields=["automatic"])
+
+
 def add_to_balance(split: Split, currency: str, change: int) -> None:
     """Follow a change in what a split owes its seller. The caller saves the split."""
     if not change:
@@ -42,21 +57,35 @@ def add_to_balance(split: Split, currency: str, change: int) -> None:
             reconsider(
                 Operation.objects.filter(payout__in=unsent_payouts(split.seller_id, currency))
             )
-        balance.earned += change
         if change > 0:
-            split.automatic = split.seller.payouts != Seller.Payouts.MANUAL
-        if split.automatic:
-            _add_automatic(balance, change)
-        if split.automatic and change > 0:
-            balance.due_for_id = split.order_id
+            _credit(balance, split, change)
+        elif split.automatic:
+            _debit(balance, split, -change)
+        balance.earned += change
     balance.save(update_fields=["earned", "held", "automatic", "due_for"] if balance.pk else None)
 
 
-def _add_automatic(balance: Balance, change: int) -> None:
-    """Only what is unsent can be taken back. The rest is a debt, which `available` shows."""
-    floor = 0
-    if min(balance.automatic, balance.automatic + change) < 0:
-        unsent = unsent_payouts(balance.seller_id, balance.currency)
-        automatic = unsent.filter(origin=Transfer.Origin.AUTOMATIC)
-        floor = -automatic.aggregate(total=Sum("amount", default=0))["total"]
-    balance.automatic = max(max(balance.automatic, floor) + change, floor)
+def _credit(balance: Balance, split: Split, amount: int) -> None:
+    """A share that comes back first makes good the earnings that bore its loss."""
+    made_good = min(amount, split.borne)
+    split.borne -= made_good
+    split.automatic = split.seller.payouts != Seller.Payouts.MANUAL
+    if split.automatic:
+        if balance.automatic < 0:
+            balance.automatic = max(balance.automatic, -_retractable(balance))
+        balance.automatic += amount - made_good
+        balance.due_for_id = split.order_id
+
+
+def _debit(balance: Balance, split: Split, amount: int) -> None:
+    """It comes from what has not been paid, then from other earnings. The rest is a debt."""
+    floor = -_retractable(balance) if balance.automatic < amount else 0
+    before = max(balance.automatic, floor)
+    balance.automatic = max(before - amount, floor)
+    on_request = max(balance.available - before, 0)
+    split.borne += min(amount - (before - balance.automatic), on_request)
+
+
+def _retractable(balance: Balance) -> int:
+    payouts = unconfirmed_automatic_payouts(balance.seller_id, balance.currency)
+    return sum(payouts.values_list("amount", flat=True))

@@ -76,7 +76,7 @@ def restate_shares(order: Order) -> list[Split]:
         owed = left.amount - left.commission if order.status in PAID else 0
         add_to_balance(split, order.currency, owed - split.owed)
         split.owed, split.refunded = owed, left.refunded
-        split.save(update_fields=["owed", "refunded", "automatic"])
+        split.save(update_fields=["owed", "refunded", "automatic", "borne"])
         splits.append(split)
     return splits
 
