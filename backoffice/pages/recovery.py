@@ -69,7 +69,8 @@ class EndRecovery(Action[Recovery]):
     def state(self) -> object:
         # Not what will leave: at a busy shop that grows by the second, with honest requests.
         found = recoveries.found_money(self.row)
-        return self.row.noticed_at, len(found.matched) + len(found.to_repeat)
+        unchecked = [each.provider for each in recoveries.unchecked(self.row)]
+        return self.row.noticed_at, len(found.matched) + len(found.to_repeat), str(unchecked)
 
     def consequences(self) -> list[str]:
         held, found = recoveries.forecast(), recoveries.found_money(self.row)
@@ -77,10 +78,13 @@ class EndRecovery(Action[Recovery]):
             gettext("Refunds and payouts that will be sent: %(sum)s.") % {"sum": _sum(held.sent)}
         ]
         if held.recalculated:
-            words = gettext("Automatic payouts that will first be cut to what is owed: %(sum)s.")
+            words = gettext(
+                "Automatic payouts that will be replaced by what is owed, at the seller's present "
+                "destination: %(sum)s."
+            )
             lines.append(words % {"sum": _sum(held.recalculated)})
         lines.append(
-            gettext("So will any that are asked for from now on. Unpaid orders expire again.")
+            gettext("New refunds and payouts will be sent too. Unpaid orders will expire again.")
         )
         if found.to_repeat:
             words = gettext(
@@ -88,6 +92,13 @@ class EndRecovery(Action[Recovery]):
                 "It stays counted, and keeps its case."
             )
             lines.append(words % {"sum": _sum(found.to_repeat)})
+        if recoveries.unchecked(self.row):
+            lines.append(
+                gettext(
+                    "Where a list is unchecked, what waits now may already have been sent. It "
+                    "leaves only if a repeat is harmless, and otherwise becomes a case."
+                )
+            )
         if is_paused():
             lines.append(
                 gettext("Outgoing money is also paused. Nothing leaves until it is resumed.")
@@ -167,7 +178,10 @@ class RecoveryAdmin(RecordAdmin):
             held = recoveries.forecast()
             tables += [
                 _money(_("To be sent when the recovery ends"), held.sent),
-                _money(_("To be cut to what is owed, and sent"), held.recalculated),
+                _money(
+                    _("To be replaced by what is owed, at the present destination"),
+                    held.recalculated,
+                ),
                 _money(_("Not to be sent, or waiting for something else"), held.not_sent),
             ]
         return tables

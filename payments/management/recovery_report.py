@@ -20,7 +20,9 @@ def describe_recovery(recovery: Recovery) -> Iterator[str]:
     yield from _section("Found, and matched", found.matched)
     yield from _section("Found, and waiting for the shop to repeat its request", found.to_repeat)
     yield from _section("To be sent when the recovery ends", held.sent)
-    yield from _section("To be cut to what is owed, and sent", held.recalculated)
+    yield from _section(
+        "To be replaced by what is owed, at the present destination", held.recalculated
+    )
     yield from _section("Not to be sent, or waiting for something else", held.not_sent)
 
 

@@ -103,7 +103,10 @@ def _mode() -> str:
 
 
 def _recovery() -> str:
-    recovery = watch_for_restore()
+    try:
+        recovery = watch_for_restore()
+    except DatabaseError as error:
+        raise Problem(f"Could not tell whether the database has gone back: {error}") from None
     if recovery is None:
         return "no sign that the database has gone back"
     if recovery.is_restore and not recovery.accepted_at:

@@ -33,7 +33,8 @@ class Command(BaseCommand):
         if recovery := watch_for_restore():
             self.stdout.write(
                 "Refunds and payouts will run once the providers' lists have been read at "
-                f"{recovery.lists_whole_at:%H:%M:%S} UTC or later. Waiting to be sent: {waiting}."
+                f"{recovery.lists_whole_at:%H:%M:%S} UTC or later, unless they show more "
+                f"forgotten money. Waiting to be sent: {waiting}."
             )
         else:
             self.stdout.write(f"Refunds and payouts are running. Waiting to be sent: {waiting}.")
@@ -45,6 +46,7 @@ class Command(BaseCommand):
         try:
             end_recovery(recovery, by=_BY, reason=reason, waive_lists=without_lists)
         except Refusal as refusal:
-            advice = "If that cannot be mended, add --without-lists and a --reason."
-            is_list = refusal.code == "lists_unchecked"
-            raise CommandError(f"{refusal} {advice}" if is_list else str(refusal)) from None
+            advice = "`payonce recovery` shows how things stand."
+            if refusal.code == "lists_unchecked":
+                advice = "If that cannot be mended, add --without-lists and a --reason."
+            raise CommandError(f"{refusal} {advice}") from None

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from payments.models import (
     CatchUp,
-    Installation,
     Operation,
     Payment,
     Payout,
@@ -20,6 +19,7 @@ from payments.providers.registry import enabled_providers
 from payments.reasons import Failure
 from payments.services.base.errors import Refusal
 from payments.services.base.history import note
+from payments.services.base.signs import lock_recoveries
 from payments.services.dispatch import Drop, Send, decision_after_recovery
 from payments.services.intents import operations
 from payments.services.sync import findings_of, read_lists, watch_for_restore
@@ -37,7 +37,7 @@ class Forecast:
     """The refunds and payouts that a recovery holds, by what would become of them if it ended."""
 
     sent: list[Refund | Payout]
-    recalculated: list[Refund | Payout]  # automatic payouts of which only what is owed would leave
+    recalculated: list[Refund | Payout]  # automatic payouts whose amount or destination is old
     not_sent: list[Refund | Payout]
 
 
@@ -57,8 +57,10 @@ def found_money(recovery: Recovery) -> FoundMoney:
         *payouts.order_by("created_at"),
     ]
     for transfer in transfers:
-        is_missing = transfer.origin == Transfer.Origin.FOUND
-        (found.to_repeat if is_missing else found.matched).append(transfer)
+        if transfer.origin != Transfer.Origin.FOUND:
+            found.matched.append(transfer)
+        elif transfer.reserved:
+            found.to_repeat.append(transfer)
     return found
 
 
@@ -98,10 +100,12 @@ def end_recovery(recovery: Recovery, *, by: str, reason: str, waive_lists: bool 
     """Let money leave again. False if that still waits for the last reading of the lists."""
     watch_for_restore()
     with transaction.atomic():
-        Installation.objects.select_for_update(no_key=True).get()
+        lock_recoveries()
         current = Recovery.objects.filter(id=recovery.id, ended_at=None).first()
         if current is None or current.noticed_at != recovery.noticed_at:
             raise Refusal("stale_page", "The recovery has ended, or has begun again.")
+        if current.is_restore != recovery.is_restore:
+            raise Refusal("stale_page", "The lists show that the database has been restored.")
         if (missing := unchecked(current)) and not (waive_lists and reason.strip()):
             names = ", ".join(catch_up.provider for catch_up in missing)
             raise Refusal("lists_unchecked", f"Some lists have not been checked, at {names}.")
@@ -114,26 +118,7 @@ def end_recovery(recovery: Recovery, *, by: str, reason: str, waive_lists: bool 
 
 
 def _waive(catch_up: CatchUp, by: str, reason: str) -> None:
-    """Nobody can tell whether what waits there left before the restore, so its outcome is unknown.
-
-    It is then sent only where the provider would not act on it twice, and is otherwise a case.
-    """
-    recovery = catch_up.recovery
+    """Until the recovery ends, what waits there is then given an unknown outcome."""
     CatchUp.objects.filter(id=catch_up.id).update(is_waived=True)
-    unread = [
-        k
-        for k in operations.MOVES_MONEY
-        if not catch_up.not_checked or f"{k}s" in catch_up.not_checked
-    ]
-    Operation.objects.filter(
-        provider=catch_up.provider, kind__in=unread, status=OperationStatus.QUEUED
-    ).update(
-        status=OperationStatus.UNKNOWN,
-        unanswered=F("unanswered") + 1,
-        first_sent_at=recovery.records_end_at,
-        last_sent_at=recovery.noticed_at,
-        waiting_for="",
-        last_error="It may have been sent before the database was restored.",
-    )
-    detail = f"{catch_up.provider}: {reason}"
-    note("staff.waive_lists", subject_id=str(recovery), order_id=None, source=by, detail=detail)
+    subject_id, detail = str(catch_up.recovery), f"{catch_up.provider}: {reason}"
+    note("staff.waive_lists", subject_id=subject_id, order_id=None, source=by, detail=detail)

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q
 
-from payments.models import CatchUp, Recovery
+from payments.models import CatchUp, Installation, Recovery
 
 # A snapshot of a running machine shows only as a gap in the heartbeat.
 _LONGEST_SILENCE = timedelta(minutes=2)
@@ -67,6 +67,11 @@ def read_signs() -> Reading:
     with connection.cursor() as cursor:
         cursor.execute(_READ)
         return Reading(*cursor.fetchone())
+
+
+def lock_recoveries() -> None:
+    """Guards every recovery and catch-up. It comes before any other row's lock."""
+    Installation.objects.select_for_update(no_key=True).get()
 
 
 def create_installation() -> None:

@@ -9,18 +9,19 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from redis import RedisError
 
 from payments.broker import redis_client
-from payments.models import Case, Finding, Installation, Operation, Recovery
+from payments.models import Case, CatchUp, Finding, Installation, Operation, Recovery
 from payments.providers.registry import enabled_providers
 from payments.reasons import WaitingFor
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import note
 from payments.services.base.installation import installation
-from payments.services.base.signs import Reading, read_signs
+from payments.services.base.signs import Reading, lock_recoveries, read_signs
 from payments.services.intents import operations
+from payments.states import OperationStatus
 
 Sign = Recovery.Sign
 
@@ -38,7 +39,7 @@ def watch_for_restore() -> Recovery | None:
     # Before the row is read, or another process's newer heartbeat would look like a lost one.
     witnessed = _witnessed_heartbeat()
     with transaction.atomic():
-        Installation.objects.select_for_update(no_key=True).get()
+        lock_recoveries()
         reading = read_signs()
         lost_writes = witnessed and reading.heartbeat_at and witnessed > reading.heartbeat_at
         if sign := Sign.WENT_BACK if lost_writes else reading.sign:
@@ -90,33 +91,105 @@ def _begin(sign: Recovery.Sign, reading: Reading) -> None:
     for provider in enabled_providers():
         recovery.catch_ups.create(provider=provider, due_at=reading.now)
     _note(recovery, "began")
-    operations.hold(Operation.objects.all(), WaitingFor.RECOVERY)
+    _hold()
     if sign in (Sign.OTHER_DATABASE, Sign.WENT_BACK):
         _confirm(recovery, reading.now)
 
 
 def _advance(recovery: Recovery, now: datetime) -> None:
-    if recovery.ended_at and (recovery.is_restore or now - recovery.ended_at > _WATCHED_FOR):
+    if recovery.ended_at and now - recovery.ended_at > _WATCHED_FOR:
         return
-    findings = findings_of(recovery)
-    if not recovery.is_restore and findings.exists():
-        _confirm(recovery, now)
-    elif recovery.accepted_at and findings.filter(created_at__gt=recovery.accepted_at).exists():
-        recovery.accepted_at = None
-        recovery.save(update_fields=["accepted_at"])
-        _note(recovery, "found_more")
-    if recovery.ended_at or (recovery.is_restore and not recovery.accepted_at):
+    if not recovery.is_restore:
+        _take_over_late_findings(recovery, now)
+        if findings_of(recovery).exists():
+            _confirm(recovery, now)
+    if recovery.ended_at:
+        _release(Operation.objects.filter(waiting_for=WaitingFor.RECOVERY))
         return
 
     catch_ups = list(recovery.catch_ups.filter(provider__in=enabled_providers(), is_waived=False))
+    if recovery.accepted_at:
+        _ask_again_if_there_is_news(recovery, catch_ups)
+    if recovery.is_restore and not recovery.accepted_at:
+        return
     done = [each for each in catch_ups if each.read_at and each.read_at >= recovery.lists_whole_at]
+    for each in done:
+        if each.not_checked and not each.tries:
+            _doubt_what_waits(each, asked_before=_latest_backup(recovery))
+    for each in recovery.catch_ups.filter(is_waived=True):
+        if each.not_checked or not each.read_at:
+            _doubt_what_waits(each)
     if len(done) == len(catch_ups):
         _end(recovery, now)
     elif not recovery.is_restore:
         for each in done:
-            if not each.is_cleared and each.read_at and now >= each.read_at + _PATIENCE_WITH_OTHERS:
-                recovery.catch_ups.filter(id=each.id).update(is_cleared=True)
-                _release(Operation.objects.filter(provider=each.provider))
+            _clear(each, now)
+
+
+def _take_over_late_findings(recovery: Recovery, now: datetime) -> None:
+    """A restart must not end the watch over the recoveries that came before it."""
+    if not Finding.objects.filter(occurred_at__gte=now - _WATCHED_FOR - CLOCK_MARGIN).exists():
+        return
+    for earlier in Recovery.objects.filter(ended_at__gte=now - _WATCHED_FOR).order_by("-id"):
+        if earlier.is_restore:
+            return
+        if earlier.records_end_at < recovery.records_end_at and findings_of(earlier).exists():
+            recovery.records_end_at = earlier.records_end_at
+            recovery.save(update_fields=["records_end_at"])
+
+
+def _ask_again_if_there_is_news(recovery: Recovery, catch_ups: list[CatchUp]) -> None:
+    """A person ended it on what they saw then."""
+    found_more = findings_of(recovery).filter(created_at__gt=recovery.accepted_at).exists()
+    refused = recovery.is_restore and any(each.not_checked and not each.tries for each in catch_ups)
+    if found_more or refused:
+        recovery.accepted_at = None
+        recovery.save(update_fields=["accepted_at"])
+        # The shop may go on to repeat more, which the waiver did not cover.
+        recovery.catch_ups.update(is_waived=False)
+    if found_more:
+        _note(recovery, "found_more")
+
+
+def _doubt_what_waits(catch_up: CatchUp, asked_before: datetime | None = None) -> None:
+    """Without its list, nobody can tell whether a waiting call has left: its outcome is unknown.
+
+    It is then sent only where the provider would not act on it twice, and is otherwise a case.
+    """
+    unread = [
+        kind
+        for kind in operations.MOVES_MONEY
+        if not catch_up.not_checked or f"{kind}s" in catch_up.not_checked
+    ]
+    waiting = operations.outgoing(Operation.objects.all()).filter(
+        provider=catch_up.provider, kind__in=unread, status=OperationStatus.QUEUED
+    )
+    if asked_before:
+        waiting = waiting.filter(created_at__lt=asked_before)
+    waiting.update(
+        status=OperationStatus.UNKNOWN,
+        unanswered=F("unanswered") + 1,
+        first_sent_at=catch_up.recovery.records_end_at,
+        last_sent_at=catch_up.recovery.noticed_at,
+        waiting_for="",
+        last_error="If the database was restored, it may have been sent before that.",
+    )
+
+
+def _latest_backup(recovery: Recovery) -> datetime:
+    """If this database is a backup after all, what was asked for from then on is not in it."""
+    if recovery.sign == Sign.RESTART:
+        return recovery.lists_whole_at - timedelta(seconds=settings.PAYONCE_LIST_LAG_SECONDS)
+    return recovery.records_end_at + timedelta(seconds=settings.PAYONCE_SWEEP_SECONDS)
+
+
+def _clear(catch_up: CatchUp, now: datetime) -> None:
+    calls = Operation.objects.filter(provider=catch_up.provider)
+    if catch_up.is_cleared:
+        _release(calls.filter(waiting_for=WaitingFor.RECOVERY))
+    elif catch_up.read_at and now >= catch_up.read_at + _PATIENCE_WITH_OTHERS:
+        CatchUp.objects.filter(id=catch_up.id).update(is_cleared=True)
+        _release(calls)
 
 
 def _confirm(recovery: Recovery, now: datetime) -> None:
@@ -125,7 +198,7 @@ def _confirm(recovery: Recovery, now: datetime) -> None:
     recovery.save()
     # A full reading also finds the payments of links that are older than the backup.
     recovery.catch_ups.update(due_at=now, read_at=None, is_cleared=False, is_waived=False)
-    operations.hold(Operation.objects.all(), WaitingFor.RECOVERY)
+    _hold()
     detail = (
         "The database has been restored, and may have forgotten what happened after "
         f"{recovery.records_end_at:%Y-%m-%d %H:%M} UTC. No refund or payout leaves, and no order "
@@ -143,8 +216,19 @@ def _end(recovery: Recovery, now: datetime) -> None:
     _release(Operation.objects.all())
 
 
+def _hold() -> None:
+    operations.hold(_not_locked(Operation.objects.all()), WaitingFor.RECOVERY)
+
+
 def _release(calls: QuerySet[Operation]) -> None:
-    operations.release(calls, WaitingFor.RECOVERY)
+    """Later sweeps release those that are locked now."""
+    operations.release(_not_locked(calls), WaitingFor.RECOVERY)
+
+
+def _not_locked(calls: QuerySet[Operation]) -> QuerySet[Operation]:
+    """Waiting for one would stop the sweep, or deadlock with a worker that wants another."""
+    free = operations.outgoing(calls).select_for_update(no_key=True, skip_locked=True)
+    return Operation.objects.filter(id__in=list(free.values_list("id", flat=True)))
 
 
 def _note(recovery: Recovery, what: str) -> None:

@@ -112,7 +112,7 @@ def test_money_that_is_listed_only_later_reopens_the_recovery(shop, backup):
     shop.settle(1, seconds=41)
     assert Recovery.objects.get().ended_at
     shop.sandbox.advance(201)
-    shop.settle(1, seconds=260)
+    shop.settle(1, seconds=259)
     assert expect(shop.payout(seller, 100), 202)["waiting_for"] == "recovery"
 
 
@@ -266,6 +266,98 @@ def test_money_found_after_a_person_has_ended_it_keeps_the_recovery_open(shop, b
     shop.sandbox.advance(31)
     shop.settle(2)
     assert (Recovery.objects.get().ended_at, shop.cases()) == (None, ["restore", "unmatched"])
+
+
+def test_a_repeat_after_a_waiver_that_did_not_end_the_recovery_is_not_sent(shop, backup):
+    order, seller = shop.paid_order("flutterwave"), earning_seller(shop, "stripe")
+    backup.take()
+    shop.sandbox.configure(list_lag_seconds=30)
+    expect(shop.payout(seller, 9000), 202)
+    expect(shop.refund(order, amount=500, reference="once"), 202)
+    shop.work()
+    shop.sandbox.configure(refund_list_unauthorized=True)
+    without_lists = ("resume", "--without-lists", "--reason", "Support will not allow the list")
+
+    backup.restore()
+    succeeds(*without_lists)
+    shop.sandbox.advance(31)
+    shop.settle(2)
+    expect(shop.refund(order, amount=500, reference="once"), 202)
+    succeeds(*without_lists)
+    shop.settle(2)
+    assert shop.moved("refund") == [500]
+
+
+def test_a_list_that_is_refused_only_at_the_last_reading_needs_a_waiver_too(shop, backup):
+    backup.take()
+    backup.restore()
+    succeeds("resume")
+    shop.sandbox.configure(refund_list_unauthorized=True)
+    shop.settle(2)
+    assert (Recovery.objects.get().ended_at, run("resume")[0]) == (None, 1)
+
+
+def test_where_refunds_cannot_be_listed_one_that_waited_through_a_restart_is_a_case(shop, backup):
+    shop.sandbox.configure(refund_list_unauthorized=True)
+    order, other = shop.paid_order("flutterwave"), shop.paid_order("flutterwave")
+    expect(shop.refund(order, amount=500), 202)
+    shop.pass_time(minutes=3)
+    backup.take()
+    shop.work()
+
+    restore_data_folder(backup)
+    expect(shop.refund(other, amount=700), 202)
+    shop.settle(3)
+    assert (shop.moved("refund"), shop.cases()) == ([500, 700], ["unknown_outcome"])
+
+
+def test_a_waiver_meant_for_a_restart_does_not_end_a_restore(shop, backup):
+    seller = earning_seller(shop, "stripe")
+    backup.take()
+    expect(shop.payout(seller, 9000), 202)
+    shop.work()
+
+    restore_data_folder(backup)
+    shop.sandbox.fault("unavailable", "wave", "list", times=None)
+    status, output = run("resume", "--without-lists", "--reason", "Wave is down")
+    assert (status, "has been restored" in output) == (1, True)
+    assert not Recovery.objects.get().catch_ups.filter(is_waived=True).exists()
+
+
+def test_a_later_restart_does_not_hide_money_that_is_listed_late(shop, backup):
+    seller = earning_seller(shop, "stripe")
+    backup.take()
+    shop.sandbox.configure(list_lag_seconds=2000)
+    expect(shop.payout(seller, 9000), 202)
+    shop.work()
+    restore_data_folder(backup)
+    shop.settle(2, seconds=41)
+
+    Installation.objects.update(server_started_at=F("server_started_at") - timedelta(hours=1))
+    shop.settle(1, seconds=41)
+    first, second = Recovery.objects.order_by("id")
+    # The payout is too old for the second recovery to take for its own.
+    Recovery.objects.filter(id=second.id).update(
+        records_end_at=datetime.now(UTC) + timedelta(minutes=10)
+    )
+    first.catch_ups.update(due_at=first.noticed_at)
+    shop.sandbox.advance(2001)
+    shop.work()
+    assert "restore" in shop.cases()
+    assert len(found_money(Recovery.objects.get(ended_at=None)).to_repeat) == 1
+
+
+def test_a_forgotten_payout_that_failed_is_not_for_the_shop_to_repeat(shop, backup):
+    seller = earning_seller(shop, "paystack")
+    backup.take()
+    shop.sandbox.configure(settle_seconds=3600)
+    expect(shop.payout(seller, 9000), 202)
+    shop.work()
+    shop.sandbox.settle(shop.sandbox.movements(kind="payout")[0]["id"], "failed")
+
+    backup.restore()
+    shop.work()
+    assert found_money(Recovery.objects.get()).to_repeat == []
 
 
 def test_the_command_shows_what_will_leave(shop, backup):
