@@ -10,7 +10,7 @@ from tests.simulation.audit.evidence import HOUR, Violation
 from tests.simulation.plan import Step
 from tests.simulation.service import records
 from tests.simulation.stage import Stage
-from tests.simulation.steps import STEPS, shop, staff, weather, workers
+from tests.simulation.steps import STEPS, restores, shop, staff, weather, workers
 
 # Past the longest back-off, the longest lag of a list, and the wait before a case is opened.
 _ROUND_SECONDS = HOUR + 600
@@ -61,9 +61,11 @@ def _heal(stage: Stage) -> None:
     workers.reconcile(stage)
     for rounds in range(_MOST_ROUNDS):
         before = _progress(stage)
+        restores.end_recovery(stage)
         workers.wait(stage, _ROUND_SECONDS)
         # What reconciliation has just made wait needs one more hour to become a case.
-        if _progress(stage) == before and (rounds or not records.is_any_pending()):
+        is_still = _progress(stage) == before and not restores.awaits_finance()
+        if is_still and (rounds or not records.is_any_pending()):
             break
     staff.close_cases(stage)
 

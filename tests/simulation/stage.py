@@ -23,7 +23,7 @@ from tests.simulation.story import Chronicle
 from tests.simulation.world.network import Network
 from tests.simulation.world.post import Post
 from tests.simulation.world.providers import Providers
-from tests.simulation.world.shop import Shop
+from tests.simulation.world.shop import Asked, Shop
 
 
 class Stage:
@@ -39,6 +39,7 @@ class Stage:
         self.queue = Queue(self.processes)
 
         self.shop = Shop()
+        self.backup: tuple[float, dict[str, bytes]] | None = None
         self.providers = Providers(self.chronicle)
         self.network = Network(self.chronicle, self.providers, self.processes)
         self.post = Post(self.chronicle, self.providers, self.processes)
@@ -85,6 +86,9 @@ class Stage:
         refusal = f": refused ({answer.refusal})" if answer.refusal else ""
         self.tell(f"{sentence}{refusal}.", began_at)
         return answer
+
+    def remember(self, subject: str, again: Callable[[], object]) -> None:
+        self.shop.journal.append(Asked(self.clock.tick(), subject, again))
 
     def at_provider(
         self, sentence: str, change: Callable[[], Any], unannounced: bool = False

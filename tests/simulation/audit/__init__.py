@@ -1,6 +1,16 @@
 """The auditor. It judges a world from plain data, and imports nothing of the service."""
 
-from tests.simulation.audit import books, debts, orders, payouts, reasons, refunds, sending
+from tests.simulation.audit import (
+    books,
+    debts,
+    orders,
+    payouts,
+    reasons,
+    recovery,
+    refunds,
+    restored,
+    sending,
+)
 from tests.simulation.audit.evidence import Evidence, Violation
 
 CHECKS = (
@@ -19,10 +29,27 @@ CHECKS = (
     debts.check_repeats,
     debts.check_sellers,
     books.check_ledger,
+    recovery.check_restarts,
+)
+# A restored service has lost what it knew, so its world is judged by the fakes' books alone.
+CHECKS_AFTER_A_RESTORE = (
+    books.check_errors,
+    recovery.check_noticed,
+    recovery.check_held,
+    recovery.check_found_money,
+    restored.check_orders,
+    restored.check_repeats,
+    restored.check_refunds,
+    restored.check_payouts,
+    restored.check_sellers,
+    debts.check_unfinished,
+    debts.check_customers,
+    books.check_ledger,
 )
 
 
 def audit(evidence: Evidence) -> list[Violation]:
     """Earliest first, since one fault often brings others after it."""
-    found = [violation for check in CHECKS for violation in check(evidence)]
+    checks = CHECKS_AFTER_A_RESTORE if evidence.restore else CHECKS
+    found = [violation for check in checks for violation in check(evidence)]
     return sorted(found, key=lambda violation: violation.at)

@@ -11,6 +11,7 @@ from tests.simulation.audit.evidence import (
     Movement,
     Violation,
 )
+from tests.simulation.audit.forgetting import is_lost
 from tests.simulation.audit.knowledge import GIVEN_UP, GONE, gone_since
 
 _END = float("inf")
@@ -38,7 +39,8 @@ def check_customers(evidence: Evidence) -> Iterator[Violation]:
         cases = [case for case in evidence.cases if case.payment == payment.id]
         has_paid = payment.kept and evidence.paid_at(payment.order) < _END
         # A payment that is no order's can be refunded only at the provider, so its case may close.
-        is_attended = any(not case.closed_by or not charge.order for case in cases)
+        is_stray = not charge.order or is_lost(evidence, charge.order)
+        is_attended = any(not case.closed_by or is_stray for case in cases)
         if left > _in_dispute(evidence, charge) and not (has_paid or is_attended):
             detail = f"{left} paid for nothing ({charge.id}), and stands in no open case."
             yield Violation("customer_not_repaid", detail)

@@ -32,6 +32,8 @@ class Order:
     commission_bps: int = 0
     released_at: float | None = 0  # None while its shares are held
     captured_later: bool = False
+    placed_at: float = 0
+    last_checkout_at: float = 0
     refused_refunds: list[tuple[float, int]] = field(default_factory=list)  # as too much
 
 
@@ -126,6 +128,19 @@ class Send(NamedTuple):
     answer: str = "accepted"  # or refused, turned_away, stored_error, unknown
 
 
+@dataclass
+class Restore:
+    """The database went back to what it held at `backed_up_at`."""
+
+    backed_up_at: float
+    at: float
+    is_evident: bool  # as a dump is; a copied data folder looks like a restart
+    remembered: list[str] = field(default_factory=list)  # its orders, refunds and payouts
+    checked_out: list[str] = field(default_factory=list)  # its orders that have a link
+    repeated: list[str] = field(default_factory=list)  # orders that were placed again
+    ended_at: float = float("inf")  # when finance first ended the recovery
+
+
 # What the service said
 
 
@@ -178,6 +193,7 @@ class Evidence:
     requests: dict[str, Request] = field(default_factory=dict)
     settings: list[Setting] = field(default_factory=list)
     declared_final: dict[str, float] = field(default_factory=dict)
+    restore: Restore | None = None
 
     movements: dict[str, Movement] = field(default_factory=dict)
     reversed_links: dict[str, str] = field(default_factory=dict)  # the order of each

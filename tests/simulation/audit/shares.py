@@ -11,7 +11,7 @@ from tests.simulation.audit.evidence import Evidence, Movement, Order, Transfer
 from tests.simulation.audit.knowledge import GONE, may_revive
 
 Counts = Callable[[Movement], bool]
-_ROUNDING = 2
+ROUNDING = 2
 
 
 def earned_at(evidence: Evidence, order: Order) -> float:
@@ -51,7 +51,7 @@ def share_at_most(
     in_proportion = (order.shares[seller] - named) * max(order.amount - sum(shared), 0)
     whole_payment = order.amount - sum(r.amount for r in refunds) - sum(shared)
     gross = min(in_proportion // order.amount, whole_payment)
-    return net(order, gross) + _ROUNDING * len(refunds + shared) if gross > 0 else 0
+    return net(order, gross) + ROUNDING * len(refunds + shared) if gross > 0 else 0
 
 
 def final_share_at_least(evidence: Evidence, order: Order, seller: str) -> int:
@@ -72,7 +72,7 @@ def final_share_at_least(evidence: Evidence, order: Order, seller: str) -> int:
         gross -= min(refund.amount, order.shares[seller]) if parts is None else parts.get(seller, 0)
     borne = sum(shared) if refunds else gross * sum(shared) // order.amount
     gross -= min(borne, max(gross, 0))
-    return net(order, gross) - _ROUNDING * len(refunds + shared)
+    return net(order, gross) - ROUNDING * len(refunds + shared)
 
 
 def _requested_refunds(evidence: Evidence, order: Order) -> list[Transfer]:

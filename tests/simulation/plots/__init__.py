@@ -5,18 +5,20 @@ would take millions of worlds to come about.
 """
 
 import random
+from collections.abc import Callable
 from dataclasses import replace
 
 from tests.simulation.plan import Step
-from tests.simulation.plots import noise, payments, payouts, refunds
+from tests.simulation.plots import noise, payments, payouts, refunds, restored_world, restores
 from tests.simulation.plots.cast import Cast
 
 PLOTS = {
     f"{module.__name__.rpartition('.')[2]}.{plot.__name__}": (plot, weight)
-    for module in (payments, refunds, payouts)
+    for module in (payments, refunds, payouts, restores)
     for plot, weight in module.PLOTS.items()
 }
 _NOISE = -1
+_RESTORED_WORLDS = 1 / 6
 # Steps in which the service has many commits and calls to be interrupted at.
 _BUSY = ("work", "wait", "reconcile", "check_out", "come_back", "cancel", "give_up", "withdraw")
 
@@ -26,7 +28,21 @@ def draw_plan(seed: int, world: int, only: str = "") -> list[Step]:
     dice = random.Random(f"{seed}/{world}")
     cast = Cast(dice)
     plots = dict(entry for name, entry in PLOTS.items() if name.startswith(only))
+    restored = {plot: weight for plot, weight in plots.items() if plot in restores.PLOTS}
+    ordinary = {plot: weight for plot, weight in plots.items() if plot not in restored}
+    is_restored = restored and (not ordinary or cast.chance(_RESTORED_WORLDS))
+    plots = restored if is_restored else ordinary
     drawn = dice.choices(list(plots), list(plots.values()), k=dice.randint(3, 6))
+    plan = (_restored_plan if is_restored else _ordinary_plan)(cast, drawn)
+    return [replace(step, seed=dice.getrandbits(32)) for step in plan]
+
+
+def count_orders(plan: list[Step]) -> int:
+    return sum(step.name == "place_order" for step in plan)
+
+
+def _ordinary_plan(cast: Cast, drawn: list[Callable]) -> list[Step]:
+    dice = cast.dice
     scenes = {number: list(plot(cast)) for number, plot in enumerate(drawn, start=1)}
     if not cast.sellers:
         cast.seller("manual")
@@ -48,11 +64,13 @@ def draw_plan(seed: int, world: int, only: str = "") -> list[Step]:
     return [_with_luck(cast, step, wildness) for step in plan]
 
 
-def count_orders(plan: list[Step]) -> int:
-    return sum(step.name == "place_order" for step in plan)
+def _restored_plan(cast: Cast, drawn: list[Callable]) -> list[Step]:
+    wildness = cast.one_of(0.03, 0.1, 0.25)
+    troubled, calm = restored_world.arrange(cast, [plot(cast) for plot in drawn], wildness)
+    return [*(_with_luck(cast, step, wildness) for step in troubled), *calm]
 
 
 def _with_luck(cast: Cast, step: Step, wildness: float) -> Step:
     if not step.interruption and cast.chance(wildness * (3 if step.name in _BUSY else 1)):
-        step = replace(step, interruption=noise.any_interruption(cast, step))
-    return replace(step, seed=cast.dice.getrandbits(32))
+        return replace(step, interruption=noise.any_interruption(cast, step))
+    return step

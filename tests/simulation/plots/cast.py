@@ -16,6 +16,8 @@ PROVIDERS = ("stripe", "paystack", "flutterwave", "wave")
 WITH_DISPUTES = PROVIDERS[:3]
 PRICE, PART = 10_000, 3000
 COOLING_OFF = 31 * LEASE
+# Just past the time for which a restart holds outgoing money.
+CATCH_UP = 45
 _SELLERS = ("Awa", "Bintou", "Coumba")
 
 

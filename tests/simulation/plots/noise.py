@@ -2,13 +2,17 @@
 
 from tests.simulation.audit.evidence import HOUR, LEASE
 from tests.simulation.plan import POINTS, Interruption, Step, do
-from tests.simulation.plots.cast import PART, PRICE, PROVIDERS, Cast, Scene
+from tests.simulation.plots.cast import CATCH_UP, PART, PRICE, PROVIDERS, Cast, Scene
 
 _OPERATIONS = ("start", "close", "capture", "refund", "recipient", "payout", "read", "list")
 
 
 # What ends each lasting trouble. Left on, it would stop every later plot at its start.
-ENDINGS = {"pause": do.resume(), **dict.fromkeys(("outage", "run_dry", "switch"), do.recover())}
+ENDINGS = {
+    "pause": do.resume(),
+    "restart": do.wait(seconds=CATCH_UP),
+    **dict.fromkeys(("outage", "run_dry", "switch"), do.recover()),
+}
 
 
 def climate(cast: Cast) -> Scene:
@@ -73,6 +77,7 @@ def any_step(cast: Cast) -> Step:
         do.switch(provider=provider, refunds="pending", payouts="pending"),
         do.run_dry(),
         do.recover(),
+        do.restart(),
         do.lose_messages(),
         do.double_messages(),
         do.work(),

@@ -30,7 +30,15 @@ _PREPARATIONS = (
         RETURN timestamptz 'epoch' + nextval('simulated_clock') * interval '1 microsecond';
     END $$
     """,
+    "CREATE SEQUENCE public.simulated_start",
+    """
+    CREATE FUNCTION public.pg_postmaster_start_time() RETURNS timestamptz STABLE LANGUAGE sql AS $$
+        SELECT timestamptz 'epoch' + last_value * interval '1 microsecond' FROM simulated_start
+    $$
+    """,
 )
+# The books refuse to be emptied or written directly, by triggers that this role does not fire.
+_PAST_THE_TRIGGERS = "SET LOCAL session_replication_role = replica"
 
 
 @contextmanager
@@ -61,6 +69,10 @@ def set_clock(microseconds: int) -> None:
     connection.connection.pgconn.exec_(b"SELECT setval('simulated_clock', %d)" % microseconds)
 
 
+def restart(microseconds: int) -> None:
+    query("SELECT setval('simulated_start', %s)", microseconds)
+
+
 def skip_heartbeats(seconds: float) -> None:
     """A jump in time stands for sweeps that found nothing to do, each with its heartbeat."""
     sql = "UPDATE payments_installation SET heartbeat_at = heartbeat_at + %s * interval '1 second'"
@@ -69,15 +81,37 @@ def skip_heartbeats(seconds: float) -> None:
 
 def empty() -> None:
     """New files, not deleted rows: where a row lands must not depend on the worlds before."""
-    tables = query(
-        "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class "
-        "WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' "
-        "AND relname <> 'django_migrations' AND pg_relation_size(oid) > 0"
-    )[0][0]
-    if tables:
-        # The books refuse to be emptied, by a trigger that this role does not fire.
+    restart(1)
+    if tables := ", ".join(_tables_in_use()):
         connection.connection.execute(
-            "BEGIN; SET LOCAL session_replication_role = replica; "
-            f"TRUNCATE {tables} RESTART IDENTITY CASCADE; COMMIT"
+            f"BEGIN; {_PAST_THE_TRIGGERS}; TRUNCATE {tables} RESTART IDENTITY CASCADE; COMMIT"
         )
         connection.connection.execute("VACUUM pg_class")
+
+
+def copy_rows() -> dict[str, bytes]:
+    rows, cursor = {}, connection.connection.cursor()
+    for table in _tables_in_use():
+        with cursor.copy(f"COPY {table} TO STDOUT") as copy:
+            rows[table] = b"".join(copy)
+    return rows
+
+
+def put_back(rows: dict[str, bytes], *, as_another_database: bool) -> None:
+    with connection.connection.transaction(), connection.connection.cursor() as cursor:
+        cursor.execute(_PAST_THE_TRIGGERS)
+        for table in _tables_in_use():
+            cursor.execute(f"DELETE FROM {table}")
+        for table, text in rows.items():
+            with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                copy.write(text)
+        if as_another_database:
+            cursor.execute("UPDATE payments_installation SET lineage = 'the one that was lost'")
+
+
+def _tables_in_use() -> list[str]:
+    tables = query(
+        "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace "
+        "AND relkind = 'r' AND relname <> 'django_migrations' AND pg_relation_size(oid) > 0"
+    )
+    return sorted(name for (name,) in tables)

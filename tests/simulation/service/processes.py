@@ -49,7 +49,8 @@ class Processes:
         self.has_new_events = False
         self._chronicle, self._clock = chronicle, chronicle.clock
         self._play_steps = play_steps
-        self._frozen = 0
+        self._frozen: list[Process] = []
+        self._events_read = 0
         self._database_time = 0
 
     @contextmanager
@@ -113,7 +114,7 @@ class Processes:
             raise Killed
         if process is None or due is None or due.point != point:
             return
-        if due.kind == "freeze" and not (process.may_freeze and self._frozen < _MOST_FROZEN):
+        if due.kind == "freeze" and not (process.may_freeze and len(self._frozen) < _MOST_FROZEN):
             return
         self.interruption = due._replace(nth=due.nth - 1) if due.nth > 1 else None
         if self.interruption:
@@ -128,17 +129,27 @@ class Processes:
     def collect_events(self) -> None:
         if self.has_new_events:
             self.has_new_events = False
-            for event in records.events_after(len(self._chronicle.evidence.events)):
+            for event in records.events_after(self._events_read):
+                self._events_read += 1
                 self._chronicle.event(*event)
+
+    def start_afresh(self) -> None:
+        """On a restored database. No process of the old one may go on."""
+        for process in self._frozen:
+            process.is_dead = True
+        self._events_read = len(records.events_after(0))
 
     def _freeze(self, process: Process, due: Interruption) -> None:
         """No transaction is open, so others can use the one connection meanwhile."""
         self.collect_events()
         self._chronicle.fault("freeze", f"The process ({process.run.name}) freezes {due.point}.")
         process.frozen_at = process.frozen_at or self._clock.tick()
-        self.current, self._frozen = None, self._frozen + 1
+        self.current = None
+        self._frozen.append(process)
         self._play_steps(due.steps)
-        self.current, self._frozen, self.interruption = process, self._frozen - 1, None
+        self.current, self.interruption = self._frozen.pop(), None
+        if process.is_dead:
+            raise Killed
         self._chronicle.tell("The frozen process wakes.")
 
     def _execute(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:

@@ -32,6 +32,7 @@ class Message(NamedTuple):
 class Queue:
     def __init__(self, processes: Processes) -> None:
         self.messages: list[Message] = []
+        self.has_swept = True  # since the database was last started
         self._processes = processes
 
     @contextmanager
@@ -42,7 +43,9 @@ class Queue:
     def perform(self, message: Message) -> Answer:
         task, arguments = app.tasks[message.task], message.arguments
         transfer = transfer_sent_by(arguments[0]) if message.task == "payments.send" else ""
-        return self._processes.run(task.name, lambda: task.run(*arguments), transfer=transfer)
+        answer = self._processes.run(task.name, lambda: task.run(*arguments), transfer=transfer)
+        self.has_swept |= message.task == "payments.sweep" and answer.committed
+        return answer
 
     def _publish(self, task: str, arguments: Sequence[object] = (), **options: object) -> None:
         message = Message(task, json.loads(json.dumps(arguments)))

@@ -20,6 +20,15 @@ def transfer(transfer_id: str) -> Json:
     return _show(model.objects.get(id=transfer_id))
 
 
+def ids_on_record() -> set[str]:
+    tables = ("payments_order", "payments_refund", "payments_payout")
+    return {name for table in tables for (name,) in query(f"SELECT id FROM {table}")}
+
+
+def orders_checked_out() -> set[str]:
+    return {name for (name,) in query("SELECT order_id FROM payments_attempt")}
+
+
 def balance(seller_id: str) -> int:
     return show(SellerSerializer, models.Seller.objects.get(id=seller_id))["balances"].get("XOF", 0)
 

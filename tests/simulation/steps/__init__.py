@@ -3,10 +3,19 @@
 A step takes the stage and its plan's arguments, and returns whether it found anything to do.
 """
 
-from tests.simulation.steps import customers, debts, providers, shop, staff, weather, workers
+from tests.simulation.steps import (
+    customers,
+    debts,
+    providers,
+    restores,
+    shop,
+    staff,
+    weather,
+    workers,
+)
 
 STEPS = {
     step.__name__: step
-    for module in (customers, debts, providers, shop, staff, weather, workers)
+    for module in (customers, debts, providers, restores, shop, staff, weather, workers)
     for step in module.STEPS
 }

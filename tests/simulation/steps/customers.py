@@ -12,10 +12,14 @@ _OUTCOMES = {"paid": "pays", "declined": "is declined for", "processing": "begin
 
 
 def check_out(stage: Stage, order: str, provider: str, flow: str = "hosted") -> bool:
-    if not (order_id := stage.shop.orders.get(order)):
+    if not (order_id := stage.shop.order_id(order)):
         return False
 
     def request():
+        # A restore may come between a request that got no answer and its repeat.
+        if not stage.shop.order_id(order):
+            return None
+        stage.evidence.orders[order_id].last_checkout_at = stage.clock.now()
         checkout = begin_checkout(order_id, provider, flow)
         # As old as a request that has been retried, so that a dead provider does not hold it up.
         return finish_checkout(checkout, age_seconds=2 * LEASE)

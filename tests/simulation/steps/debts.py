@@ -15,7 +15,7 @@ _NEVER_ASK_AGAIN = ("paid_meanwhile", "merged", "reference_already_used")
 
 def refund(stage: Stage, order: str, amount: int, own_part: bool = False) -> bool:
     """A new return. A part comes from the first seller's share, or from the merchant's own."""
-    if not (meant := stage.evidence.orders.get(stage.shop.orders.get(order))):
+    if not (meant := stage.evidence.orders.get(stage.shop.order_id(order))):
         return False
     if amount == meant.amount:
         parts = meant.shares
@@ -36,13 +36,18 @@ def pay_out(stage: Stage, seller: str, amount: int | None = None) -> bool:
     return amount > 0 and _ask_for(stage, stage.shop.owe(seller, amount), sentence)
 
 
-def replace_failed(stage: Stage, about: str) -> bool:
+def replace_failed(stage: Stage, about: str, less: int = 0) -> bool:
     """Ask again under a new reference, if every try has failed with a code that allows that."""
     for debt in stage.shop.debts_about(about):
+        if stage.shop.forgotten.intersection(debt.tries):
+            continue
         codes = [records.transfer(name)["failure_code"] for name in debt.tries]
         if not (debt.by_shop and all(codes)) or codes[-1] in _NEVER_ASK_AGAIN:
             continue
         if codes[-1] != "amount_exceeds_refundable":
+            if less and debt.parts is not None:
+                debt.amount -= less
+                debt.parts = {name: min(part, debt.amount) for name, part in debt.parts.items()}
             return _ask_for(stage, debt, f"The shop replaces {debt.tries[-1]}")
         debt.by_shop = False
         return _ask_for(stage, stage.shop.owe(about, None), f"The shop refunds the rest of {about}")
@@ -87,19 +92,26 @@ def add_try(stage: Stage, debt: Debt, transfer: str, **how: Any) -> None:
 def _ask_for(stage: Stage, debt: Debt, sentence: str, external: bool = False) -> bool:
     shop = stage.shop
     terms = {"reference": f"{debt.name}.{len(debt.tries)}", "amount": debt.amount, "source": "api"}
+    named = [{"seller": seller, "amount": n} for seller, n in (debt.parts or {}).items()]
+    splits = None if debt.parts is None else named
 
     def request() -> tuple[Any, bool]:
         if debt.about in shop.sellers:
             seller = models.Seller.objects.get(id=shop.sellers[debt.about])
             return payouts.pay_seller(seller, currency="XOF", **terms)
         order = models.Order.objects.get(id=shop.orders[debt.about])
-        named = [{"seller": seller, "amount": n} for seller, n in (debt.parts or {}).items()]
-        splits = None if debt.parts is None else named
         return refunds.refund_order(order, splits=splits, external=external, **terms)
+
+    def again() -> None:
+        transfer = answer.value[0].id
+        is_known = debt.about in shop.sellers or shop.order_id(debt.about)
+        if is_known and not stage.ask(f"The shop repeats {transfer}", request).refusal:
+            shop.forgotten.discard(transfer)
 
     answer = stage.ask(sentence, request)
     if not answer.refusal:
         shop.last_request = request
+        stage.remember(answer.value[0].id, again)
         add_try(stage, debt, answer.value[0].id)
     elif answer.refusal == "not_supported_by_provider" and debt.about in shop.orders:
         return _ask_for(stage, debt, "The shop repays it by other means", external=True)

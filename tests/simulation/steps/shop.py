@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from payments.services.actions import cancellations, captures, orders, sellers
@@ -41,19 +42,25 @@ def place_order(
     expiry = datetime.fromtimestamp(stage.clock.now() + life, UTC) if life else None
     notes = [f"{share} for {seller}" for seller, share in parts.items()]
     notes += [f"{name}={value}" for name, value in {**terms, "life": life}.items() if value]
-    answer = stage.ask(
-        ", ".join([f"The shop places {order} of {amount}", *notes]),
-        lambda: orders.create_order(
-            stage.merchant,
-            reference=order,
-            amount=amount,
-            currency="XOF",
-            expires_at=expiry,
-            splits=[{"seller": seller, "amount": share} for seller, share in parts.items()],
-            **terms,
-        ),
+    sentence = ", ".join([f"The shop places {order} of {amount}", *notes])
+    request = partial(
+        orders.create_order,
+        stage.merchant,
+        reference=order,
+        amount=amount,
+        currency="XOF",
+        expires_at=expiry,
+        splits=[{"seller": seller, "amount": share} for seller, share in parts.items()],
+        **terms,
     )
-    order_id = stage.shop.orders[order] = answer.value[0].id
+    order_id = stage.shop.orders[order] = stage.ask(sentence, request).value[0].id
+
+    def again() -> None:
+        if not stage.ask(sentence, request).refusal:
+            stage.shop.forgotten.discard(order_id)
+            stage.evidence.restore.repeated.append(order_id)
+
+    stage.remember(order_id, again)
     stage.chronicle.names[order_id] = order
     stage.evidence.orders[order_id] = Order(
         order_id,
@@ -62,6 +69,7 @@ def place_order(
         terms.get("commission_bps", 0),
         released_at=None if terms.get("hold") else 0,
         captured_later=terms.get("capture") == "manual",
+        placed_at=stage.clock.now(),
     )
     return True
 
@@ -81,13 +89,14 @@ def release(stage: Stage, order: str) -> bool:
     if not _act(stage, order, "releases", lambda order_id: orders.release_order(order_id, "api")):
         return False
     meant = stage.evidence.orders[stage.shop.orders[order]]
+    stage.remember(meant.id, partial(release, stage, order))
     if meant.released_at is None:
         meant.released_at = stage.clock.tick()
     return True
 
 
 def _act(stage: Stage, order: str, verb: str, action: Callable[[str], Any], **how: bool) -> bool:
-    order_id = stage.shop.orders.get(order)
+    order_id = stage.shop.order_id(order)
     sentence = f"The shop {verb} {order}"
     return bool(order_id) and not stage.ask(sentence, lambda: action(order_id), **how).refusal
 
@@ -96,6 +105,7 @@ def _update(stage: Stage, seller: str, sentence: str, **changes: Any) -> bool:
     if not (seller_id := stage.shop.sellers.get(seller)):
         return False
     stage.ask(sentence, lambda: sellers.update_seller(seller_id, "api", **changes))
+    stage.remember(seller_id, partial(_update, stage, seller, sentence, **changes))
     for name, value in changes.items():
         stage.chronicle.setting(seller_id, name, value)
     return True

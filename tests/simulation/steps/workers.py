@@ -26,7 +26,8 @@ def idle(stage: Stage, seconds: int) -> bool:
     """Time passes, and no worker does anything."""
     stage.network.deliver_stalled(due_by=stage.clock.now() + seconds)
     stage.clock.advance(seconds)
-    database.skip_heartbeats(seconds)
+    if stage.queue.has_swept:
+        database.skip_heartbeats(seconds)
     stage.providers.catch_up()
     return True
 

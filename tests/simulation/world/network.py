@@ -18,6 +18,7 @@ from tests.simulation.world.providers import Providers
 _ROUND_TRIP_SECONDS = 0.02
 _LONGEST_STALL = 2 * HOUR
 _KEY = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_READS_LISTS = ("reconcile", "catch_up")
 _PREFIXES = {"refund": "ref", "payout": "out"}
 _ANSWERS = {
     "accepted": "accepted",
@@ -111,7 +112,7 @@ class Network:
         body = reply.content().decode(errors="replace") if reply.status == 200 else ""
         shown = [name for name in (*evidence.movements, *evidence.reversed_links) if name in body]
         # Wave's statement shows everything, but is read for one payment's refund alone.
-        if call.path == "/wave/v1/transactions" and "reconcil" not in process.run.name:
+        if call.path == "/wave/v1/transactions" and not process.run.name.endswith(_READS_LISTS):
             shown = []
         entry = Call(self._clock.tick(), process.number, provider, operation, failed, tuple(shown))
         evidence.calls.append(entry)

@@ -1,0 +1,63 @@
+"""What a restore made the service forget, and what docs/restore.md says cannot be made good."""
+
+from tests.simulation.audit.evidence import Evidence, Movement, Send
+from tests.simulation.audit.knowledge import GONE
+
+
+def is_lost(evidence: Evidence, order: str) -> bool:
+    """The backup lacks this order, and the shop has not placed it again."""
+    restore = evidence.restore
+    if restore is None or evidence.orders[order].placed_at > restore.at:
+        return False
+    return order not in (*restore.remembered, *restore.repeated)
+
+
+def is_forgotten(evidence: Evidence, movement: Movement) -> bool:
+    return evidence.restore.backed_up_at < movement.made_at < evidence.restore.at
+
+
+def proofs(evidence: Evidence) -> list[Movement]:
+    """Forgotten money that bears our marker, for a call of which the backup shows no sign."""
+    restore = evidence.restore
+
+    def is_proof(movement: Movement) -> bool:
+        if movement.kind == "charge":
+            # A new link may have the marker of the forgotten one.
+            is_linked_again = evidence.orders[movement.order].last_checkout_at > restore.at
+            return movement.order not in restore.checked_out and not is_linked_again
+        sends = evidence.sends_of(movement.transfer)
+        return (
+            bool(sends)
+            and evidence.runs[sends[0].run].began_at > restore.backed_up_at
+            and not any(
+                run.transfer == movement.transfer and run.began_at < restore.backed_up_at
+                for run in evidence.runs
+            )
+            and (movement.provider, movement.kind) != ("wave", "refund")
+            and movement.last.status in GONE
+        )
+
+    return [m for m in evidence.movements.values() if is_forgotten(evidence, m) and is_proof(m)]
+
+
+def could_not_be_read(evidence: Evidence, movement: Movement, send: Send) -> bool:
+    """After what looks like a restart, a provider that cannot be read holds only its own money."""
+    restore = evidence.restore
+    if restore.is_evident or movement.provider == send.provider:
+        return False
+    span = restore.at, min(send.decided_at, restore.ended_at)
+    failed = [c.at for c in evidence.calls if c.failed and c.provider == movement.provider]
+    cut = [r.began_at for r in evidence.runs if r.interrupted and r.name == "payments.catch_up"]
+    is_troubled = any(span[0] < at < span[1] for at in failed + cut)
+    return is_troubled and is_forgotten(evidence, movement) and send.decided_at < restore.ended_at
+
+
+def was_replaced_unseen(evidence: Evidence, tries: list[Movement]) -> bool:
+    """It waited in the backup and was then refused, and its replacement had not left yet."""
+    restore = evidence.restore
+    return all(movement.made_at > restore.at for movement in tries) and any(
+        m.transfer in restore.remembered
+        and evidence.failure_told(m.transfer, restore.at)
+        and not evidence.failure_told(m.transfer, restore.backed_up_at)
+        for m in tries
+    )
