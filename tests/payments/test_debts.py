@@ -234,3 +234,13 @@ def test_a_refund_waits_while_the_provider_marks_the_payment_and_lists_nothing(s
     shop.sandbox.advance(601)
     shop.settle(1)
     assert (shop.moved("refund"), shop.read(refund)["status"]) == ([25_000], "failed")
+
+
+def test_a_retry_is_not_sent_if_the_shop_replaced_the_refund_before_its_failure_was_final(shop):
+    order, first, _ = revivable_refund(shop)
+    expect(shop.refund(order, amount=3000), 202)
+    declare_failure_final(Refund.objects.get(id=first["id"]), **BY)
+    successor = expect(retry(shop, first), 202)
+    shop.settle(2)
+    assert shop.moved("refund") == [3000]
+    assert shop.read(successor)["failure_code"] == "possible_duplicate"

@@ -37,8 +37,10 @@ def adopt(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:
     """The provider's object is ours, so there is nothing left to send."""
     if fact.marker and is_unsent(transfer):
         note_forgotten(transfer.id, fact.occurred_at)
+        # It may replace one that was asked before it, and that is waiting in the backup.
+        transfer.doubt, transfer.surfaced_at = Transfer.Doubt.FORGOTTEN, transfer.created_at
     transfer.provider_id = fact.id
-    transfer.save(update_fields=["provider_id"])
+    transfer.save(update_fields=["provider_id", "doubt", "surfaced_at"])
     operations.end(transfer.operations.all(), OperationStatus.ACCEPTED)
 
 

@@ -56,7 +56,7 @@ class PaymentPosition(Position):
     """`owed` is what was received, less chargebacks that are open or lost."""
 
     received_at: datetime
-    retries_failure_at: datetime | None = None  # when the try before this one failed
+    retries_failure_at: datetime | None = None  # since when the try before may have been replaced
     kept: KeptPayment | None = None
 
 

@@ -5,7 +5,7 @@ The caller holds the operation's locks, which are the position's. Cases and hist
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 
@@ -87,9 +87,14 @@ def _payment_position(refund: Refund, look: Look) -> PaymentPosition:
         in_doubt=owed if payment.unexplained else 0,
         others=_outflows(counted, outgoing.ids_of_other_tries(refund)),
         received_at=payment.created_at,
-        retries_failure_at=refund.retry_of.failed_at if refund.retry_of else None,
+        retries_failure_at=_replaceable_since(refund.retry_of) if refund.retry_of else None,
         kept=_kept_payment(kept, look) if kept else None,
     )
+
+
+def _replaceable_since(failed: Refund) -> datetime | None:
+    """A shop may have tired of a stuck refund, and replaced it, before a person gave it up."""
+    return failed.created_at if failed.doubt == Transfer.Doubt.GIVEN_UP else failed.failed_at
 
 
 def _kept_payment(kept: Payment, look: Look) -> KeptPayment:
@@ -161,7 +166,12 @@ def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow,
             is_ours=transfer.origin != Transfer.Origin.FOUND or bool(transfer.doubt),
             may_revive=transfer.may_revive,
             surfaced_at=transfer.surfaced_at,
-            forgotten_since=sent_at.get(transfer.id),
+            forgotten_since=_asked_by(transfer, sent_at.get(transfer.id)),
         )
         for transfer in transfers
     )
+
+
+def _asked_by(transfer: Transfer, sent_at: datetime | None) -> datetime | None:
+    """The latest that a forgotten transfer can have been asked for. Providers cut off fractions."""
+    return sent_at and min(sent_at + timedelta(seconds=1), transfer.created_at)
