@@ -264,7 +264,7 @@ class Evidence:
         """Our payouts, and those from a dashboard that the service has put down to this seller."""
         payouts = self.payouts_to(seller)
         ours = {payout.id for payout in payouts}
-        found = [payout.provider_id for payout in payouts if payout.origin == "found"]
+        found = [payout.provider_id for payout in payouts]
         return [
             m
             for m in self.movements.values()

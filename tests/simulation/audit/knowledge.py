@@ -58,7 +58,9 @@ def knew(evidence: Evidence, movement: Movement, moment: float) -> bool:
         # Its refunds name no currency, so a list of them is read only along with their payments.
         since = max(since, evidence.movements[movement.charge].listed_at)
     return any(
-        call.at >= since and not _is_misleading(evidence, movement, call.at, call.at)
+        call.at >= since
+        and not _is_misleading(evidence, movement, call.at, call.at)
+        and _could_be_placed(evidence, movement, call)
         for call in handled_replies(evidence, movement.id, moment)
     )
 
@@ -132,6 +134,18 @@ def is_first(evidence: Evidence, send: Send) -> bool:
         run.transfer == send.transfer and run.interrupted and run.began_at < send.decided_at
         for index, run in enumerate(evidence.runs)
         if index != send.run
+    )
+
+
+def _could_be_placed(evidence: Evidence, movement: Movement, call: Call) -> bool:
+    """Flutterwave names a refund's payment in a way that fits only a payment already read."""
+    if (movement.provider, movement.kind) != ("flutterwave", "refund") or movement.transfer:
+        return True
+    run, repayments = evidence.runs[call.run], {m.id for m in evidence.repayments(movement.charge)}
+    return any(
+        (read.run == call.run or evidence.runs[read.run].ended_at < call.at)
+        and repayments.isdisjoint(read.shown)
+        for read in handled_replies(evidence, movement.charge, run.ended_at)
     )
 
 

@@ -72,10 +72,14 @@ def _check_surplus(evidence: Evidence, send: Send, refund: Transfer) -> Iterator
     if kept is None or evidence.paid_at(refund.order) > look.start:
         return
 
+    # Wave has one refund for a payment, and answers ours with the one that its portal has made.
+    asked = [t for t in evidence.refunds_of_kept(refund.order) if t.origin == "requested"]
+    passes_for_ours = kept.provider == "wave" and any(t.status == "succeeded" for t in asked)
+
     def spoils(movement: Movement) -> bool:
         # Where refunds cannot be listed, nobody can say that the payment is intact.
         lists = look.would_list if movement.kind == "refund" else look.lists
-        return not movement.transfer and (
+        return not (movement.transfer or passes_for_ours) and (
             knew(evidence, movement, send.decided_at)
             or lists(movement)
             or look.marks_unexplained(movement)

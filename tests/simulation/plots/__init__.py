@@ -23,8 +23,8 @@ _RESTORED_WORLDS = 1 / 6
 _BUSY = ("work", "wait", "reconcile", "check_out", "come_back", "cancel", "give_up", "withdraw")
 
 
-def draw_plan(seed: int, world: int, only: str = "") -> list[Step]:
-    """With `only`, from the plots whose names start with that."""
+def draw_plan(seed: int, world: int, only: str = "", size: int = 0) -> list[Step]:
+    """With `only`, from the plots whose names start with that. `size` is how many plots."""
     dice = random.Random(f"{seed}/{world}")
     cast = Cast(dice)
     plots = dict(entry for name, entry in PLOTS.items() if name.startswith(only))
@@ -32,7 +32,7 @@ def draw_plan(seed: int, world: int, only: str = "") -> list[Step]:
     ordinary = {plot: weight for plot, weight in plots.items() if plot not in restored}
     is_restored = restored and (not ordinary or cast.chance(_RESTORED_WORLDS))
     plots = restored if is_restored else ordinary
-    drawn = dice.choices(list(plots), list(plots.values()), k=dice.randint(3, 6))
+    drawn = dice.choices(list(plots), list(plots.values()), k=size or dice.randint(3, 6))
     plan = (_restored_plan if is_restored else _ordinary_plan)(cast, drawn)
     return [replace(step, seed=dice.getrandbits(32)) for step in plan]
 

@@ -29,7 +29,9 @@ def arrange(cast: Cast, plots: list[Acts], wildness: float) -> tuple[Scene, Scen
     )
     # Without a first sweep there would be no heartbeat to go by.
     before = [*cast.opening, *_climate(cast), do.wait(seconds=1), *act("before"), *act("eve")]
-    forgotten = [*[do.switch(list_lag_seconds=lag)] * bool(lag), *act("forgotten")]
+    # Providers give times in whole seconds, and no backup is quicker than that.
+    forgotten = [do.idle(seconds=2), *[do.switch(list_lag_seconds=lag)] * bool(lag)]
+    forgotten += act("forgotten")
     restore = [do.restore(how=how, stripe_forgets=cast.chance(0.3))]
     # Only a pause keeps a copy safe from a list that lags for long.
     restore += [do.pause()] * (lag == _LONG_LAG and how != "dump")

@@ -1,0 +1,40 @@
+"""What a provider does not let the service tell apart is not held against it."""
+
+import pytest
+
+from tests.simulation.audit.evidence import HOUR, Payment
+from tests.simulation.sketch import Sketch
+
+
+@pytest.mark.parametrize("payment_was_read", [True, False])
+def test_a_flutterwave_refund_is_known_only_once_its_payment_is(payment_was_read):
+    world = Sketch("flutterwave", "automatic", is_read=payment_was_read)
+    world.show(world.move("refund", 10_000, lag=HOUR))
+    if not payment_was_read:
+        world.read_payment()
+    world.send(world.ask("payout", 8000, origin="automatic"))
+    assert ("seller_overpaid" in world.broken_rules()) == payment_was_read
+
+
+@pytest.mark.parametrize(
+    ("provider", "asked_too", "is_wrong"),
+    [("wave", True, False), ("wave", False, True), ("stripe", True, True)],
+)
+def test_a_refund_in_waves_portal_passes_for_the_one_that_we_asked(provider, asked_too, is_wrong):
+    world = Sketch(provider)
+    world.move("refund", 10_000)
+    if asked_too:
+        world.ask("refund", 10_000)
+    second = world.move("charge", 10_000, order="order")
+    world.evidence.payments["surplus"] = Payment("surplus", second.id, "order", kept=False)
+    refund = world.ask("refund", 10_000, origin="automatic")
+    refund.payment = "surplus"
+    world.send(refund).charge = second.id
+    assert ("surplus_returned_unsafely" in world.broken_rules()) == is_wrong
+
+
+def test_a_dashboard_payout_that_is_taken_for_an_automatic_one_counts_as_paid():
+    world = Sketch(payouts="automatic")
+    world.ask("payout", 8000, origin="automatic").provider_id = world.move("payout", 8000).id
+    world.evidence.balances["seller"] = 0
+    assert "wrong_balance" not in world.broken_rules()
