@@ -9,23 +9,23 @@ from tests.simulation.service.database import running_database
 
 # The plot that aims at each rule, and the world to begin with, which only saves time.
 AIMED_AT = {
-    "a_resend_is_harmless": ("refunds.unknown_for_long", 1),
+    "a_resend_is_harmless": ("refunds.unknown_for_long", 3),
     "its_key_is_unspent": ("payouts.key_in_use", 1),
-    "no_other_try_moves": ("payouts.given_up_and_retried", 1),
+    "no_other_try_moves": ("payouts.given_up_and_retried", 7),
     "the_payment_covers_the_refund": ("refunds.overtaken", 1),
     "our_records_are_whole": ("restores.balance_paid_again", 1),
     "outgoing_money_is_not_paused": ("refunds.held_by_a_pause", 1),
-    "the_seller_is_not_paused": ("payouts.request_overtaken", 1),
+    "the_seller_is_not_paused": ("payouts.request_overtaken", 3),
     "no_equal_transfer_came_to_light": ("refunds.given_up_and_replaced", 1),
-    "no_later_refund_was_forgotten": ("restores.waiting_refund_replaced", 1),
-    "the_failure_was_not_replaced": ("refunds.fails_and_is_asked_again", 1),
-    "no_equal_refund_may_revive": ("refunds.fails_and_revives", 1),
-    "the_kept_payment_is_intact": ("payments.pays_twice", 1),
+    "no_later_refund_was_forgotten": ("restores.waiting_refund_replaced", 5),
+    "the_failure_was_not_replaced": ("refunds.fails_and_is_asked_again", 4),
+    "no_equal_refund_may_revive": ("refunds.fails_and_revives", 3),
+    "the_kept_payment_is_intact": ("payments.pays_twice", 2),
     "an_automatic_payout_is_what_is_owed": ("payouts.share_overtaken", 1),
     "an_automatic_payout_follows_the_seller": ("payouts.share_overtaken", 1),
     "the_balance_covers_the_payout": ("payouts.request_overtaken", 1),
     "nothing_that_it_draws_on_is_in_doubt": ("refunds.marked_but_not_listed", 1),
-    "we_have_just_looked": ("refunds.overtaken", 1),
+    "we_have_just_looked": ("refunds.overtaken", 18),
     "the_last_send_is_known_to_be_absent": ("payouts.unknown_at_flutterwave", 1),
 }
 _MOST_WORLDS = 30
