@@ -98,6 +98,9 @@ def _share_at_most(evidence: Evidence, order: Order, seller: str, earlier: list[
     charges = [m for m in earlier if m.order == order.id]
     if not charges or order.released_at is None:
         return 0
+    if len(charges) > 1:
+        # The restored service may keep the other payment, which no refund has touched.
+        return shares.net(order, order.shares[seller])
     refunds = [
         (m, evidence.requests[m.transfer].parts)
         for m in earlier
@@ -111,7 +114,7 @@ def _share_at_most(evidence: Evidence, order: Order, seller: str, earlier: list[
         else:
             named += part
     gross = (order.shares[seller] - named) * (order.amount - guessed) // order.amount
-    gross = min(gross, len(charges) * order.amount - sum(m.last.amount for m, _ in refunds))
+    gross = min(gross, order.amount - sum(m.last.amount for m, _ in refunds))
     return shares.net(order, max(gross, 0)) + shares.ROUNDING * len(refunds)
 
 

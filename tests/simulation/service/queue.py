@@ -44,7 +44,7 @@ class Queue:
         task, arguments = app.tasks[message.task], message.arguments
         transfer = transfer_sent_by(arguments[0]) if message.task == "payments.send" else ""
         answer = self._processes.run(task.name, lambda: task.run(*arguments), transfer=transfer)
-        self.has_swept |= message.task == "payments.sweep" and answer.committed
+        self.has_swept |= message.task == "payments.sweep" and not answer.refusal
         return answer
 
     def _publish(self, task: str, arguments: Sequence[object] = (), **options: object) -> None:
