@@ -1,9 +1,12 @@
 """An automatic payout is what is owed when it is sent, to the destination in force then."""
 
 import dataclasses
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
+from payments.models import Payment
 from payments.providers.interface import Limits
 from payments.providers.registry import ADAPTERS
 from payments.services.actions import pause
@@ -45,6 +48,16 @@ def test_a_share_taken_back_while_it_waits_never_leaves(shop, provider, how):
     assert (shop.moved("payout"), shop.read(seller)["balances"]) == ([], {"XOF": 0})
     assert "payout.failed" not in shop.events()
     assert "failed_payout" not in shop.cases()
+
+
+def test_a_payment_that_was_read_long_before_it_was_recorded_is_read_again(shop):
+    shop.paid_order("paystack", splits=shared(shop.seller(payouts="automatic")))
+    # As a process leaves it that froze between the provider's reply and its commit.
+    Payment.objects.update(seen_at=F("seen_at") - timedelta(minutes=15))
+    shop.sandbox.dispute(charge(shop))
+    shop.webhooks()
+    shop.work()
+    assert shop.moved("payout") == []
 
 
 def test_what_is_left_of_a_share_is_paid(shop):

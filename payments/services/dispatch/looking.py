@@ -119,7 +119,11 @@ def _read_source_of_share(payout: Payout, *, is_first_try: bool) -> None:
     if payout.origin != Transfer.Origin.AUTOMATIC:
         return
     kept = Payment.objects.filter(order=payout.order_id, role=Payment.Role.KEPT).first()
-    if kept is None or (is_first_try and clock.now() - kept.created_at < clock.back_off(0)):
+    if kept is None:
+        return
+    # A process that froze records a payment long after it has read it.
+    first_read_at = min(kept.created_at, kept.seen_at or kept.created_at)
+    if is_first_try and clock.now() - first_read_at < clock.back_off(0):
         return
     # One provider's outage must not hold up the sellers who are paid at another.
     with suppress(Unavailable):
