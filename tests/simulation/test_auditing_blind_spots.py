@@ -38,3 +38,15 @@ def test_a_dashboard_payout_that_is_taken_for_an_automatic_one_counts_as_paid():
     world.ask("payout", 8000, origin="automatic").provider_id = world.move("payout", 8000).id
     world.evidence.balances["seller"] = 0
     assert "wrong_balance" not in world.broken_rules()
+
+
+@pytest.mark.parametrize(
+    ("lag", "is_read", "is_wrong"), [(HOUR, False, False), (HOUR, True, True), (0, False, True)]
+)
+def test_an_inquiry_may_stop_a_refund_only_while_it_cannot_be_read(lag, is_read, is_wrong):
+    world = Sketch()
+    inquiry = world.move("dispute", 10_000, "inquiry", lag=lag)
+    if is_read:
+        world.show(inquiry)
+    world.fail(world.ask("refund", 3000), "amount_exceeds_refundable")
+    assert ("refund_wrongly_refused" in world.broken_rules()) == is_wrong

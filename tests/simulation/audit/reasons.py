@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tests.simulation.audit.evidence import Evidence, Transfer, Violation
-from tests.simulation.audit.knowledge import GIVEN_UP, GONE, knew
+from tests.simulation.audit.evidence import Evidence, Movement, Transfer, Violation
+from tests.simulation.audit.knowledge import GIVEN_UP, GONE, handled_replies, knew
 
 # Any other failure code is a provider's.
 OUR_CODES = (
@@ -47,9 +47,19 @@ def check_refusals(evidence: Evidence) -> Iterator[Violation]:
                 continue
             states = [s for m in evidence.repayments(charge.id) for s in m.states if s.at < at]
             alone = not any(t.created_at < at and t.id != name for t in refunds)
-            if alone and all(state.status in ("inquiry", "won") for state in states):
+            unread = any(_is_unreadable(evidence, m, at) for m in evidence.repayments(charge.id))
+            if alone and not unread and all(s.status in ("inquiry", "won") for s in states):
                 detail = f"A refund of {amount} was refused, though {order.id} had lost nothing."
                 yield Violation("refund_wrongly_refused", detail, at)
+
+
+def _is_unreadable(evidence: Evidence, dispute: Movement, moment: float) -> bool:
+    """An announced dispute that cannot be read counts as a chargeback until it can."""
+    failed = (c for c in evidence.calls if c.failed and c.provider == dispute.provider)
+    was_hidden = dispute.listed_at > dispute.made_at
+    was_hidden |= any(dispute.made_at < call.at < moment for call in failed)
+    is_read = handled_replies(evidence, dispute.id, moment)
+    return dispute.made_at < moment and was_hidden and not is_read
 
 
 def _untold(evidence: Evidence, transfer: Transfer) -> str:
