@@ -224,3 +224,13 @@ def test_the_shop_hears_succeeded_once_unless_it_heard_failed(shop):
         shop.sandbox.settle(theirs, status)
         shop.deliver()
     assert shop.events(order) == ["order.paid", "refund.succeeded"]
+
+
+def test_a_retry_is_not_sent_if_the_shop_replaced_the_refund_before_its_failure_was_final(shop):
+    order, first, _ = revivable_refund(shop)
+    expect(shop.refund(order, amount=3000), 202)
+    declare_failure_final(Refund.objects.get(id=first["id"]), **BY)
+    successor = expect(retry(shop, first), 202)
+    shop.settle(2)
+    assert shop.moved("refund") == [3000]
+    assert shop.read(successor)["failure_code"] == "possible_duplicate"
