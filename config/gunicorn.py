@@ -19,6 +19,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "preload_app": True,
             # Longer than a provider call's deadline, so SIGTERM never cuts a call in flight.
             "graceful_timeout": int(settings.PAYONCE_LEASE_SECONDS) + 5,
+            # The most that it allows. Providers send customers back with long queries.
+            "limit_request_line": 8190,
             # Paths carry customers' tokens.
             "accesslog": None,
             # Its default path is shared by every gunicorn of this user.

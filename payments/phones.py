@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 
 import phonenumbers
 from phonenumbers import ValidationResult
+
+from payments.countries import countries_using
 
 _EXAMPLE = "as in +221 77 000 00 00"
 _SEPARATORS = "./()"
@@ -49,3 +53,38 @@ def clean_phone(text: str) -> str:
         }.get(verdict, "is too short")
         raise ValueError(f"The phone number {cause} for country code +{number.country_code}.")
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def dialable(text: str) -> str:
+    """The number in E.164, or "" if it does not say which country it is in, or is no number."""
+    try:
+        return clean_phone(text)
+    except ValueError:
+        return ""
+
+
+def contact_phone(text: str, country: str, currency: str) -> str:
+    """A customer's number in E.164 if it has just one reading, and otherwise as it was typed.
+
+    No money is ever sent to it, so it may be read with the help of the order's country or currency.
+    """
+    if clean := dialable(text):
+        return clean
+    typed = without_separators(text)
+    if not re.fullmatch(r"\+?[0-9]+", typed):
+        return text
+    countries = [country] if country else countries_using(currency)
+    readings = {number for each in countries for number in _readings(typed, each)}
+    readings = readings or set(_readings("+" + typed.lstrip("+").removeprefix("00"), None))
+    return readings.pop() if len(readings) == 1 else text
+
+
+def _readings(typed: str, country: str | None) -> Iterator[str]:
+    with suppress(phonenumbers.NumberParseException):
+        number = phonenumbers.parse(typed, country)
+        digits = phonenumbers.national_significant_number(number)
+        # Benin put 01 before all its numbers in 2024, and people still give the eight digits.
+        if number.country_code == 229 and len(digits) == 8:
+            number = phonenumbers.parse(f"+22901{digits}")
+        if phonenumbers.is_valid_number(number):
+            yield phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)

@@ -112,6 +112,7 @@ class CustomerOrderSerializer(Output[Order]):
     capture = serializers.CharField()
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
+    country = serializers.CharField(allow_blank=True)
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
     attempts = Rows(child=AttemptSerializer())

@@ -9,5 +9,7 @@ router.register("api/webhook-endpoints", EndpointViewSet, "endpoint")
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("webhooks/<str:name>", take_webhook, name="webhook"),
+    # Providers follow no redirect, and people type the slash into their dashboards.
+    path("webhooks/<str:name>/", take_webhook),
     *router.urls,
 ]

@@ -115,7 +115,7 @@ class OrderAdmin(RecordAdmin):
         if terms.email:
             found |= Q(Exact(Lower("customer_email"), terms.email)) & ~Q(customer_email="")
         if terms.phones:
-            found |= Q(customer_phone__in=terms.phones) & ~Q(customer_phone="")
+            found |= Q(customer_phone__in=[*terms.phones, terms.text]) & ~Q(customer_phone="")
         return found
 
     def orders_named_by(self, terms: Terms) -> list[str]:

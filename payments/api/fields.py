@@ -14,9 +14,16 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.fields import empty
 
+from payments.countries import COUNTRIES
 from payments.money import MAX_AMOUNT
-from payments.phones import clean_phone
+from payments.phones import dialable
 from payments.services.base.references import RESERVED_PREFIX
+
+# A browser runs or reads these itself, and would do so from the payment page.
+_BROWSER_SCHEMES = (
+    *("javascript", "vbscript", "data", "blob", "file", "filesystem"),
+    *("about", "view-source", "jar", "content", "chrome"),
+)
 
 
 class Input(serializers.Serializer[Any]):
@@ -114,23 +121,41 @@ class OneOf(serializers.ChoiceField):
         raise ValidationError(f"It must be one of {', '.join(self.choices)}.")
 
 
-class Phone(serializers.CharField):
+class Country(Text):
     def to_internal_value(self, data: Any) -> str:
-        try:
-            return clean_phone(super().to_internal_value(data))
-        except ValueError as error:
-            raise ValidationError(str(error)) from error
+        code = super().to_internal_value(data).upper()
+        if code not in COUNTRIES:
+            raise ValidationError("It must be a two-letter ISO 3166 code, such as SN or CI.")
+        return code
 
 
-class WebAddress(serializers.CharField):
+class ContactPhone(Text):
+    """Never refused: a number that nobody can dial is no reason to lose an order."""
+
+    def to_internal_value(self, data: Any) -> str:
+        typed = super().to_internal_value(data)
+        return dialable(typed) or typed
+
+
+class ReturnAddress(serializers.CharField):
+    """A web page, or a link that opens an app."""
+
     def to_internal_value(self, data: Any) -> str:
         address = super().to_internal_value(data)
         try:
             parts = urlsplit(address)
         except ValueError as error:
             raise ValidationError(f"It is not a URL: {error}.") from error
-        if parts.scheme not in ("http", "https") or not parts.hostname or not address.isprintable():
-            raise ValidationError("It must be a whole URL that starts with https:// or http://.")
+        if parts.scheme in ("http", "https"):
+            is_whole = bool(parts.hostname)
+        else:
+            # The slash tells an app's scheme from a host with a port, as in localhost:8000/paid.
+            is_whole = bool(parts.scheme) and address.partition(":")[2].startswith("/")
+        if not is_whole or parts.scheme in _BROWSER_SCHEMES or not address.isprintable():
+            raise ValidationError(
+                "It must be a whole URL that starts with https://, with http:// "
+                "or with your app's scheme, as in exampleshop://orders/paid."
+            )
         return address
 
 

@@ -6,6 +6,8 @@ from rest_framework import serializers
 
 from payments.api.fields import (
     Amount,
+    ContactPhone,
+    Country,
     Flag,
     Input,
     Metadata,
@@ -13,13 +15,13 @@ from payments.api.fields import (
     Name,
     NewReference,
     OneOf,
-    Phone,
+    ReturnAddress,
     Text,
-    WebAddress,
     WholeNumber,
 )
 from payments.models import Seller
 from payments.money import DIGITS
+from payments.providers.methods import KINDS
 from payments.providers.registry import ADAPTERS
 
 CURRENCIES = sorted(DIGITS)
@@ -36,7 +38,7 @@ _OPTIONAL_TEXT: dict[str, Any] = {**_OPTIONAL, "allow_blank": True}
 
 class CustomerInput(Input):
     email = serializers.EmailField(max_length=254, **_OPTIONAL_TEXT)
-    phone = Phone(max_length=40, help_text="With its country code.", **_OPTIONAL_TEXT)
+    phone = ContactPhone(max_length=100, help_text="As the customer typed it.", **_OPTIONAL_TEXT)
     name = Text(max_length=200, **_OPTIONAL_TEXT)
 
 
@@ -56,9 +58,10 @@ class OrderInput(Input):
     amount = Amount()
     currency = OneOf(CURRENCIES)
     customer = CustomerInput(**_OPTIONAL)
+    country = Country(help_text="Where the customer pays from, such as SN.", **_OPTIONAL_TEXT)
     description = Text(max_length=500, **_OPTIONAL_TEXT)
     capture = OneOf(["automatic", "manual"], required=False)
-    return_url = WebAddress(max_length=2000, **_OPTIONAL_TEXT)
+    return_url = ReturnAddress(max_length=2000, **_OPTIONAL_TEXT)
     expires_at = Moment(**_OPTIONAL)
     metadata = Metadata(**_OPTIONAL)
     splits = _splits("Sellers' gross parts. The merchant gets the rest.")
@@ -70,6 +73,7 @@ class CheckoutInput(Input):
     order = Name(help_text="Its id or reference.")
     provider = OneOf(PROVIDERS)
     flow = OneOf(["hosted", "embedded"], **_OPTIONAL)
+    method = OneOf(KINDS, help_text="Has the provider offer only this, if it can.", **_OPTIONAL)
     amount = Amount(required=False, help_text="Only checked against the order's.")
     customer = CustomerInput(help_text="Fills in what the order lacks.", **_OPTIONAL)
 

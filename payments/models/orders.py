@@ -26,8 +26,11 @@ class Order(Record):
     customer_email = models.TextField(_("email"), default="")
     customer_phone = models.TextField(_("phone"), default="")
     customer_name = models.TextField(_("name"), default="")
+    country = models.TextField(default="", db_default="")
     return_url = models.TextField(default="")
     expires_at = models.DateTimeField(_("expires"), null=True)
+    # When an order that could not be expired yet is tried again.
+    expiry_due_at = models.DateTimeField(null=True, editable=False)
     metadata = models.JSONField(default=dict)
     commission_bps = models.IntegerField(default=0)
     hold = models.BooleanField(default=False)
@@ -93,11 +96,15 @@ class Attempt(Watched):
     number = models.IntegerField()
     marker = models.UUIDField(unique=True)
     flow = models.TextField()
+    # The kind of method that the provider was asked to offer alone, or "" for all of them.
+    method = models.TextField(default="", db_default="")
     status = models.TextField(choices=AttemptStatus, default=AttemptStatus.STARTING)
     url = models.TextField(default="")
     client_secret = models.TextField(default="")
     failure_code = models.TextField(default="")
     processing_since = models.DateTimeField(null=True)
+    # The payment in progress needs nothing more from the customer, and cannot be stopped.
+    clearing = models.BooleanField(default=False, db_default=False)
     # Set as soon as we decide to leave it: from then on its link is given to nobody.
     ending = models.TextField(choices=Ending, default="")
 
@@ -128,6 +135,8 @@ class Payment(Watched):
     order = models.ForeignKey(Order, models.PROTECT, related_name="payments", null=True)
     alias = models.TextField(default="")
     marker = models.TextField(default="")
+    # The kind of method that the provider says was used, if it says.
+    method = models.TextField(default="", db_default="")
     role = models.TextField(_("role"), choices=Role)
     status = models.TextField(_("status"), choices=PaymentStatus)
     # What was taken; for an authorisation, what is held.

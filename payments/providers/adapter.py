@@ -6,12 +6,13 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from payments.providers.http import Http, Reply, Unauthorized, Unprocessed
 from payments.providers.interface import Account, LookUpNotAllowed, Provider, Unavailable
-from payments.providers.outcomes import NotSent, Outcome, Refused, Unknown
-from payments.providers.requests import Request
+from payments.providers.outcomes import EMAIL_REFUSED, NotSent, Outcome, Refused, Unknown
+from payments.providers.requests import Request, StartPayment
 from payments.providers.signatures import split_secrets
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class Adapter(Provider):
 
     def send(self, request: Request, deadline: float) -> Outcome:
         try:
-            return self._send(request, deadline)
+            return _naming_a_bad_email(request, self._send(request, deadline))
         except Unprocessed as error:
             return NotSent(str(error), error.retry_after_seconds)
         except Unavailable as error:
@@ -87,6 +88,14 @@ class Adapter(Provider):
         if body:
             headers["Content-Type"] = "application/json"
         return self._http.exchange("POST", self.account.api_url + path, headers, body, deadline)
+
+
+def _naming_a_bad_email(request: Request, outcome: Outcome) -> Outcome:
+    """Not every provider has a code for it, so their words are read too."""
+    if isinstance(outcome, Refused) and isinstance(request, StartPayment) and request.email:
+        is_about_it = "email" in f"{outcome.code} {outcome.message}".lower()
+        return replace(outcome, code=EMAIL_REFUSED) if is_about_it else outcome
+    return outcome
 
 
 def refusal(reply: Reply, code: str, message: str) -> Refused | Unknown:

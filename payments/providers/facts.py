@@ -37,6 +37,7 @@ class PaymentFact:
     # The payment itself shows a refund or a dispute, which the provider's lists may not yet.
     touched: bool = False
     order_id: str = ""  # the order that we named when we made its link, if the reply shows that
+    method: str = ""  # a kind of `Method`, if the provider says what the customer paid with
     fee: Fee | None = None
     occurred_at: datetime | None = None
 
@@ -55,6 +56,8 @@ class LinkFact:
     url: str = ""
     client_secret: str = ""
     decline_code: str = ""
+    # The customer has done their part of a payment that takes days, such as a bank debit.
+    clearing: bool = False
     payments: tuple[PaymentFact, ...] = ()
     attention: str = ""
 

@@ -14,6 +14,7 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
+from payments.providers.methods import Method
 from payments.providers.outcomes import Outcome
 from payments.providers.requests import Request
 
@@ -58,6 +59,9 @@ class Rules:
     title: str
     payments: Mapping[str, Limits]  # by currency
     payouts: Mapping[str, Limits]
+    methods: tuple[Method, ...]
+    # Whether customers know a payment by its alias, which then goes on their receipt.
+    alias_on_receipt: bool = False
     minimum_refunds: Mapping[str, int] = field(default_factory=dict)
     flows: frozenset[str] = frozenset({"hosted"})
     manual_capture: bool = False
@@ -100,6 +104,11 @@ class Provider(ABC):
     @abstractmethod
     def live(self) -> bool:
         """Whether the key moves real money."""
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """What this account can take, which may be less than its provider can."""
+        return self.rules.methods
 
     @abstractmethod
     def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:

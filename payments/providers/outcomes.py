@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from payments.providers.facts import Fact, RecipientFact
 
+# The code of a start that any provider refused because of the customer's email address.
+EMAIL_REFUSED = "invalid_email_address"
+
 
 @dataclass(frozen=True)
 class Accepted:

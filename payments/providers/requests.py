@@ -22,6 +22,7 @@ class StartPayment:
     phone: str = ""  # E.164
     name: str = ""
     order: str = ""  # its id, which `return_url` has too
+    preselect: str = ""  # the `code` of the `Method` that the customer chose
 
 
 @dataclass(frozen=True, kw_only=True)

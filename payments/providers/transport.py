@@ -6,7 +6,8 @@ httpx's own timeouts start again with every byte, so a dripping reply would outl
 import functools
 import ssl
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,17 @@ class CallTimes:
 
 
 _times: ContextVar[CallTimes] = ContextVar("times")
+_give_up_at: ContextVar[float] = ContextVar("give_up_at", default=float("inf"))
+
+
+@contextmanager
+def waiting_at_most(seconds: float) -> Iterator[None]:
+    """For a customer who is watching: all the calls made inside end within this time in all."""
+    token = _give_up_at.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _give_up_at.reset(token)
 
 
 def _seconds_until(moment: float) -> float:
@@ -104,7 +116,7 @@ class Transport(httpx.HTTPTransport):
     def perform(self, request: httpx.Request, times: CallTimes) -> httpx.Response:
         """The whole reply, read within the exchange's deadlines."""
         # Counted from here: a send that had queued its time away would end as unknown.
-        times.finish_by = time.monotonic() + times.allowed_seconds
+        times.finish_by = min(time.monotonic() + times.allowed_seconds, _give_up_at.get())
         times.send_by = min(times.send_by, times.finish_by)
         token = _times.set(times)
         try:

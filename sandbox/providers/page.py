@@ -68,6 +68,8 @@ def _page(status: int, provider: Provider, link: Record | None, notice: str) -> 
         parts.append(f'<p role="status">{escape(notice)}</p>')
     if link and provider.is_payable(link):
         parts.append(BUTTONS)
+    if link and (back := provider.way_back(link)):
+        parts.append(f'<p><a href="{escape(back)}">Back to the shop</a></p>')
     document = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

@@ -67,6 +67,11 @@ class Provider(Bank):
         url: str | None = link.data.get("return_url")
         return url
 
+    def way_back(self, link: Record) -> str | None:
+        """Where a customer goes who leaves the page without having paid."""
+        url: str | None = link.data.get("error_url") or link.data.get("return_url")
+        return url
+
     def parse(self, call: Call) -> None:
         call.query = dict(parse_qsl(call.raw_query))
         call.body = json_object(call.raw_body)

@@ -75,6 +75,7 @@ def test_orders_that_cannot_expire_yet_do_not_hold_up_the_rest(shop):
     shop.pass_time(minutes=60)
     shop.work()
     assert [shop.read(order)["status"] for order in (waiting, plain)] == ["open", "canceled"]
+    shop.sandbox.heal()
     shop.settle(1)
     assert shop.read(waiting)["status"] == "canceled"
 
@@ -143,6 +144,8 @@ def test_a_capture_of_another_amount_fulfils_nothing(shop):
     shop.settle()
     assert (shop.events(order), shop.cases()) == (["order.authorized"], ["wrong_amount"])
 
+    shop.sandbox.dashboard_refund(shop.sandbox.movements(kind="charge")[0]["id"])
+    shop.deliver()
     shop.pay(shop.link(order))
     assert shop.events(order) == ["order.authorized"] * 2
 

@@ -139,9 +139,9 @@ def test_a_day_old_link_is_replaced_where_expiry_cannot_be_seen(shop):
 
 
 @pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave"])
-def test_a_payment_in_progress_holds_the_order_for_a_bounded_time(shop, provider):
+def test_a_prompt_holds_the_order_for_a_bounded_time(shop, provider):
     order = shop.order()
-    shop.pay(shop.link(order, provider), "processing")
+    shop.pay(shop.link(order, provider), "authenticating")
     for key in ("one", "two"):
         answer = shop.checkout(order, "wave", key=key)
         expect(answer, 409, "payment_in_progress")
@@ -163,6 +163,18 @@ def test_a_dead_provider_holds_up_a_switch_for_one_lease(shop):
     shop.sandbox.heal()
     shop.settle()
     assert shop.sandbox.pay(old).status_code == 409
+
+
+def test_a_provider_that_hangs_holds_up_a_switch_no_longer_than_a_dead_one(shop, monkeypatch):
+    order = shop.order()
+    shop.link(order, "wave")
+    shop.sandbox.fault("unavailable", "wave")
+    expect(shop.checkout(order, "stripe", key="one"), 503)
+    shop.pass_time(seconds=61)
+    monkeypatch.setattr("payments.services.actions.checkout._LAST_CHANCE_SECONDS", 0.2)
+    shop.sandbox.fault("hold", "wave", times=None)
+    expect(shop.checkout(order, "stripe", key="one"), 200)
+    assert len(shop.sandbox.held()) <= 1
 
 
 def test_a_late_finisher_does_not_replace_a_newer_choice(shop):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from idempotency.models import RequestKey
 from tests.support.shop import expect
-from tests.webhooks.steps import post_webhook, statuses
+from tests.webhooks.steps import post_webhook, signature, statuses
 from webhooks.inbox.receiving import is_too_deep
 from webhooks.models import InboundDelivery
 
@@ -38,6 +38,13 @@ def test_a_webhook_is_stored_while_the_broker_is_down(transactional_db, monkeypa
     monkeypatch.setattr("config.celery.app.send_task", refuse)
 
     expect(post_webhook("stripe", intent_event()), 200)
+    assert statuses() == ["due"]
+
+
+def test_an_address_with_a_final_slash_takes_the_webhook(transactional_db, wakeups):
+    body = json.dumps(intent_event()).encode()
+    headers = signature("stripe", body)
+    expect(Client().post("/webhooks/stripe/", body, "application/json", headers=headers), 200)
     assert statuses() == ["due"]
 
 

@@ -24,6 +24,7 @@ from payments.providers.facts import (
     RefundFact,
 )
 from payments.providers.flutterwave import events, objects
+from payments.providers.flutterwave.methods import CURRENCIES, METHODS
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
 from payments.providers.interface import (
@@ -39,11 +40,7 @@ from payments.providers.owners import ORDER_FIELD
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
 
-_LIMITS = Limits(1, MAX_AMOUNT)
-_CURRENCIES = {
-    **dict.fromkeys(["EGP", "EUR", "GBP", "GHS", "KES", "MWK", "NGN", "RWF"], _LIMITS),
-    **dict.fromkeys(["TZS", "UGX", "USD", "XAF", "XOF", "ZAR", "ZMW"], _LIMITS),
-}
+_CURRENCIES = dict.fromkeys(CURRENCIES, Limits(1, MAX_AMOUNT))
 _WALLETS = {code.upper(): code for code in ("FMM", "Moov", "orangemoney", "WAVE")}
 # How far back the payment of a listed refund or chargeback is looked for, to learn its currency.
 _REFUNDABLE_FOR = timedelta(days=400)
@@ -55,6 +52,7 @@ class Flutterwave(Adapter):
         title="Flutterwave",
         payments=_CURRENCIES,
         payouts=_CURRENCIES,
+        methods=METHODS,
         minimum_refunds={"NGN": 10_000, "KES": 1000},
         needs_email=True,
         closes_links=True,
@@ -108,6 +106,8 @@ class Flutterwave(Adapter):
         }
         if request.order:
             fields["meta"] = {ORDER_FIELD: request.order}
+        if request.preselect:
+            fields["payment_options"] = request.preselect.replace(",", ", ")
         reply = self._post("/payments", fields, deadline)
         if _is_error(reply):
             return _failure(reply)

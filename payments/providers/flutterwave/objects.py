@@ -14,6 +14,8 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.flutterwave.methods import METHODS
+from payments.providers.methods import kind_named
 from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
 
 PAYOUT_STATUSES: dict[str, TransferStatus] = {"SUCCESSFUL": "succeeded", "FAILED": "failed"}
@@ -70,9 +72,15 @@ def payment(transaction: Document) -> PaymentFact | None:
         received=amount,
         currency=currency,
         order_id=order_named_in(transaction.child("meta").label(ORDER_FIELD)),
+        method=_method(transaction.label("payment_type").replace("_", "")),
         fee=fee_of(_merchants_fee(transaction, min(price, charged), charged), currency),
         occurred_at=transaction.time("created_at"),
     )
+
+
+def _method(word: str) -> str:
+    """A transaction spells a wallet in its own way: `mobilemoneygh`, `mobilemoneysn`."""
+    return "mobile_money" if word.startswith("mobilemoney") else kind_named(word, METHODS)
 
 
 def _merchants_fee(transaction: Document, price: Decimal, charged: Decimal) -> Decimal | None:

@@ -29,6 +29,7 @@ from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Un
 from payments.providers.outcomes import Accepted, Outcome
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.paystack import events, objects
+from payments.providers.paystack.methods import METHODS
 from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
 
@@ -45,6 +46,7 @@ class Paystack(Adapter):
         title="Paystack",
         payments={code: Limits(minimum, MAX_AMOUNT) for code, minimum in _MINIMUMS.items()},
         payouts={code: Limits(_PAYOUT_MINIMUMS.get(code, 1), MAX_AMOUNT) for code in _MINIMUMS},
+        methods=METHODS,
         minimum_refunds={"GHS": 100},
         needs_email=True,
         closes_links=False,
@@ -86,6 +88,8 @@ class Paystack(Adapter):
                     "callback_url": request.return_url,
                     "metadata": {"cancel_action": request.return_url},
                 }
+                if request.preselect:
+                    fields["channels"] = request.preselect.split(",")
                 return _outcome(self._post("/transaction/initialize", fields, deadline), _new_link)
             case requests.SendRefund():
                 fields = {

@@ -14,7 +14,9 @@ from payments.providers.facts import (
     RefundFact,
     TransferStatus,
 )
+from payments.providers.methods import kind_named
 from payments.providers.owners import order_named_in, seller_named_in
+from payments.providers.paystack.methods import METHODS
 
 # Some or all of the money is going back, or has gone. Only a time of payment shows that it came in.
 _REVERSED = ("reversal-pending", "reversed")
@@ -81,6 +83,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         live=is_live(transaction),
         order_id=order_named_in(transaction.child("metadata").label("cancel_action")),
         touched=status in _REVERSED,
+        method=kind_named(transaction.label("channel"), METHODS),
         fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
         occurred_at=paid_at,
     )

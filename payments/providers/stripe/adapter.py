@@ -26,6 +26,7 @@ from payments.providers.facts import (
 )
 from payments.providers.http import NoVerdict, Reply
 from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable
+from payments.providers.methods import Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.owners import ORDER_FIELD
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, cursor_pages
@@ -54,6 +55,8 @@ class Stripe(Adapter):
         title="Stripe",
         payments={code: Limits(_MINIMUMS.get(code, 1), _MAXIMUM) for code in _CURRENCIES},
         payouts=dict.fromkeys(_CURRENCIES, Limits(1, _MAXIMUM)),
+        # Never preselected: Checkout opens on cards, beside what the dashboard has turned on.
+        methods=(Method("card", _CURRENCIES),),
         flows=frozenset({"hosted", "embedded"}),
         manual_capture=True,
         closes_links=True,

@@ -70,6 +70,7 @@ def payment(intent: Document) -> PaymentFact | None:
         live=intent.flag("livemode"),
         order_id=order_named_in(intent.child("metadata").label(ORDER_FIELD)),
         touched=bool(charge.flag("disputed") or charge.optional_number("amount_refunded")),
+        method="card" if charge.child("payment_method_details").label("type") == "card" else "",
         fee=Fee(int(booking.number("fee")), booking.currency()) if booking.fields else None,
         occurred_at=charge.time("created") or intent.time("created"),
     )
@@ -84,6 +85,7 @@ def intent_link(intent: Document) -> LinkFact:
         marker=marker(intent),
         status="closed" if status in _PAYMENT_STATUSES else "processing",
         client_secret=intent.label("client_secret"),
+        clearing=status == "processing",
         payments=(paid,) if paid else (),
     )
     if status in ("requires_payment_method", "requires_confirmation"):
@@ -107,7 +109,8 @@ def session_link(session: Document, intent: Document | None = None) -> LinkFact:
     if link.payments:
         return replace(link, status="closed")
     if tried and tried.status == "processing":
-        return link
+        # A complete session cannot be expired, even while its voucher waits to be paid.
+        return replace(link, clearing=tried.clearing or status == "complete")
     if status == "open":
         return replace(link, status="open")
     # A complete session whose delayed payment failed cannot be paid again.

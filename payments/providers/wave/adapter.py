@@ -1,5 +1,6 @@
 """The calls that we make to Wave."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -28,6 +29,7 @@ from payments.providers.interface import (
     Rules,
     Unavailable,
 )
+from payments.providers.methods import WAVE, Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, cursor_pages, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
@@ -35,6 +37,7 @@ from payments.providers.wave import objects
 
 _SESSIONS = "/v1/checkout/sessions"
 _XOF = {"XOF": Limits(1, MAX_AMOUNT)}
+_APP = Method("wave", _XOF, dict.fromkeys(["SN", "CI", "ML", "BF"], (WAVE,)))
 
 
 class Wave(Adapter):
@@ -43,6 +46,8 @@ class Wave(Adapter):
         title="Wave",
         payments=_XOF,
         payouts=_XOF,
+        methods=(_APP,),
+        alias_on_receipt=True,
         closes_links=True,
         partial_refunds=False,
         resend_start=None,  # a repeat makes a second payable session
@@ -53,6 +58,12 @@ class Wave(Adapter):
     @property
     def live(self) -> bool:
         return "_prod_" in self.account.secret_key
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """A wallet takes no payment from across a border, and its key names its country."""
+        named = re.match("wave_([a-z]{2})_prod_", self.account.secret_key)
+        return (replace(_APP, countries={named[1].upper(): (WAVE,)}) if named else _APP,)
 
     def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
         require_fields(destination, "mobile")

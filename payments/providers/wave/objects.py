@@ -29,6 +29,8 @@ def payment(session: Document) -> PaymentFact | None:
     amount = minor_units(session.number("amount"), currency)
     return PaymentFact(
         id=session.required("id"),
+        alias=session.label("transaction_id"),
+        method="wave",
         marker=session.marker("client_reference"),
         status="succeeded",
         asked=amount,

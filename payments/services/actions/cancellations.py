@@ -6,6 +6,7 @@ from django.db import transaction
 
 from idempotency.subjects import invalidate
 from payments.models import Order
+from payments.providers.interface import Unavailable
 from payments.services.actions.captures import cancel_authorized_order
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import refuse_if_paid
@@ -17,8 +18,11 @@ from payments.services.base.history import move
 from payments.services.base.installation import holds_expiry
 from payments.services.base.locks import lock_order
 from payments.services.intents import attempts
+from payments.services.sync import expired_orders, fetch_attempt
 from payments.states import OrderStatus
 
+# The source of an expiry in the history, by which it is told from a cancellation.
+EXPIRY = "expiry"
 _ROUNDS = 4
 
 
@@ -39,6 +43,8 @@ def cancel_order(order_id: str, source: str, *, insist: bool, only_if_open: bool
                 return order
             live = attempts.live_attempt(order)
             if live is None:
+                if attempts.clears_on_a_left_link(order):
+                    raise payment_in_progress()
                 move(order, OrderStatus.CANCELED, source)
                 record_event("canceled", order)
                 invalidate(order.id)
@@ -48,10 +54,33 @@ def cancel_order(order_id: str, source: str, *, insist: bool, only_if_open: bool
 
 
 def expire_order(order_id: str) -> None:
-    """Cancel an open order whose time is up. The next sweep tries again if it cannot be yet."""
+    """Cancel an open order whose time is up, once its providers show that nobody paid in time."""
     now = clock.now()
-    order = Order.objects.filter(id=order_id, status=OrderStatus.OPEN, expires_at__lte=now).first()
-    if order and order.expires_at and not holds_expiry():
-        with suppress(Refusal):
-            insist = now - order.expires_at > clock.leases(1)
-            cancel_order(order_id, "expiry", insist=insist, only_if_open=True)
+    due = expired_orders().filter(id=order_id)
+    order = due.first()
+    if order is None or order.expires_at is None or holds_expiry():
+        return
+    overdue = now - order.expires_at
+    # An order can wait for days, and must not keep the others out of the sweep's batch.
+    pause = min(max(overdue / 4, clock.back_off(0)), clock.leases(1))
+    if due.update(expiry_due_at=now + pause):
+        with suppress(Refusal, Unavailable):
+            if _is_shown_unpaid(order, insist=overdue > clock.leases(1)):
+                cancel_order(order_id, EXPIRY, insist=False, only_if_open=True)
+
+
+def _is_shown_unpaid(order: Order, *, insist: bool) -> bool:
+    """Close the live link, then read every link that may have been paid. Silence proves nothing."""
+    live = attempts.live_attempt(order)
+    # Polls and webhooks bring the verdict on a payment in progress, so nothing is asked here.
+    if attempts.holds_order(live) if live else _awaits_verdict(order):
+        return False
+    if live:
+        close_attempt(live, EXPIRY, insist=insist)
+    for attempt in attempts.possibly_paid(order):
+        fetch_attempt(attempt, EXPIRY)
+    return not _awaits_verdict(order)
+
+
+def _awaits_verdict(order: Order) -> bool:
+    return any(map(attempts.awaits_verdict, order.attempts.all()))

@@ -8,13 +8,16 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import transaction
 
 from payments.models import Attempt, Order
+from payments.phones import contact_phone
 from payments.providers.interface import Unavailable
+from payments.providers.outcomes import EMAIL_REFUSED
+from payments.providers.transport import waiting_at_most
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import require_payable
 from payments.services.apply import claim_found_payments
@@ -37,6 +40,8 @@ _LINK_LIFE = timedelta(hours=24)
 # One request goes on trying for this long, and this often, before it answers "retry".
 _PATIENCE_SECONDS = 3
 _SENDS = 3
+# How long a provider gets to tell of an old link, when we would go on without its answer.
+_LAST_CHANCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,12 @@ class Checkout:
     flow: str
     first: int  # attempts from this number on, at its provider, are its own
     replaces: int = 0  # the one other attempt that it may close
+    method: str = ""
+
+    def is_served_by(self, attempt: Attempt) -> bool:
+        any_method = not (self.method and attempt.method)
+        same_way = (attempt.provider, attempt.flow) == (self.provider, self.flow)
+        return same_way and (any_method or attempt.method == self.method)
 
 
 @transaction.atomic(savepoint=False)
@@ -57,6 +68,7 @@ def begin_checkout(
     flow: str = "hosted",
     amount: int | None = None,
     customer: Mapping[str, str] | None = None,
+    method: str = "",
 ) -> Checkout:
     order = lock_order(order_id)
     # First, because an order that has expired since may have been paid in time.
@@ -66,34 +78,39 @@ def begin_checkout(
     require_payable(order)
     if amount not in (None, order.amount):
         raise Refusal("amount_mismatch", f"The order is for {order.amount}, not {amount}.")
-    limits.check_payment(provider, order, flow)
+    limits.check_payment(provider, order, flow, method)
     _fill_in(order, customer or {})
     if limits.lacks_email(provider, order):
-        raise Invalid("customer.email", f"{provider} needs the customer's email address.")
+        cause = f"{provider} needs the customer's email address, and one that it has not refused."
+        raise Invalid("customer.email", cause)
 
     number = attempts.next_number(order)
+    checkout = Checkout(order.id, provider, flow, first=number, method=method)
+    if number > 1 and attempts.clears_on_a_left_link(order):
+        raise payment_in_progress()
     live = attempts.live_attempt(order) if number > 1 else None
     if live is None:
-        attempts.start_attempt(order, provider, flow)
-        return Checkout(order.id, provider, flow, first=number)
-    same_way = (live.provider, live.flow) == (provider, flow)
-    if same_way and not live.ending and clock.now() - live.created_at < _LINK_LIFE:
-        return Checkout(order.id, provider, flow, first=live.number)
+        attempts.start_attempt(order, provider, flow, method)
+        return checkout
+    is_recent = clock.now() - live.created_at < _LINK_LIFE
+    if checkout.is_served_by(live) and not live.ending and is_recent:
+        return replace(checkout, first=live.number)
     if attempts.holds_order(live):
         raise payment_in_progress()
-    return Checkout(order.id, provider, flow, first=number, replaces=live.number)
+    return replace(checkout, replaces=live.number)
 
 
 def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
     """The live attempt, with its link. Raises a `Refusal`, which may be a passing one."""
     until = time.monotonic() + _PATIENCE_SECONDS
     # A dead provider may hold the customer up for one lease, and no longer.
-    insist = age_seconds > clock.leases(1).total_seconds()
+    seconds_left = max(clock.leases(1).total_seconds() - age_seconds, 0)
     sends, is_fresh = 0, False
     while True:
         attempt = _current_attempt(checkout)
         if attempt.number == checkout.replaces:
-            close_attempt(attempt, _SOURCE, insist=insist)
+            with waiting_at_most(seconds_left + _LAST_CHANCE_SECONDS):
+                close_attempt(attempt, _SOURCE, insist=not seconds_left)
         elif attempt.status == AttemptStatus.STARTING:
             if sends == _SENDS or (sends and time.monotonic() > until):
                 raise _not_yet(checkout, age_seconds)
@@ -103,7 +120,7 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
             return attempt
         else:
             # A link that we already had may have been paid, or have expired, unannounced.
-            with suppress(Unavailable):
+            with suppress(Unavailable), waiting_at_most(_LAST_CHANCE_SECONDS):
                 fetch_attempt(attempt, _SOURCE)
             is_fresh = True
 
@@ -117,12 +134,7 @@ def _current_attempt(checkout: Checkout) -> Attempt:
     live = next((attempt for attempt in everything if attempt.status in LIVE), None)
     if live and live.number == checkout.replaces:
         return live
-    own = [
-        attempt
-        for attempt in everything
-        if attempt.number >= checkout.first
-        and (attempt.provider, attempt.flow) == (checkout.provider, checkout.flow)
-    ]
+    own = [a for a in everything if a.number >= checkout.first and checkout.is_served_by(a)]
     if live and live in own and not live.ending:
         return live
     # A late finisher must not take the order from a choice that the customer made since.
@@ -132,13 +144,22 @@ def _current_attempt(checkout: Checkout) -> Attempt:
             "Another checkout of this order has taken over. "
             "To pay this way after all, check out again with a new Idempotency-Key.",
         )
-    if own and own[-1].ending == Attempt.Ending.REFUSED:
+    if own and _is_refused_for_good(own[-1], order):
         raise Refusal(
             "provider_refused",
             f"{checkout.provider} refused to start the payment ({own[-1].failure_code}). "
             "The order can still be paid: check out again with a new Idempotency-Key.",
         )
-    return attempts.start_attempt(order, checkout.provider, checkout.flow)
+    if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
+        raise payment_in_progress()
+    return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method)
+
+
+def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:
+    """A provider that refused an email address which it can do without is asked again."""
+    if attempt.failure_code == EMAIL_REFUSED:
+        return limits.lacks_email(attempt.provider, order)
+    return attempt.ending == Attempt.Ending.REFUSED
 
 
 def _start(checkout: Checkout, attempt: Attempt, age_seconds: float) -> None:
@@ -155,6 +176,11 @@ def _not_yet(checkout: Checkout, age_seconds: float, at_least: float = 0) -> Ref
 
 
 def _fill_in(order: Order, customer: Mapping[str, str]) -> None:
+    """Add what the order lacks. An email address that a provider refused is as good as none."""
+    if customer.get("email") and limits.refusers_of(order.customer_email, order):
+        order.customer_email = ""
+    if phone := customer.get("phone"):
+        customer = {**customer, "phone": contact_phone(phone, order.country, order.currency)}
     missing = {
         f"customer_{name}": value
         for name, value in customer.items()

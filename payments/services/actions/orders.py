@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from django.db import transaction
 
 from payments.models import Merchant, Order, Seller, Split
+from payments.phones import contact_phone
 from payments.services.apply import claim_found_payments, pay_automatically
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid, Refusal
@@ -14,8 +15,8 @@ from payments.services.base.history import note
 from payments.services.base.locks import lock_order
 from payments.services.base.signs import is_recovering
 from payments.services.intents import limits
-from payments.services.splits import commission_on, release_share, restate_shares
-from payments.states import PAID, OrderStatus
+from payments.services.splits import commission_on, refundable, release_share, restate_shares
+from payments.states import PAID, OrderStatus, PaymentStatus
 
 
 class Part(TypedDict):
@@ -31,6 +32,7 @@ def create_order(
     amount: int,
     currency: str,
     customer: Mapping[str, str] | None = None,
+    country: str = "",
     description: str = "",
     capture: str = "automatic",
     return_url: str = "",
@@ -48,6 +50,8 @@ def create_order(
         "amount": amount,
         "currency": currency,
         **{f"customer_{name}": value for name, value in (customer or {}).items() if value},
+        # Left out when absent, so that a repeat matches an order stored without this field.
+        **({"country": country} if country else {}),
         "description": description,
         "capture": capture,
         "return_url": return_url,
@@ -57,6 +61,9 @@ def create_order(
         "hold": hold,
     }
     digest = references.digest(terms, {s.id: n for s, n in parts.items()})
+    # After the digest: how a national number reads changes with the library's numbering plans.
+    if phone := (customer or {}).get("phone"):
+        terms["customer_phone"] = contact_phone(phone, country, currency)
     order_id = f"ord_{merchant.derive('order', reference).hex}"
     # Of two requests at once, the second waits on the unique index, then reads the first's order.
     order, created = Order.objects.get_or_create(
@@ -116,6 +123,17 @@ def require_payable(order: Order) -> None:
         raise Refusal("order_not_payable", "The order is cancelled. Create a new one.")
     if order.expires_at and order.expires_at <= clock.now():
         raise Refusal("order_not_payable", "The order has expired. Create a new one.")
+    if holds_money(order):
+        raise Refusal(
+            "order_not_payable",
+            "The customer has paid an amount that is not the order's. Refund it before they pay.",
+        )
+
+
+def holds_money(order: Order) -> bool:
+    """Whether an open order's customer has paid something that has not been sent back."""
+    payments = order.payments.exclude(status=PaymentStatus.CANCELED)
+    return any(refundable(payment) > 0 for payment in payments)
 
 
 @transaction.atomic(savepoint=False)

@@ -67,15 +67,24 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
             source=seen.source,
             detail=fact.decline_code,
         )
-    if fact.status == "processing" and attempt.status in ("starting", "open"):
-        # The outcome is near, so the back-off starts again.
-        attempt.processing_since, attempt.polls = seen.at, 0
-        attempt.due_at = seen.at + clock.back_off(0)
-    elif attempt.status == AttemptStatus.CLOSED:
-        # A customer can be in mid-payment on a link that we left, which an operator must see.
-        paying = fact.status == "processing"
-        attempt.processing_since = (attempt.processing_since or seen.at) if paying else None
+    _note_progress(attempt, fact, seen)
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
     if not move(attempt, fact.status, seen.source):
-        attempt.save(update_fields=["seen_at", "failure_code", "processing_since"])
+        progress = ["processing_since", "clearing", "due_at", "polls"]
+        attempt.save(update_fields=["seen_at", "failure_code", *progress])
+
+
+def _note_progress(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
+    """A customer can be in mid-payment even on a link that we left."""
+    if attempt.status == AttemptStatus.SUCCEEDED:
+        return
+    attempt.clearing = fact.clearing
+    if fact.status == "processing":
+        if attempt.processing_since is None or attempt.status in ("starting", "open"):
+            # The outcome is near, so the back-off starts again.
+            attempt.processing_since, attempt.polls = seen.at, 0
+            attempt.due_at = seen.at + clock.back_off(0)
+    # The reply to our own closing says nothing of a try that outlives its link.
+    elif attempt.status == AttemptStatus.CLOSED or not attempt.ending:
+        attempt.processing_since = None

@@ -132,6 +132,7 @@ def _record(
         provider_id=fact.id,
         alias=fact.alias,
         marker=fact.marker,
+        method=fact.method,
         order=order,
         status=fact.status,
         amount=fact.asked if authorized else fact.received,

@@ -1,21 +1,25 @@
-"""Opening and leaving an order's attempts. Every function here runs under the order's lock."""
+"""Opening and leaving an order's attempts. Whatever changes one runs under the order's lock."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 
 from payments.models import Attempt, Operation, Order
+from payments.phones import dialable
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import CloseLink, StartPayment
 from payments.services.base import clock
 from payments.services.base.history import move
-from payments.services.intents import operations
+from payments.services.intents import limits, operations
 from payments.states import LIVE, AttemptStatus, OperationStatus
 
 # Long enough to find the phone and type a PIN; a prompt left unanswered must not hold for ever.
 HOLD_LEASES = 5
+# A link, or a payment in progress on it, is watched for this long. A bank debit takes weeks.
+WATCHED_FOR = timedelta(days=3)
+CLEARING_WATCHED_FOR = timedelta(days=31)
 
 
 def marker_for(order: Order, number: int) -> UUID:
@@ -43,9 +47,8 @@ def add_attempt(order: Order, number: int, provider: str, flow: str, **fields: o
     )
 
 
-def start_attempt(order: Order, provider: str, flow: str) -> Attempt:
-    attempt = add_attempt(order, next_number(order), provider, flow)
-    stand_in = settings.PAYONCE_FALLBACK_EMAIL if ADAPTERS[provider].rules.needs_email else ""
+def start_attempt(order: Order, provider: str, flow: str, method: str = "") -> Attempt:
+    attempt = add_attempt(order, next_number(order), provider, flow, method=method)
     request = StartPayment(
         key=str(attempt.marker),
         amount=order.amount,
@@ -54,22 +57,54 @@ def start_attempt(order: Order, provider: str, flow: str) -> Attempt:
         manual_capture=order.capture == "manual",
         description=order.description or order.reference,
         return_url=f"{order.pay_url}/return",
-        email=order.customer_email or stand_in,
-        phone=order.customer_phone,
+        email=limits.email_for(provider, order),
+        phone=dialable(order.customer_phone),
         name=order.customer_name,
         order=order.id,
+        preselect=limits.code_of(method, provider, order),
     )
     operations.queue(request, attempt, head_start=clock.leases(1))
     return attempt
 
 
 def holds_order(attempt: Attempt) -> bool:
-    """Whether the customer is in mid-payment, and has not been for too long."""
+    """Whether a payment in progress keeps the order from another checkout, or a cancellation.
+
+    One that is clearing does until its verdict. A prompt does for a few minutes, since the
+    customer may have walked away from it.
+    """
+    if attempt.processing_since is None or not awaits_verdict(attempt):
+        return False
+    return attempt.clearing or clock.now() < attempt.processing_since + clock.leases(HOLD_LEASES)
+
+
+def awaits_verdict(attempt: Attempt) -> bool:
+    """Whether a payment was in progress when we last looked, even on a link that we left."""
+    left = attempt.status == AttemptStatus.CLOSED and attempt.due_at is not None
     return (
-        attempt.status == AttemptStatus.PROCESSING
+        (left or attempt.status == AttemptStatus.PROCESSING)
         and attempt.processing_since is not None
-        and clock.now() < attempt.processing_since + clock.leases(HOLD_LEASES)
+        and clock.now() < watched_until(attempt)
     )
+
+
+def watched_until(attempt: Attempt) -> datetime:
+    since = attempt.processing_since or attempt.created_at
+    return since + (CLEARING_WATCHED_FOR if attempt.clearing else WATCHED_FOR)
+
+
+def clears_on_a_left_link(order: Order) -> bool:
+    """We may leave a link while its provider is down, and only then learn of a debit on it."""
+    left = order.attempts.filter(status=AttemptStatus.CLOSED, clearing=True)
+    return any(map(awaits_verdict, left))
+
+
+def possibly_paid(order: Order) -> list[Attempt]:
+    """Those whose link someone may hold, unless it is closed and has been read since."""
+    closing = Operation.objects.filter(kind=CloseLink.kind, status=OperationStatus.ACCEPTED)
+    closed = Q(ending=Attempt.Ending.EXPIRED) | Exists(closing.filter(attempt=OuterRef("id")))
+    links = order.attempts.exclude(url="", client_secret="").exclude(closed & Q(due_at=None))
+    return list(links.exclude(status=AttemptStatus.SUCCEEDED))
 
 
 def leave(attempt: Attempt, ending: Attempt.Ending, source: str) -> None:

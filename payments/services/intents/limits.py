@@ -4,24 +4,64 @@ from collections.abc import Mapping
 
 from django.conf import settings
 
+from payments.countries import likely_countries
 from payments.models import Order, Payment
 from payments.money import format_amount
 from payments.providers.interface import Limits, Rules
+from payments.providers.methods import Method
+from payments.providers.outcomes import EMAIL_REFUSED
+from payments.providers.registry import ADAPTERS
+from payments.providers.requests import StartPayment
 from payments.services.base.installation import not_supported, require_enabled
 
 
-def check_payment(provider: str, order: Order, flow: str) -> None:
+def check_payment(provider: str, order: Order, flow: str, method: str = "") -> None:
     rules = require_enabled(provider).rules
     _check_amount(rules, rules.payments, "take", order.amount, order.currency)
     if flow not in rules.flows:
         raise not_supported(f"{rules.title} has no {flow} flow. Use the hosted one.")
     if order.capture == "manual" and not rules.manual_capture:
         raise not_supported(f"{rules.title} cannot authorise now and capture later.")
+    # A country that is only our guess chooses the page's buttons, and refuses nothing.
+    if order.country and not methods_for(provider, order):
+        raise not_supported(f"{rules.title} cannot take {order.currency} in {order.country}.")
+    if method and method not in [each.kind for each in methods_for(provider, order)]:
+        raise not_supported(f"{rules.title} has no {method} method for this order.")
+
+
+def countries_of(order: Order) -> frozenset[str]:
+    return likely_countries(order.country, order.customer_phone, order.currency)
+
+
+def methods_for(provider: str, order: Order) -> list[Method]:
+    countries = countries_of(order)
+    return [m for m in require_enabled(provider).methods if m.serves(order.currency, countries)]
+
+
+def code_of(method: str, provider: str, order: Order) -> str:
+    """What tells the provider's page to offer this kind of method alone, or ""."""
+    methods = ADAPTERS[provider].rules.methods
+    return next(
+        (m.code for m in methods if m.kind == method and order.currency in m.currencies), ""
+    )
+
+
+def email_for(provider: str, order: Order) -> str:
+    """The address to send: never one that this provider has refused for this order."""
+    stand_in = settings.PAYONCE_FALLBACK_EMAIL if ADAPTERS[provider].rules.needs_email else ""
+    email = order.customer_email or stand_in
+    return "" if email and provider in refusers_of(email, order) else email
 
 
 def lacks_email(provider: str, order: Order) -> bool:
-    known = order.customer_email or settings.PAYONCE_FALLBACK_EMAIL
-    return require_enabled(provider).rules.needs_email and not known
+    return ADAPTERS[provider].rules.needs_email and not email_for(provider, order)
+
+
+def refusers_of(email: str, order: Order) -> list[str]:
+    """The providers that would not start a payment of this order with this address."""
+    starts = order.operations.filter(kind=StartPayment.kind, parameters__email=email)
+    refused = starts.filter(attempt__failure_code=EMAIL_REFUSED)
+    return list(refused.values_list("provider", flat=True))
 
 
 def check_refund(payment: Payment, amount: int) -> None:

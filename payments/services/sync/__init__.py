@@ -14,7 +14,7 @@ from payments.services.sync.fetch import (
     search_refunds,
 )
 from payments.services.sync.notifications import follow_notification, order_id_for
-from payments.services.sync.poll import enqueue_due_work, poll_row
+from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.reconcile import (
     RECENT,
     Comparison,
@@ -27,6 +27,7 @@ __all__ = [
     "RECENT",
     "Comparison",
     "enqueue_due_work",
+    "expired_orders",
     "fetch_attempt",
     "fetch_disputes",
     "fetch_latest_attempts",
@@ -40,6 +41,7 @@ __all__ = [
     "observe",
     "order_id_for",
     "poll_row",
+    "poll_soon",
     "read_lists",
     "reconcile_period",
     "reconcile_recent_days",

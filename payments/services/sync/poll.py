@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from payments.logs import logging_ids
@@ -28,9 +29,10 @@ from payments.services.base.events import number_events
 from payments.services.base.history import order_id_of
 from payments.services.base.installation import holds_expiry
 from payments.services.base.queue import enqueue
+from payments.services.intents import attempts
 from payments.services.sync import fetch
 from payments.services.sync.recovery import watch_for_restore
-from payments.states import OrderStatus, PaymentStatus
+from payments.states import LIVE, AttemptStatus, OrderStatus, PaymentStatus
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ Polled = Attempt | Payment | Refund | Payout | Dispute
 
 # Each kind is polled for this long, after which reconciliation covers it.
 _POLLED: dict[str, tuple[type[Polled], timedelta]] = {
-    "attempt": (Attempt, timedelta(days=3)),
+    "attempt": (Attempt, attempts.WATCHED_FOR),
     "payment": (Payment, timedelta(days=31)),
     "refund": (Refund, timedelta(days=45)),
     "payout": (Payout, timedelta(days=31)),
@@ -76,9 +78,20 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
         yield "payments.pay_balance", [seller_id, currency], "celery"
     if holds_expiry():
         return
-    expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
-    for order_id in expired.order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
+    for order_id in expired_orders().order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
         yield "payments.expire", [order_id], "celery"
+
+
+def expired_orders() -> QuerySet[Order]:
+    """The open orders that are past their time, and due for a try at cancelling them."""
+    expired = Order.objects.filter(status=OrderStatus.OPEN, expires_at__lte=Now())
+    return expired.exclude(expiry_due_at__gt=Now())
+
+
+def poll_soon(order: Order) -> None:
+    """The customer says that they are done, so the back-off of their link starts again."""
+    soon = Now() + clock.back_off(0)
+    order.attempts.filter(status__in=LIVE, due_at__gt=soon).update(due_at=soon, polls=0)
 
 
 def poll_row(kind: str, row_id: str) -> None:
@@ -86,7 +99,8 @@ def poll_row(kind: str, row_id: str) -> None:
     row = model.objects.filter(id=row_id, due_at__lte=Now()).first()
     if row is None:
         return
-    is_last = clock.now() - row.created_at > life
+    until = attempts.watched_until(row) if isinstance(row, Attempt) else row.created_at + life
+    is_last = clock.now() > until
     next_time = None if is_last else Now() + clock.back_off(row.polls + 1)
     same_turn = model.objects.filter(id=row_id, due_at=row.due_at)
     if not same_turn.update(due_at=next_time, polls=row.polls + 1):
@@ -97,11 +111,23 @@ def poll_row(kind: str, row_id: str) -> None:
         except Unavailable as error:
             logger.warning("Could not poll %s: %s", row_id, error)
             if error.retry_after_seconds:
-                until = Now() + timedelta(seconds=error.retry_after_seconds)
-                model.objects.filter(id=row_id, due_at__lt=until).update(due_at=until)
+                later = Now() + timedelta(seconds=error.retry_after_seconds)
+                model.objects.filter(id=row_id, due_at__lt=later).update(due_at=later)
     if is_last and model.objects.filter(id=row_id, status="pending").exists():
         detail = f"The {kind} is still pending at {row.provider} after {life.days} days."
         open_case(Case.Kind.ATTENTION, row_id, detail, order_id=order_id_of(row), occasion="slow")
+    if is_last and isinstance(row, Attempt):
+        _report_if_still_clearing(row)
+
+
+def _report_if_still_clearing(attempt: Attempt) -> None:
+    attempt.refresh_from_db()
+    if attempt.clearing and attempt.status != AttemptStatus.SUCCEEDED and not attempt.due_at:
+        days = attempts.CLEARING_WATCHED_FOR.days
+        detail = f"The payment is still in progress at {attempt.provider} after {days} days."
+        open_case(
+            Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id, occasion="slow"
+        )
 
 
 def _check(row: Polled) -> None:

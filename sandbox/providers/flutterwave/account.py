@@ -74,7 +74,7 @@ class Account(Provider):
             "amount_settled": major(charge.amount - fee, charge.currency),
             "currency": charge.currency,
             "processor_response": "Declined" if status == "failed" else status,
-            "payment_type": "card",
+            "payment_type": link.data.get("payment_type", "card"),
             "created_at": iso_time(charge.created),
             "account_id": ACCOUNT,
             "card": {"last_4digits": "2950", "type": "MASTERCARD", "token": f"flw-t1nf-{link.id}"},

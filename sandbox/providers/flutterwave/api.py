@@ -122,6 +122,7 @@ class Flutterwave(Account):
             "return_url": return_url,
             "customer": body["customer"],
             "meta": body.get("meta"),
+            "payment_type": str(body.get("payment_options") or "card").partition(",")[0],
             "title": (body.get("customizations") or {}).get("title"),
         }
         # A repeated tx_ref is not noticed, and a requested expiry is not kept.

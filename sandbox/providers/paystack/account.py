@@ -108,7 +108,7 @@ class Account(Provider):
             "currency": money.currency,
             "gateway_response": RESPONSES.get(state, "The transaction was not completed"),
             "message": None,
-            "channel": "card",
+            "channel": link.data.get("channel", "card"),
             "paid_at": paid_at,
             "paidAt": paid_at,
             "created_at": iso_time(link.created),

@@ -75,6 +75,10 @@ def amount_of(body: Json, currency: str, minimum: int = 1) -> int:
     return amount
 
 
+def _cancel_action(metadata: object) -> str:
+    return str(metadata.get("cancel_action") or "") if isinstance(metadata, dict) else ""
+
+
 class Paystack(Account):
     prefix = "/paystack"
 
@@ -140,6 +144,8 @@ class Paystack(Account):
             token=secrets.token_hex(8),
             data={
                 "email": email,
+                "error_url": _cancel_action(body.get("metadata")),
+                "channel": str((body.get("channels") or ["card"])[0]),
                 "metadata": body.get("metadata", ""),
                 "return_url": str(body.get("callback_url") or ""),
             },

@@ -155,6 +155,7 @@ class Stripe(Account):
             "title": title,
             "metadata": params.metadata_of(body),
             "return_url": body["success_url"],
+            "error_url": body.get("cancel_url"),
             "echo": {name: body.get(name) for name in echoed},
         }
         link = self.new_link(call, amount, currency, lifetime, marker=call.key, data=data)
