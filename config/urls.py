@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from config import health
 from config.monitoring.exposition import metrics
+from payments.page import views as page
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("payments.api.urls")),
@@ -10,6 +11,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
     path("", include("backoffice.urls")),
+    path("", page.home),
+    path("pay", page.page),
     path("pay/", include("payments.page.urls")),
     path("metrics", metrics),
     path("healthz", health.alive),

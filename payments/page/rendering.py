@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -52,7 +53,9 @@ def page_headers() -> dict[str, str]:
 def _script() -> str:
     client = _read("idempotency", "idempotency/client.js")
     # One module. The block keeps the page's names apart from the client's.
-    return mark_safe(f"{client}{{\n{_read('payments.page', 'pay/page.js')}}}")
+    script = f"{client}{{\n{_read('payments.page', 'pay/page.js')}}}"
+    # The lines that are only a comment would be a fifth of the response.
+    return mark_safe(re.sub(r"(?m)^ *(//.*|/\*\*.*|\*[ /].*|\*)\n", "", script))
 
 
 @cache

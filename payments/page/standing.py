@@ -1,104 +1,95 @@
 """Where an order stands for its customer. It comes from our records alone."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Literal
 
-from django.db.models.functions import Now
-from django.utils.translation import gettext_lazy as _
-
-from payments.models import Attempt, Order, Payment
-from payments.providers.registry import enabled_providers
+from payments.models import Attempt, History, Order
+from payments.page.offers import Offer, main_and_spare, offers_for
+from payments.providers.registry import ADAPTERS
+from payments.services.actions.cancellations import EXPIRY
+from payments.services.actions.orders import holds_money
 from payments.services.base import clock
-from payments.services.base.errors import Refusal
-from payments.services.intents import attempts, limits
-from payments.services.splits import refundable
-from payments.states import AttemptStatus, OrderStatus, PaymentStatus
+from payments.services.intents import attempts
+from payments.states import LIVE, AttemptStatus, OrderStatus
 
 # Besides these, a state is any status of an order but "open".
-State = Literal["payable", "started", "processing", "confirming", "review", "expired", "no_way"]
+State = Literal[
+    "payable",
+    "no_way",
+    "started",  # a link is out
+    "confirming",  # the customer has just come back from it
+    "unconfirmed",  # they came back a while ago, and there is still no verdict
+    "processing",
+    "clearing",
+    "review",
+    "closing",  # its time is up, and we do not know yet whether it was paid in time
+    "expired",
+]
 
-# Customers know what they pay with better than they know the providers' names.
-_MEANS = {
-    "stripe": _("Bank card"),
-    "paystack": _("Mobile money or card"),
-    "flutterwave": _("Mobile money or card"),
-    "wave": _("The Wave app"),
-}
 
+class Returned(Enum):
+    """When this browser came back from the link that is out."""
 
-@dataclass(frozen=True)
-class Offer:
-    name: str
-    title: str
-    needs_email: bool
-
-    @property
-    def means(self) -> str:
-        return str(_MEANS.get(self.name, ""))
+    NEVER = 0
+    EARLIER = 1
+    JUST_NOW = 2
 
 
 @dataclass(frozen=True)
 class Standing:
     state: State | OrderStatus
-    # The provider at which a link is out: choosing it again gives that link, not a second one.
+    # The title of the provider at which a link is out. Any other checkout has to hear from it.
+    link_at: str = ""
+    # Choosing this gives that link again, not a second one.
     started: Offer | None = None
     offers: list[Offer] = field(default_factory=list)
     declined: bool = False
 
     @property
-    def offers_needing_email(self) -> list[Offer]:
-        return [offer for offer in self.offers if offer.needs_email]
+    def main_and_spare(self) -> tuple[list[Offer], list[Offer]]:
+        return main_and_spare(self.offers)
 
     @property
-    def version(self) -> str:
-        """The page is redrawn only when this changes, or a poll would interrupt typing."""
-        started = self.started.name if self.started else ""
-        return f"{self.state} {started} {self.declined} {len(self.offers_needing_email)}"
+    def first_needing_email(self) -> Offer | None:
+        main, spare = self.main_and_spare
+        return next((offer for offer in main + spare if offer.needs_email), None)
 
 
-def standing_of(order: Order, *, just_returned: bool) -> Standing:
-    expired = order.expires_at is not None and order.expires_at <= clock.now()
-    if expired and order.status == OrderStatus.CANCELED:
+def standing_of(order: Order, returned: Returned) -> Standing:
+    if order.status == OrderStatus.CANCELED and _was_canceled_by_expiry(order):
         return Standing("expired")
     if order.status != OrderStatus.OPEN:
         return Standing(OrderStatus(order.status))
-    live = attempts.live_attempt(order)
-    if (live and attempts.holds_order(live)) or _paying_a_link_that_we_left(order):
-        return Standing("processing")
-    # The order is unpaid, but the customer's money has left.
-    wrong = order.payments.filter(role=Payment.Role.MISMATCH, status=PaymentStatus.SUCCEEDED)
-    if any(refundable(payment) > 0 for payment in wrong):
+    everything = list(order.attempts.all())
+    if holding := [attempt for attempt in everything if attempts.holds_order(attempt)]:
+        return Standing("clearing" if any(each.clearing for each in holding) else "processing")
+    if holds_money(order):
         return Standing("review")
-    if expired:
-        return Standing("expired")
-    offers = _offers(order)
-    if live and live.status != AttemptStatus.STARTING:
-        return _with_a_link_out(live, offers, just_returned)
-    return Standing("payable" if offers else "no_way", offers=offers)
+    if order.expires_at and order.expires_at <= clock.now():
+        return Standing("closing" if attempts.possibly_paid(order) else "expired")
+    offers = offers_for(order)
+    last = everything[-1] if everything else None
+    if last and last.status in LIVE and last.status != AttemptStatus.STARTING:
+        return _with_a_link_out(last, offers, returned)
+    # A payment that fails after days takes its link with it.
+    declined = bool(last and last.failure_code and last.ending == Attempt.Ending.EXPIRED)
+    return Standing("payable" if offers else "no_way", offers=offers, declined=declined)
 
 
-def _paying_a_link_that_we_left(order: Order) -> bool:
-    """Some links cannot be closed, and another tab may still show one."""
-    since = Now() - clock.leases(attempts.HOLD_LEASES)
-    watched = order.attempts.filter(status=AttemptStatus.CLOSED, due_at__isnull=False)
-    return watched.filter(ending=Attempt.Ending.REPLACED, processing_since__gt=since).exists()
+def _was_canceled_by_expiry(order: Order) -> bool:
+    return History.objects.filter(order=order, what="order.canceled", source=EXPIRY).exists()
 
 
-def _with_a_link_out(attempt: Attempt, offers: list[Offer], just_returned: bool) -> Standing:
-    declined = bool(attempt.failure_code)
-    # Providers lag, and some show nothing at all while the customer approves on their phone.
-    if just_returned and not declined:
+def _with_a_link_out(attempt: Attempt, offers: list[Offer], returned: Returned) -> Standing:
+    # Providers lag: an unconfirmed try shows as the decline before it, or as nothing at all.
+    if returned == Returned.JUST_NOW:
         return Standing("confirming")
-    same = next((offer for offer in offers if offer.name == attempt.provider), None)
-    return Standing("started", same, [offer for offer in offers if offer != same], declined)
-
-
-def _offers(order: Order) -> list[Offer]:
-    offers = []
-    for name, provider in enabled_providers().items():
-        try:
-            limits.check_payment(name, order, "hosted")
-        except Refusal:
-            continue
-        offers.append(Offer(name, provider.rules.title, limits.lacks_email(name, order)))
-    return offers
+    same = [o for o in offers if o.provider == attempt.provider and attempt.method in ("", o.kind)]
+    return Standing(
+        "unconfirmed" if returned == Returned.EARLIER else "started",
+        link_at=ADAPTERS[attempt.provider].rules.title,
+        started=same[0] if same else None,
+        offers=[offer for offer in offers if offer not in same],
+        declined=bool(attempt.failure_code),
+    )

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.paying import running_storefront
+
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
 
@@ -42,3 +44,9 @@ def context(new_context):
 @pytest.fixture
 def page(context):
     return context.new_page()
+
+
+@pytest.fixture
+def storefront():
+    with running_storefront() as address:
+        yield address

@@ -1,18 +1,10 @@
-import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
-
 import pytest
 from playwright.sync_api import expect
 
 from payments.models import Attempt
+from tests.browser.paying import AT_THE_PROVIDER, button, expect_paid, finish_paying
 
 pytestmark = pytest.mark.slow
-
-
-CLIENT = files("idempotency") / "static/idempotency/client.js"
-AT_THE_PROVIDER = re.compile(r"/pay/(stripe|paystack|flutterwave|wave)/")
 
 
 @pytest.fixture
@@ -28,21 +20,6 @@ def order(shop, page):
     return order
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name)
-
-
-def finish_paying(page):
-    page.wait_for_url(AT_THE_PROVIDER)
-    button(page, "Pay").click()
-    expect_paid(page)
-
-
-def expect_paid(page):
-    expect(page.get_by_role("heading", name="Paid. Thank you!")).to_be_visible()
-    expect(page.get_by_role("button")).to_have_count(0)
-
-
 def checkout_keys(page):
     keys = []
     page.on(
@@ -54,7 +31,7 @@ def checkout_keys(page):
 
 def test_a_double_click_charges_once(shop, page, order):
     keys = checkout_keys(page)
-    button(page, "Pay with Wave").evaluate("button => { button.click(); button.click() }")
+    button(page, "Wave app").evaluate("button => { button.click(); button.click() }")
     finish_paying(page)
     assert (shop.moved("charge"), len(keys), len(shop.sandbox.links())) == ([25_000], 1, 1)
 
@@ -150,29 +127,9 @@ def test_an_email_is_asked_for_where_needed_and_markup_stays_text(shop, page, se
     button(page, "Paystack").click()
     expect(page.get_by_role("status")).to_contain_text("Check your email address")
     page.get_by_label("email").fill(" a@example.com ")
-    page.keyboard.press("Enter")
+    button(page, "Paystack").click()
     finish_paying(page)
     assert shop.read(order)["customer"]["email"] == "a@example.com"
-
-
-class Storefront(BaseHTTPRequestHandler):
-    def do_GET(self):
-        is_script = self.path == "/client.js"
-        self.send_response(200)
-        self.send_header("Content-Type", "text/javascript" if is_script else "text/html")
-        self.end_headers()
-        self.wfile.write(CLIENT.read_bytes() if is_script else b"<h1>The shop</h1>")
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def storefront():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Storefront) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
 
 
 def test_a_shop_on_another_origin_checks_out_with_the_client_token(

@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -25,6 +26,18 @@ def test_only_the_whole_link_opens_the_page(shop, client):
         assert (response.status_code, "link does not work" in response.text) == (404, True)
 
 
+def test_the_bare_addresses_say_what_to_do(shop, client):
+    assert "open the link that the shop gave you" in client.get("/").text
+    assert "link does not work" in client.get("/pay").text
+
+
+def test_a_pasted_link_previews_with_the_shops_name_and_nothing_of_the_customer(shop, client):
+    order = shop.order(description="For Awa", reference="Awa-1", customer={"name": "Awa"})
+    head = client.get(path_of(order)).text.partition("</head>")[0]
+    assert re.search('property="og:title" content="(.*?)"', head)[1] == "Boutique"
+    assert "Awa" not in head
+
+
 def test_every_answer_is_private(shop, client):
     path = path_of(shop.order(customer={"email": "a@example.com"}, metadata={"note": "internal"}))
     for url in (path, f"{path}/status", f"{path}/return", path[:-1]):
@@ -45,11 +58,11 @@ def test_the_page_fits_in_a_connections_first_ten_packets(shop, client):
 
 def test_the_language_is_the_browsers_until_the_switch_is_used(shop, client):
     path, french = path_of(shop.order(1999, "EUR")), {"Accept-Language": "fr-SN,fr;q=0.9,en;q=0.5"}
-    assert "Pay with Stripe" in client.get(path, headers={"Accept-Language": "wo"}).text
+    assert "through Stripe" in client.get(path, headers={"Accept-Language": "wo"}).text
     text = client.get(path, headers=french).text
-    assert ("Payer avec Stripe" in text, "19,99\xa0€" in text) == (True, True)
+    assert ("via Stripe" in text, "19,99\xa0€" in text) == (True, True)
     assert "€19.99" in client.get(f"{path}?lang=en", headers=french).text
-    assert "Pay with Stripe" in client.get(f"{path}/return", headers=french, follow=True).text
+    assert "through Stripe" in client.get(f"{path}/return", headers=french, follow=True).text
 
 
 def test_the_french_is_complete_and_compiled(tmp_path, monkeypatch, settings):

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.test import Client
 
 from payments.page import views
 from tests.payments.page.reading import path_of, shown
@@ -12,7 +13,7 @@ SHOP = "https://shop.example.com/thanks?cart=1"
 @pytest.mark.parametrize(
     ("terms", "offered"),
     [
-        ({}, PROVIDERS),
+        ({}, ["wave", "paystack", "flutterwave", "stripe"]),
         ({"capture": "manual"}, ["stripe"]),
         ({"currency": "JPY"}, ["stripe"]),
     ],
@@ -38,14 +39,19 @@ def test_an_email_is_asked_for_only_where_none_is_known(shop, client, settings):
 def test_an_order_that_cannot_be_paid_any_more_shows_why_and_has_no_button(shop, client):
     soon = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
     orders = {
-        "paid": shop.paid_order(),
-        "partially_refunded": shop.paid_order(),
-        "refunded": shop.paid_order(),
-        "authorized": shop.paid_order(capture="manual"),
-        "canceled": shop.order(),
-        "expired": shop.order(expires_at=soon),
-        "review": shop.order(),
+        "paid": shop.paid_order(return_url=SHOP),
+        "partially_refunded": shop.paid_order(return_url=SHOP),
+        "refunded": shop.paid_order(return_url=SHOP),
+        "authorized": shop.paid_order(capture="manual", return_url=SHOP),
+        "canceled": shop.order(expires_at=soon, return_url=SHOP),
+        "expired": shop.order(expires_at=soon, return_url=SHOP),
+        "review": shop.order(return_url=SHOP),
+        "clearing": shop.order(expires_at=soon, return_url=SHOP),
+        "closing": shop.order(expires_at=soon, return_url=SHOP),
     }
+    shop.pay(shop.link(orders["clearing"]), "processing")
+    shop.link(orders["closing"], "paystack")
+    shop.sandbox.fault("unavailable", "paystack", times=None)
     expect(shop.refund(orders["partially_refunded"], amount=5000), 202)
     expect(shop.refund(orders["refunded"]), 202)
     expect(shop.post(f"orders/{orders['canceled']['id']}/cancel"), 202)
@@ -54,7 +60,37 @@ def test_an_order_that_cannot_be_paid_any_more_shows_why_and_has_no_button(shop,
     assert shown(client.get(path_of(orders["expired"]))) == ("expired", [])
     shop.settle(1)
     for state, order in orders.items():
-        assert shown(client.get(path_of(order))) == (state, [])
+        response = client.get(path_of(order))
+        assert shown(response) == (state, [])
+        assert f'href="{SHOP}"' in response.text
+
+
+def test_an_order_that_can_be_paid_links_back_to_the_shop(shop, client):
+    assert f'href="{SHOP}"' in client.get(path_of(shop.order(return_url=SHOP))).text
+
+
+def test_a_pending_refund_shows(shop, client):
+    order = shop.paid_order()
+    expect(shop.refund(order, amount=500), 202)
+    assert "A refund of 500\xa0F\u202fCFA is in progress" in client.get(path_of(order)).text
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_the_receipt_has_the_number_that_the_provider_gave(shop, client, provider):
+    order = shop.paid_order(provider)
+    (charge,) = shop.sandbox.movements(kind="charge")
+    text = client.get(path_of(order)).text
+    assert f"<dd>{charge.get('intent') or charge['id']}</dd>" in text
+    method = "Wave" if provider == "wave" else f"Bank card ({provider.title()})"
+    assert f"<dd>{method}</dd>" in text
+
+
+def test_the_return_takes_a_post_and_a_long_query_and_leads_to_an_app(shop):
+    order = shop.paid_order(return_url="exampleshop://orders/paid")
+    back = f"{path_of(order)}/return?{'a=1&' * 1500}"
+    browser = Client(enforce_csrf_checks=True)
+    for response, status in ((browser.get(back), 302), (browser.post(back, {"a": "1"}), 303)):
+        assert (response.status_code, response["Location"]) == (status, order["return_url"])
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -76,7 +112,7 @@ def test_a_return_while_the_provider_is_down_invites_no_second_payment(shop, cli
     assert shown(response) == ("confirming", [])
     assert client.cookies.pop(views.RETURNED_COOKIE)["max-age"] == 15
     later = client.get(f"{path_of(order)}/status")
-    assert shown(later)[0] == "started"
+    assert shown(later)[0] == "unconfirmed"
     assert shown(later)[1][0] == "wave"
     assert later.text.index("do not pay again") < later.text.index("<button")
     shop.sandbox.heal()
@@ -89,7 +125,7 @@ def test_a_payment_in_progress_hides_the_buttons_and_a_decline_brings_them_back(
     shop.sandbox.pay(link, "processing")
     assert shown(client.get(f"{path_of(order)}/status")) == ("processing", [])
     shop.sandbox.pay(link, "declined")
-    response = client.get(f"{path_of(order)}/return", follow=True)
+    response = client.get(f"{path_of(order)}/status")
     assert (shown(response)[0], "was declined" in response.text) == ("started", True)
 
 

@@ -1,0 +1,78 @@
+"""The buttons: what a customer can pay with in the order's country, and through whom."""
+
+from dataclasses import dataclass, replace
+
+from django.utils.translation import gettext_lazy as _
+
+from payments.models import Order
+from payments.providers.methods import KINDS, WAVE
+from payments.providers.registry import enabled_providers
+from payments.services.base.errors import Refusal
+from payments.services.intents import limits
+
+METHOD_NAMES = {
+    "wave": WAVE,
+    "mobile_money": _("Mobile money"),
+    "card": _("Bank card"),
+    "bank_transfer": _("Bank transfer"),
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    provider: str
+    title: str  # the provider's
+    kind: str
+    wallets: tuple[str, ...]
+    # Only where there is a choice to make. Otherwise the provider's page offers all that it has.
+    preselects: bool
+    needs_email: bool
+    email_was_refused: bool
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.wallets) or str(METHOD_NAMES[self.kind])
+
+
+def offers_for(order: Order) -> list[Offer]:
+    offers = [offer for provider in enabled_providers() for offer in _offers_at(provider, order)]
+    # A wallet that has a button of its own is not named on a gateway's too.
+    direct = {offer.title for offer in offers if offer.name == offer.title}
+    offers = [
+        replace(
+            o, wallets=tuple(name for name in o.wallets if name == o.title or name not in direct)
+        )
+        for o in offers
+    ]
+    return sorted(offers, key=lambda offer: KINDS.index(offer.kind))
+
+
+def main_and_spare(offers: list[Offer]) -> tuple[list[Offer], list[Offer]]:
+    """Each provider and each kind of method is in view. What only repeats both is folded away."""
+    main: list[Offer] = []
+    for offer in offers:
+        providers, kinds = {o.provider for o in main}, {o.kind for o in main}
+        if offer.provider not in providers or offer.kind not in kinds:
+            main.append(offer)
+    return main, [offer for offer in offers if offer not in main]
+
+
+def _offers_at(provider: str, order: Order) -> list[Offer]:
+    try:
+        limits.check_payment(provider, order, "hosted")
+    except Refusal:
+        return []
+    methods, countries = limits.methods_for(provider, order), limits.countries_of(order)
+    needs_email = limits.lacks_email(provider, order)
+    return [
+        Offer(
+            provider=provider,
+            title=enabled_providers()[provider].rules.title,
+            kind=method.kind,
+            wallets=tuple(method.wallets(countries)),
+            preselects=len(methods) > 1,
+            needs_email=needs_email,
+            email_was_refused=needs_email and bool(order.customer_email),
+        )
+        for method in methods
+    ]
