@@ -24,6 +24,7 @@ def test_a_part_captured_in_the_dashboard_pays_the_order(shop, settings):
     assert (shop.read(order)["amount_paid"], shop.cases()) == (4000, [])
     assert shop.events(order) == ["order.authorized", "order.paid"]
     expect(shop.checkout(order), 409, "order_already_paid")
+    expect(shop.post(f"orders/{order['id']}/capture", {"amount": 4000}), 202)
 
 
 def test_a_part_captured_of_an_order_with_splits_stops_a_new_checkout(shop, settings):

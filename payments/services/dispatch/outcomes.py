@@ -20,8 +20,8 @@ from payments.providers.requests import (
 from payments.services.apply import Observation, apply_fact, change_payout, change_refund
 from payments.services.base import clock
 from payments.services.base.cases import open_case
+from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
-from payments.services.dispatch import claims
 from payments.services.intents import attempts, operations, outgoing
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
@@ -38,7 +38,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
     elif isinstance(outcome, Refused) and sent.kind in _READ_BACK:
         read_back = _look_up(sent)
 
-    claims.note_call(sent, *_describe(outcome))
+    note_call(sent, *_describe(outcome))
     if not operations.unresolved(Operation.objects.filter(id=sent.id)).exists():
         return
     with transaction.atomic():
@@ -52,7 +52,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
             fail_operation(operation, OperationStatus.REFUSED, outcome.code, outcome.message)
         else:
-            _leaveopen_case_on(operation, outcome, is_latest=operation.sends == sent.sends)
+            _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
 
 
 def fail_operation(
@@ -134,7 +134,7 @@ def _is_final(operation: Operation, outcome: Refused, read_back: bool) -> bool:
     return outcome.replayed or not operation.unanswered or operation.kind == CreateRecipient.kind
 
 
-def _leaveopen_case_on(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
+def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:
     operation.key_spent |= isinstance(outcome, Unknown) and outcome.replayed
     # A late outcome must not take the row from a newer send that is still in flight.
     if is_latest or operation.status != OperationStatus.SENDING:
@@ -156,4 +156,14 @@ def open_case_on(kind: Case.Kind, operation: Operation, detail: str, occasion: s
         detail,
         order_id=operation.order_id,
         occasion=f"{operation.id}{occasion}",
+    )
+
+
+def note_call(operation: Operation, outcome: str, detail: str = "") -> None:
+    note(
+        f"call.{operation.kind}.{outcome}",
+        subject_id=operation.subject_id,
+        order_id=operation.order_id,
+        source=operation.provider,
+        detail=detail,
     )
