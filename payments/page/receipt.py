@@ -5,6 +5,7 @@ from datetime import UTC
 from typing import Literal
 
 from babel.dates import format_datetime
+from django.utils import translation
 
 from payments.models import Order, Payment
 from payments.money import format_amount
@@ -44,11 +45,12 @@ def receipt_of(order: Order, language: str) -> Receipt | None:
 
     rules = ADAPTERS[payment.provider].rules
     paid_at = payment.occurred_at or payment.created_at
-    method = METHOD_NAMES.get(payment.method, "")
+    with translation.override(language):
+        method = str(METHOD_NAMES.get(payment.method, ""))
     return Receipt(
         date=format_datetime(paid_at, "d MMMM y, HH:mm 'UTC'", UTC, language),
         amount=written(payment.amount),
-        method="" if method == rules.title else str(method),
+        method="" if method == rules.title else method,
         provider=rules.title,
         number=(rules.alias_on_receipt and payment.alias) or payment.provider_id,
         refunded=written(order.amount_refunded),

@@ -48,7 +48,8 @@ class Standing:
 
     @property
     def main_and_spare(self) -> tuple[list[Offer], list[Offer]]:
-        return main_and_spare(self.offers)
+        main, spare = main_and_spare([self.started, *self.offers] if self.started else self.offers)
+        return [offer for offer in main if offer != self.started], spare
 
     @property
     def first_needing_email(self) -> Offer | None:

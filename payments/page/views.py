@@ -71,7 +71,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @_order_page
 def page(request: HttpRequest, order: Order) -> HttpResponse:
     # It was confirmed since the return, and no script was running to see that.
-    if AWAITED_COOKIE in request.COOKIES and _moves_on(order):
+    if request.COOKIES.get(AWAITED_COOKIE) and _moves_on(order):
         return _to_the_shop(request, order)
     response = render(request, "page", **_context(request, order))
     if (language := request.GET.get("lang")) in LANGUAGES:
@@ -86,7 +86,7 @@ def status(request: HttpRequest, order: Order) -> HttpResponse:
     if request.GET.get("ask") != "no":
         _ask_provider(order, "page", POLL_SECONDS)
     response = render(request, "standing", **_context(request, order))
-    if AWAITED_COOKIE in request.COOKIES and _moves_on(order):
+    if request.COOKIES.get(AWAITED_COOKIE) and _moves_on(order):
         response.delete_cookie(AWAITED_COOKIE, path=_path(order))
     return response
 
@@ -159,7 +159,7 @@ def _context(request: HttpRequest, order: Order) -> dict[str, Any]:
 
 
 def _returned(request: HttpRequest, order: Order) -> Returned:
-    live = attempts.live_attempt(order) if AWAITED_COOKIE in request.COOKIES else None
+    live = attempts.live_attempt(order) if request.COOKIES.get(AWAITED_COOKIE) else None
     if live is None or request.COOKIES[AWAITED_COOKIE] != live.id:
         return Returned.NEVER
     return Returned.JUST_NOW if RETURNED_COOKIE in request.COOKIES else Returned.EARLIER

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 
+from django.core.signals import request_finished, request_started
 from playwright.sync_api import expect
+
+from tests.support.waiting import wait_until
 
 CLIENT = files("idempotency") / "static/idempotency/client.js"
 AT_THE_PROVIDER = re.compile(r"/pay/(stripe|paystack|flutterwave|wave)/")
@@ -49,3 +52,23 @@ def running_storefront():
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
+
+
+@contextmanager
+def finishing_requests(sandbox):
+    """A request that outlived its test would deadlock with the emptying of the database."""
+    running = set()
+
+    def started(**_):
+        running.add(threading.get_ident())
+
+    def finished(**_):
+        running.discard(threading.get_ident())
+
+    request_started.connect(started)
+    request_finished.connect(finished)
+    yield
+    sandbox.heal()
+    wait_until(lambda: not running)
+    request_started.disconnect(started)
+    request_finished.disconnect(finished)

@@ -2,7 +2,13 @@ import pytest
 from playwright.sync_api import expect
 
 from payments.models import Attempt
-from tests.browser.paying import AT_THE_PROVIDER, button, expect_paid, finish_paying
+from tests.browser.paying import (
+    AT_THE_PROVIDER,
+    button,
+    expect_paid,
+    finish_paying,
+    finishing_requests,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -10,7 +16,8 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def shop(live_server, shop, settings):
     settings.PAYONCE_PUBLIC_URL = live_server.url
-    return shop
+    with finishing_requests(shop.sandbox):
+        yield shop
 
 
 @pytest.fixture

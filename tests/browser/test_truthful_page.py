@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.paying import AT_THE_PROVIDER, button, finish_paying, heading
+from tests.browser.paying import AT_THE_PROVIDER, button, finish_paying, finishing_requests, heading
 from tests.support.shop import expect as answer
 
 pytestmark = pytest.mark.slow
@@ -16,7 +16,8 @@ def shop(live_server, shop, settings):
     settings.PAYONCE_PUBLIC_URL = live_server.url
     # A call may then last an hour, so whatever happens while one is held did not wait for it.
     settings.PAYONCE_LEASE_SECONDS = 6000
-    return shop
+    with finishing_requests(shop.sandbox):
+        yield shop
 
 
 def test_a_provider_that_hangs_is_named_and_the_others_work_even_after_a_reload(shop, page):

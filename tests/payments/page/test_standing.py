@@ -83,6 +83,7 @@ def test_the_receipt_has_the_number_that_the_provider_gave(shop, client, provide
     assert f"<dd>{charge.get('intent') or charge['id']}</dd>" in text
     method = "Wave" if provider == "wave" else f"Bank card ({provider.title()})"
     assert f"<dd>{method}</dd>" in text
+    assert "Bank card" not in client.get(f"{path_of(order)}?lang=fr").text
 
 
 def test_the_return_takes_a_post_and_a_long_query_and_leads_to_an_app(shop):
