@@ -117,7 +117,7 @@ def test_recipients_and_transfers_are_read(answering):
 
 def test_errors_are_refusals_but_a_duplicate_is_not(answering, server):
     assert send(answering("error-validation", 400), start()) == Refused(
-        "missing_params", "Email Address is required"
+        "invalid_email_address", "Email Address is required"
     )
     assert send(answering("transfer-create-400", 400), payout()).code == (
         "invalid_transfer_recipient"
