@@ -46,7 +46,7 @@ def test_the_payment_page_chooses_its_own_language_and_reads_no_session(shop, br
     with CaptureQueriesContext(connection) as queries:
         page = browser.get(f"{path}?lang=en")
 
-    assert (page["Content-Language"], "Pay with Stripe" in page.text) == ("en", True)
+    assert (page["Content-Language"], "through Stripe" in page.text) == ("en", True)
     assert (page["Vary"], list(page.cookies)) == ("Accept-Encoding", ["pay_language"])
     assert not reads_the_session(queries)
 
