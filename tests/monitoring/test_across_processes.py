@@ -36,7 +36,7 @@ def running(stack):
 
 
 def test_the_demo_trades_once_at_the_fakes_alone_and_leaves_true_books(stack, demo):
-    assert "Pay with Wave" in httpx.get(demo).text
+    assert "in the Wave app" in httpx.get(demo).text
     with Sandbox(stack.providers_url) as providers:
         books = providers.movements()
         assert sorted((row["kind"], row["provider"], row["status"]) for row in books) == [
