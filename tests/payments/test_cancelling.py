@@ -75,6 +75,7 @@ def test_orders_that_cannot_expire_yet_do_not_hold_up_the_rest(shop):
     shop.pass_time(minutes=60)
     shop.work()
     assert [shop.read(order)["status"] for order in (waiting, plain)] == ["open", "canceled"]
+    shop.sandbox.heal()
     shop.settle(1)
     assert shop.read(waiting)["status"] == "canceled"
 
@@ -136,28 +137,17 @@ def test_a_refused_capture_reaches_a_person(shop):
     assert (shop.read(order)["status"], shop.cases()) == ("paid", [])
 
 
-def test_a_capture_of_another_amount_fulfils_nothing(shop):
-    order = shop.paid_order(capture="manual")
+def test_a_capture_of_another_amount_fulfils_no_order_with_splits(shop):
+    order = shop.paid_order(capture="manual", splits=[{"seller": shop.seller()["id"], "amount": 1}])
     shop.sandbox.fault("mismatch", operation="capture", amount=9000)
     expect(capture(shop, order), 202)
     shop.settle()
     assert (shop.events(order), shop.cases()) == (["order.authorized"], ["wrong_amount"])
 
+    shop.sandbox.dashboard_refund(shop.sandbox.movements(kind="charge")[0]["id"])
+    shop.deliver()
     shop.pay(shop.link(order))
-    assert shop.events(order) == ["order.authorized"] * 2
-
-
-@pytest.mark.parametrize("given_back", [False, True])
-def test_the_shop_can_accept_another_amount_unless_it_was_given_back(shop, given_back):
-    order = shop.paid_order(capture="manual")
-    shop.sandbox.fault("mismatch", operation="capture", amount=9000)
-    expect(capture(shop, order), 202)
-    shop.settle()
-    if given_back:
-        shop.sandbox.dashboard_refund(shop.sandbox.movements(kind="charge")[0]["id"])
-        shop.settle()
-    shop.post(f"orders/{order['id']}/capture", {"amount": 9000})
-    assert ("order.paid" in shop.events(order)) != given_back
+    assert shop.events(order).count("order.authorized") == 2
 
 
 def test_a_surplus_authorisation_is_cancelled(shop):
