@@ -91,7 +91,7 @@ groups:
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: After a restart, a provider's lists cannot be read, so its outgoing money waits.
+          summary: After a restart, a provider's lists cannot be read, so its refunds and all payouts wait.
 
       - alert: PayOncePaused
         expr: max(payonce_paused) == 1

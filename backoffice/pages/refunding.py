@@ -78,7 +78,7 @@ class RefundPayment(Action[Payment]):
                     "how much comes from each seller: the rest comes from the merchant's own part."
                 )
             )
-        if is_recovering(payment.provider):
+        if is_recovering(refunds_at=payment.provider):
             lines.append(gettext("A recovery is under way: the refund waits until it ends."))
         if is_paused():
             lines.append(gettext("Outgoing money is paused: the refund waits until it is resumed."))

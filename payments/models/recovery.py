@@ -50,7 +50,7 @@ class CatchUp(models.Model):
     read_at = models.DateTimeField(null=True)
     # By list, why the last reading could not check it.
     not_checked = models.JSONField(default=dict)
-    # Money may leave by this provider, though another is still to be read.
+    # Refunds may leave by this provider, though another is still to be read.
     is_cleared = models.BooleanField(default=False)
     # A person has ended the recovery without this provider's lists.
     is_waived = models.BooleanField(default=False)

@@ -45,12 +45,14 @@ TRIES = [
 HARMLESS_OTHERS = [
     other(),
     other(surfaced_at=ASKED - TICK),
+    other(99, may_be_a_repeat=True),
 ]
+LOST = Drop("lost_in_restore")
 EQUALS = [
     (None, HARMLESS_OTHERS),
     (Drop("possible_duplicate"), [other(surfaced_at=ASKED)]),
+    (LOST, [other(may_be_a_repeat=True)]),
 ]
-LOST = Drop("lost_in_restore")
 KEPT = [
     (None, None),
     (None, KeptPayment(refunds=(other(),))),
@@ -115,7 +117,7 @@ def payouts():
         if automatic:
             later += [Drop("superseded") if gone > 200 or moved or taken else None]
         else:
-            lately = equals is not HARMLESS_OTHERS
+            lately = any(each.surfaced_at in (ASKED, NOW) for each in equals)
             short = Drop("possible_duplicate") if lately else Wait("balance")
             later += [by_equal, short if gone > 200 else None]
         yield position, [by_try], later

@@ -28,20 +28,22 @@ def test_a_forgotten_payout_counts_against_its_seller(amount, is_wrong):
     assert ("seller_overpaid" in world.broken_rules()) == is_wrong
 
 
+@pytest.mark.parametrize("amount", [3000, 2500])
 @pytest.mark.parametrize("replacement_had_left", [True, False])
-def test_a_waiting_refund_must_give_way_to_a_replacement_that_had_left(replacement_had_left):
+def test_a_waiting_refund_must_give_way_to_its_replacement(replacement_had_left, amount):
     world = Sketch()
     first = world.ask("refund", 3000, debt="return")
     backup = world.wait()
     world.fail(first, "refused")
-    again = world.ask("refund", 3000, debt="return")
+    again = world.ask("refund", amount, debt="return")
     if replacement_had_left:
         world.send(again)
     restore(world, backup, remembered=[first.id])
     end_recovery(world)
     for refund in [first] if replacement_had_left else [first, again]:
         world.send(refund)
-    assert ("return_refunded_twice" in world.broken_rules()) == replacement_had_left
+    is_wrong = replacement_had_left or amount == 3000
+    assert ("return_refunded_twice" in world.broken_rules()) == is_wrong
 
 
 @pytest.mark.parametrize("forgot_money", [True, False])
@@ -58,7 +60,7 @@ def test_a_copy_must_be_noticed_and_hold_everything_if_it_forgot_money(forgot_mo
 
 
 @pytest.mark.parametrize("is_down", [True, False])
-def test_after_a_copy_a_provider_that_is_down_holds_only_its_own_money(is_down):
+def test_after_a_copy_a_provider_that_is_down_excuses_no_payout_by_another(is_down):
     world = Sketch("stripe")
     backup = world.wait()
     world.send(world.ask("payout", 8000))
@@ -66,7 +68,7 @@ def test_after_a_copy_a_provider_that_is_down_holds_only_its_own_money(is_down):
     world.evidence.calls.append(Call(world.wait(), world.begin(), "stripe", "list", is_down))
     world.provider = "wave"
     world.send(world.ask("payout", 8000))
-    assert ("seller_overpaid" in world.broken_rules()) != is_down
+    assert "seller_overpaid" in world.broken_rules()
 
 
 def test_an_order_that_was_paid_before_the_restore_is_paid_after_it():

@@ -18,6 +18,7 @@ AIMED_AT = {
     "the_seller_is_not_paused": ("payouts.request_overtaken", 3),
     "no_equal_transfer_came_to_light": ("refunds.given_up_and_replaced", 1),
     "no_later_refund_was_forgotten": ("restores.waiting_refund_replaced", 5),
+    "no_equal_transfer_was_repeated": ("restores.replacement_still_waiting", 1),
     "the_failure_was_not_replaced": ("refunds.fails_and_is_asked_again", 4),
     "no_equal_refund_may_revive": ("refunds.fails_and_revives", 3),
     "the_kept_payment_is_intact": ("payments.pays_twice", 2),

@@ -116,8 +116,8 @@ def _recovery() -> str:
         )
     if failing := [each.provider for each in unchecked(recovery) if each.tries]:
         raise Problem(
-            f"The lists of {', '.join(failing)} cannot be read, so their refunds and payouts are "
-            "held. `payonce recovery` says why."
+            f"The lists of {', '.join(failing)} cannot be read, so their refunds and all payouts "
+            "are held. `payonce recovery` says why."
         )
     return "reading the providers' lists; refunds and payouts wait for that"
 

@@ -54,7 +54,8 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
         if fact.status == "canceled":
             return
         payment = _record(payment_id, fact, order, seen, returned=returned)
-        if fact.marker and attempt is None:
+        # Another system on the account may use markers like ours, but it names no order.
+        if fact.marker and fact.order_id and attempt is None:
             found.note_forgotten(payment.id, fact.occurred_at)
         if order and attempt is None:
             found.restore_attempt(order, payment)

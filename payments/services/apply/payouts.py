@@ -158,7 +158,8 @@ def _found(fact: PayoutFact, seen: Observation, seller: Seller | None = None) ->
             f"{transfers.describe(payout)} ({fact.id}) matches no request of ours, and {whose}."
         )
         open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=payout.doubt)
-    if forgotten:
+    # Another system on the account may use markers like ours, but it pays no seller of ours.
+    if forgotten and (seller or fact.seller_prefix):
         found.note_forgotten(payout.id, fact.occurred_at)
     if forgotten and seller:
         _supersede_predecessor(payout, seller, seen.source)

@@ -79,12 +79,15 @@ def create_installation() -> None:
         cursor.execute(_FIRST_HEARTBEAT)
 
 
-def is_recovering(provider: str = "") -> bool:
-    """Whether recovery holds expiry or, given a provider, the money that would leave by it."""
+def is_recovering(*, refunds_at: str = "") -> bool:
+    """Whether recovery holds payouts and expiry or, given a provider, its refunds.
+
+    A refund depends on one provider's lists. A seller's balance depends on them all.
+    """
     # The signs first: the transaction that clears one opens its recovery.
     if read_signs().sign:
         return True
-    cleared = CatchUp.objects.filter(provider=provider, is_cleared=True).values("recovery")
+    cleared = CatchUp.objects.filter(provider=refunds_at, is_cleared=True).values("recovery")
     return Recovery.objects.filter(~Q(id__in=cleared), ended_at=None).exists()
 
 

@@ -152,6 +152,14 @@ def no_later_refund_was_forgotten(q: Question) -> Decision | None:
     return Drop(Failure.LOST_IN_RESTORE) if overtaken else None
 
 
+def no_equal_transfer_was_repeated(q: Question) -> Decision | None:
+    """It was waiting in the backup, and the shop may be repeating the one that replaced it."""
+    if q.position is None or q.position.is_automatic or q.call.may_have_moved:
+        return None
+    replaced = any(other.may_be_a_repeat for other in q.position.equals)
+    return Drop(Failure.LOST_IN_RESTORE) if replaced else None
+
+
 def the_failure_was_not_replaced(q: Question) -> Decision | None:
     """The shop may have answered a failure with a new refund before someone pressed retry."""
     if q.refund is None or (failed_at := q.refund.retries_failure_at) is None:
@@ -228,6 +236,7 @@ RULES: list[Callable[[Question], Decision | None]] = [
     the_seller_is_not_paused,
     no_equal_transfer_came_to_light,
     no_later_refund_was_forgotten,
+    no_equal_transfer_was_repeated,
     the_failure_was_not_replaced,
     no_equal_refund_may_revive,
     the_kept_payment_is_intact,

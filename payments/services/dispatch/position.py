@@ -15,6 +15,8 @@ class Outflow:
     may_revive: bool = False
     surfaced_at: datetime | None = None  # when it was found, or came back to life
     forgotten_since: datetime | None = None  # when we sent it, if a restore lost our record of it
+    # It was asked for in the recovery from a restore, which the one being decided waited through.
+    may_be_a_repeat: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,13 +3,23 @@
 The caller holds the operation's locks, which are the position's. Cases and history are not read.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from payments.models import Finding, Operation, Payment, Payout, Refund, Seller, Split, Transfer
+from payments.models import (
+    Finding,
+    Operation,
+    Payment,
+    Payout,
+    Recovery,
+    Refund,
+    Seller,
+    Split,
+    Transfer,
+)
 from payments.providers.interface import Resend
 from payments.providers.registry import ADAPTERS
 from payments.providers.requests import SendPayout, SendRefund, StartPayment
@@ -50,7 +60,7 @@ def decision_on(
     )
     rules = _resend_rules(operation)
     if position and not recovered:
-        recovering = is_recovering(operation.provider)
+        recovering = is_recovering(refunds_at=operation.provider if operation.refund else "")
         rules = replace(rules, is_paused=is_paused(), is_recovering=recovering)
     return decide(call, position, rules, now)
 
@@ -85,7 +95,7 @@ def _payment_position(refund: Refund, look: Look) -> PaymentPosition:
         owed=owed,
         gone=sum(gone.values_list("amount", flat=True)),
         in_doubt=owed if payment.unexplained else 0,
-        others=_outflows(counted, outgoing.ids_of_other_tries(refund)),
+        others=_outflows(counted, outgoing.ids_of_other_tries(refund), _repeats(refund, counted)),
         received_at=payment.created_at,
         retries_failure_at=_replaceable_since(refund.retry_of) if refund.retry_of else None,
         kept=_kept_payment(kept, look) if kept else None,
@@ -101,7 +111,7 @@ def _kept_payment(kept: Payment, look: Look) -> KeptPayment:
     return KeptPayment(
         is_readable=not (kept.unexplained or look.kept_is_unreadable),
         is_disputed=kept.disputes.exclude(status=DisputeStatus.WON).exists(),
-        refunds=_outflows(kept.refunds.filter(reserved=True), []),
+        refunds=_outflows(kept.refunds.filter(reserved=True)),
     )
 
 
@@ -112,7 +122,10 @@ def _seller_position(payout: Payout, seller: Seller) -> SellerPosition:
     tries = outgoing.ids_of_other_tries(payout)
     # A seller's payouts are too many to read, and only these bear on the rules.
     lately = Q(seller=seller, currency=payout.currency, surfaced_at__gte=payout.created_at)
-    others = Payout.objects.filter(Q(id__in=tries) | lately, reserved=True).exclude(id=payout.id)
+    counted = Payout.objects.filter(reserved=True).exclude(id=payout.id)
+    requested = counted.filter(seller=seller, currency=payout.currency)
+    repeats = [] if automatic else _repeats(payout, requested)
+    others = counted.filter(Q(id__in=[*tries, *repeats]) | lately)
     doubtful = _shares_in_doubt(seller, payout.currency)
     own_is_doubtful = automatic and payout.order_id in doubtful
     return SellerPosition(
@@ -122,7 +135,7 @@ def _seller_position(payout: Payout, seller: Seller) -> SellerPosition:
         owed=balance.earned,
         gone=balance.paid_out - sum(each.amount for each in [payout, *unsent]),
         in_doubt=balance.earned if own_is_doubtful else sum(doubtful.values()),
-        others=_outflows(others, tries),
+        others=_outflows(others, tries, repeats),
         is_paused=seller.payouts == Seller.Payouts.PAUSED,
         has_moved=(seller.provider, seller.destination) != (payout.provider, payout.destination),
         taken_back=_taken_back(payout, seller, -balance.automatic) if automatic else 0,
@@ -152,7 +165,22 @@ def _taken_back(payout: Payout, seller: Seller, shortfall: int) -> int:
     return shortfall if shrunk_by(payout) else max(shortfall - sum(map(shrunk_by, rivals)), 0)
 
 
-def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow, ...]:
+def _repeats(transfer: Transfer, others: QuerySet[Refund] | QuerySet[Payout]) -> list[str]:
+    """The later requests that the shop made in the recovery from a restore of this transfer."""
+    restores = Recovery.objects.filter(is_restore=True, noticed_at__gt=transfer.created_at)
+    if (restore := restores.order_by("id").last()) is None:
+        return []
+    later = others.filter(
+        origin=Transfer.Origin.REQUESTED,
+        created_at__gt=max(transfer.created_at, restore.records_end_at),
+        created_at__lt=restore.ended_at or clock.now(),
+    )
+    return list(later.values_list("id", flat=True))
+
+
+def _outflows(
+    transfers: Iterable[Transfer], tries: Container[str] = (), repeats: Container[str] = ()
+) -> tuple[Outflow, ...]:
     transfers = list(transfers)
     forgotten = [each.id for each in transfers if each.doubt == Transfer.Doubt.FORGOTTEN]
     sent_at = dict(
@@ -167,6 +195,7 @@ def _outflows(transfers: Iterable[Transfer], tries: list[str]) -> tuple[Outflow,
             may_revive=transfer.may_revive,
             surfaced_at=transfer.surfaced_at,
             forgotten_since=_asked_by(transfer, sent_at.get(transfer.id)),
+            may_be_a_repeat=transfer.id in repeats,
         )
         for transfer in transfers
     )

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
@@ -52,7 +54,9 @@ _BATCH = 500
 
 def enqueue_due_work() -> None:
     """Wake a worker for everything that is due. Each task claims its row, so repeats do no harm."""
-    watch_for_restore()
+    # A sweep that froze may hold its lock. Each decision reads the signs itself, so work can go on.
+    with suppress(OperationalError):
+        watch_for_restore()
     for task, arguments, queue in due_work():
         enqueue(task, *arguments, queue=queue)
     for merchant in Merchant.objects.all():

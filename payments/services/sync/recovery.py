@@ -27,7 +27,7 @@ Sign = Recovery.Sign
 
 # Between a provider's clock and ours.
 CLOCK_MARGIN = timedelta(minutes=5)
-# After a restart, the lists of a provider that is down hold the others' money no longer than this.
+# After a restart, the lists of a provider that is down hold others' refunds no longer than this.
 _PATIENCE_WITH_OTHERS = timedelta(seconds=10)
 # Forgotten money that comes to light this long after a recovery has ended by itself reopens it.
 _WATCHED_FOR = timedelta(days=2)
@@ -184,7 +184,7 @@ def _latest_backup(recovery: Recovery) -> datetime:
 
 
 def _clear(catch_up: CatchUp, now: datetime) -> None:
-    calls = Operation.objects.filter(provider=catch_up.provider)
+    calls = Operation.objects.filter(provider=catch_up.provider, refund__isnull=False)
     if catch_up.is_cleared:
         _release(calls.filter(waiting_for=WaitingFor.RECOVERY))
     elif catch_up.read_at and now >= catch_up.read_at + _PATIENCE_WITH_OTHERS:

@@ -11,6 +11,14 @@ from tests.support.shop import expect, in_background
 from tests.support.waiting import wait_until
 
 NEW_ID = "gen_random_uuid()"
+RECOVERY = """
+    INSERT INTO payments_recovery (sign, records_end_at, noticed_at, lists_whole_at, is_restore)
+    VALUES ('restart', now(), now(), now(), false)
+"""
+CATCH_UP = """
+    INSERT INTO payments_catchup (recovery_id, provider, tries, not_checked, is_cleared, is_waived)
+    SELECT id, 'wave', 0, '{}', false, false FROM payments_recovery
+"""
 MODELS = list(apps.get_app_config("payments").get_models())
 
 
@@ -74,6 +82,8 @@ def breaches():
         "events_numbered_once": "UPDATE payments_event SET position = 1",
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
+        "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
+        "one_catch_up_per_provider": f"{RECOVERY}; {CATCH_UP}; {CATCH_UP}",
     }
     for kind in ("refund", "payout"):
         by_name |= {

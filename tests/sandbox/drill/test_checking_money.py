@@ -85,7 +85,7 @@ def test_a_success_must_be_in_the_books_and_a_failure_needs_a_refusal(scene):
     assert scene.broken_rules() == {"wrong_state"}
 
     scene.move("payout", 300, payout)
-    scene.transfer("payout", 200, "failed")
+    scene.case("failed_payout", scene.transfer("payout", 200, "failed")["id"])
     assert scene.broken_rules() == {"wrong_state"}
 
 

@@ -41,9 +41,12 @@ def proofs(evidence: Evidence) -> list[Movement]:
 
 
 def could_not_be_read(evidence: Evidence, movement: Movement, send: Send) -> bool:
-    """After what looks like a restart, a provider that cannot be read holds only its own money."""
+    """After a seeming restart, a provider that cannot be read does not hold others' refunds."""
     restore = evidence.restore
-    if restore.is_evident or movement.provider == send.provider:
+    is_payout = any(
+        m.kind == "payout" for m in evidence.movements.values() if m.transfer == send.transfer
+    )
+    if restore.is_evident or is_payout or movement.provider == send.provider:
         return False
     span = restore.at, min(send.decided_at, restore.ended_at)
     failed = [c.at for c in evidence.calls if c.failed and c.provider == movement.provider]
@@ -52,12 +55,16 @@ def could_not_be_read(evidence: Evidence, movement: Movement, send: Send) -> boo
     return is_troubled and is_forgotten(evidence, movement) and send.decided_at < restore.ended_at
 
 
-def was_replaced_unseen(evidence: Evidence, tries: list[Movement]) -> bool:
+def was_replaced_by_another_amount(evidence: Evidence, *tries: Movement) -> bool:
     """It waited in the backup and was then refused, and its replacement had not left yet."""
     restore = evidence.restore
-    return all(movement.made_at > restore.at for movement in tries) and any(
-        m.transfer in restore.remembered
-        and evidence.failure_told(m.transfer, restore.at)
-        and not evidence.failure_told(m.transfer, restore.backed_up_at)
-        for m in tries
+    return (
+        len({movement.last.amount for movement in tries}) > 1
+        and all(movement.made_at > restore.at for movement in tries)
+        and any(
+            m.transfer in restore.remembered
+            and evidence.failure_told(m.transfer, restore.at)
+            and not evidence.failure_told(m.transfer, restore.backed_up_at)
+            for m in tries
+        )
     )

@@ -11,7 +11,7 @@ from tests.simulation.audit.evidence import (
     Send,
     Violation,
 )
-from tests.simulation.audit.forgetting import could_not_be_read, is_lost, was_replaced_unseen
+from tests.simulation.audit.forgetting import is_lost, was_replaced_by_another_amount
 from tests.simulation.audit.knowledge import GONE, is_first
 
 
@@ -40,11 +40,7 @@ def check_repeats(evidence: Evidence) -> Iterator[Violation]:
             debts.setdefault(request.debt if request else movement.transfer, []).append(movement)
     for first, *others in debts.values():
         for again in others:
-            is_excused = again.transfer != first.transfer and (
-                was_replaced_unseen(evidence, [first, again])
-                or could_not_be_read(evidence, first, _send_of(evidence, again))
-            )
-            if not is_excused:
+            if not was_replaced_by_another_amount(evidence, first, again):
                 rule = "return_refunded_twice" if again.kind == "refund" else "payout_made_twice"
                 detail = f"{again.transfer} was carried out, though {first.transfer} had been."
                 yield Violation(rule, detail, again.made_at)
@@ -62,10 +58,7 @@ def check_payouts(evidence: Evidence) -> Iterator[Violation]:
     for payout in _gone(evidence, "payout"):
         seller, send = _seller_of(evidence, payout), _send_of(evidence, payout)
         earlier = [
-            m
-            for m in _gone(evidence, "charge", "refund", "payout")
-            if m.made_at < send.decided_at
-            and (m.kind == "charge" or not could_not_be_read(evidence, m, send))
+            m for m in _gone(evidence, "charge", "refund", "payout") if m.made_at < send.decided_at
         ]
         orders = [order for order in evidence.orders.values() if seller in order.shares]
         owed = sum(_share_at_most(evidence, order, seller, earlier) for order in orders)

@@ -87,6 +87,17 @@ def waiting_refund_replaced(cast: Cast) -> Acts:
     return Acts(sale, [do.refund(order=order, amount=PART)], [*refused, *replaced])
 
 
+def replacement_still_waiting(cast: Cast) -> Acts:
+    """What waits in the backup is refused, and the restore comes before its replacement leaves."""
+    seller = cast.seller("manual")
+    order, sale = cast.sale(WITH_DISPUTES, seller=seller)
+    kind, about, ask = cast.one_of(
+        ("refund", order, do.refund(order=order, amount=PART)),
+        ("payout", seller, do.pay_out(seller=seller, amount=PART)),
+    )
+    return Acts(sale, [ask], [cast.refusal(kind), do.work(), do.replace_failed(about=about)])
+
+
 PLOTS = {
     anywhere: 8,
     balance_paid_again: 2,
@@ -95,4 +106,5 @@ PLOTS = {
     seller_moved: 2,
     paid_on_the_page: 1,
     waiting_refund_replaced: 1,
+    replacement_still_waiting: 1,
 }
