@@ -29,7 +29,7 @@ State = Literal[
 
 
 class Returned(Enum):
-    """When this browser came back from the link that is out."""
+    """When this browser came back from the link that `awaited_attempt` gives."""
 
     NEVER = 0
     EARLIER = 1
@@ -57,6 +57,12 @@ class Standing:
         return next((offer for offer in main + spare if offer.needs_email), None)
 
 
+def awaited_attempt(order: Order) -> Attempt | None:
+    """The latest link that a returning customer may have paid, even if we have left it."""
+    links = [a for a in attempts.possibly_paid(order) if a.ending != Attempt.Ending.EXPIRED]
+    return max(links, key=lambda attempt: attempt.number, default=None)
+
+
 def standing_of(order: Order, returned: Returned) -> Standing:
     if order.status == OrderStatus.CANCELED and _was_canceled_by_expiry(order):
         return Standing("expired")
@@ -69,10 +75,15 @@ def standing_of(order: Order, returned: Returned) -> Standing:
         return Standing("review")
     if order.expires_at and order.expires_at <= clock.now():
         return Standing("closing" if attempts.possibly_paid(order) else "expired")
+    # Providers lag: an unconfirmed try shows as the decline before it, or as nothing at all.
+    if returned == Returned.JUST_NOW:
+        return Standing("confirming")
     offers = offers_for(order)
     last = everything[-1] if everything else None
     if last and last.status in LIVE and last.status != AttemptStatus.STARTING:
         return _with_a_link_out(last, offers, returned)
+    if returned == Returned.EARLIER:
+        return Standing("unconfirmed", offers=offers)
     # A payment that fails after days takes its link with it.
     declined = bool(last and last.failure_code and last.ending == Attempt.Ending.EXPIRED)
     return Standing("payable" if offers else "no_way", offers=offers, declined=declined)
@@ -83,9 +94,6 @@ def _was_canceled_by_expiry(order: Order) -> bool:
 
 
 def _with_a_link_out(attempt: Attempt, offers: list[Offer], returned: Returned) -> Standing:
-    # Providers lag: an unconfirmed try shows as the decline before it, or as nothing at all.
-    if returned == Returned.JUST_NOW:
-        return Standing("confirming")
     same = [o for o in offers if o.provider == attempt.provider and attempt.method in ("", o.kind)]
     return Standing(
         "unconfirmed" if returned == Returned.EARLIER else "started",

@@ -20,10 +20,9 @@ from payments.models import Order, Payment
 from payments.money import format_amount
 from payments.page.receipt import extras_of, receipt_of
 from payments.page.rendering import LANGUAGE_COOKIE, LANGUAGES, language_of, page_headers, render
-from payments.page.standing import Returned, standing_of
+from payments.page.standing import Returned, awaited_attempt, standing_of
 from payments.providers.transport import waiting_at_most
 from payments.rates import within_limit
-from payments.services.intents import attempts
 from payments.services.sync import fetch_latest_attempts, poll_soon
 from payments.states import OrderStatus
 
@@ -103,12 +102,12 @@ def come_back(request: HttpRequest, order: Order) -> HttpResponse:
         return _to_the_shop(request, order)
     path = _path(order)
     response = _redirect(request, path)
-    if live := attempts.live_attempt(order):
+    if link := awaited_attempt(order):
         for name, seconds in (
             (RETURNED_COOKIE, CONFIRMING_SECONDS),
             (AWAITED_COOKIE, AWAITED_SECONDS),
         ):
-            response.set_cookie(name, live.id, seconds, path=path, httponly=True, samesite="Lax")
+            response.set_cookie(name, link.id, seconds, path=path, httponly=True, samesite="Lax")
     return response
 
 
@@ -159,8 +158,8 @@ def _context(request: HttpRequest, order: Order) -> dict[str, Any]:
 
 
 def _returned(request: HttpRequest, order: Order) -> Returned:
-    live = attempts.live_attempt(order) if request.COOKIES.get(AWAITED_COOKIE) else None
-    if live is None or request.COOKIES[AWAITED_COOKIE] != live.id:
+    link = awaited_attempt(order) if request.COOKIES.get(AWAITED_COOKIE) else None
+    if link is None or request.COOKIES[AWAITED_COOKIE] != link.id:
         return Returned.NEVER
     return Returned.JUST_NOW if RETURNED_COOKIE in request.COOKIES else Returned.EARLIER
 

@@ -146,3 +146,28 @@ def test_reloading_cannot_hammer_the_provider(shop, client):
         assert client.get(f"{path_of(order)}/return").status_code == 302
     # The 40 may fall in two minutes of the clock.
     assert 0 < len(shop.sandbox.calls("wave", "read")) <= 2 * views.LOOK_UPS_PER_MINUTE
+
+
+@pytest.mark.parametrize("fault", ["refuse", "rate_limit"])
+def test_a_return_from_a_link_that_we_left_invites_no_second_payment(shop, client, fault):
+    order = shop.order(return_url=SHOP)
+    left = shop.link(order, "paystack")
+    shop.sandbox.fault(fault, "stripe", times=None, seconds=0)
+    assert shop.checkout(order, "stripe").status_code in (409, 503)
+    shop.sandbox.pay(left)
+    shop.sandbox.fault("unavailable", "paystack", times=None)
+    assert shown(client.get(f"{path_of(order)}/return", follow=True)) == ("confirming", [])
+    del client.cookies[views.RETURNED_COOKIE]
+    later = client.get(f"{path_of(order)}/status")
+    assert shown(later)[0] == "unconfirmed"
+    assert later.text.index("do not pay again") < later.text.index("<button")
+    shop.sandbox.heal()
+    shop.deliver()
+    assert client.get(path_of(order)).url == SHOP
+
+
+def test_a_return_from_a_link_that_is_known_to_be_closed_offers_the_buttons(shop, client):
+    order = shop.order()
+    shop.link(order, "wave")
+    shop.sandbox.advance(3600)
+    assert shown(client.get(f"{path_of(order)}/return", follow=True))[0] == "payable"
