@@ -45,6 +45,20 @@ def test_a_switch_says_which_provider_it_waits_for_and_how_long(shop, page, faul
     finish_paying(page)
 
 
+def test_a_provider_that_has_answered_is_no_longer_said_to_hold_things_up(shop, page):
+    order = shop.order()
+    shop.link(order, "wave")
+    page.goto(order["pay_url"])
+    shop.sandbox.fault("hold", "stripe", times=None)
+    shop.sandbox.fault("hold", "wave", operation="close")
+    page.get_by_text("I have not paid").click()
+    button(page, "Stripe").click()
+    expect(page.get_by_role("status")).to_contain_text("waiting to hear from Wave")
+    shop.sandbox.release()
+    expect(heading(page, "Pay with")).to_be_visible()
+    assert "Stripe is not answering" in page.get_by_role("status").inner_text()
+
+
 @pytest.mark.parametrize("provider", ["stripe", "paystack", "flutterwave", "wave"])
 def test_a_return_after_a_decline_offers_no_second_payment(shop, page, provider):
     order = shop.order()

@@ -11,12 +11,14 @@ const TOLD_BY_STANDING = ["order_already_paid", "order_not_payable"];
 
 let checkout = null; // The AbortController of the one that is under way.
 let locked = false;
+let said = {};
 let timer, polls = 0, latestPoll = 0;
 let drawn = standing.firstElementChild.outerHTML;
 
 const shown = () => standing.firstElementChild.dataset;
 
 function say(id, provider) {
+  said = { id, provider };
   const words = id ? document.querySelector(`#words #${id}`).textContent : "";
   document.getElementById("notice").textContent = words
     .replace("{provider}", provider)
@@ -113,7 +115,11 @@ async function explainWait(mine, provider) {
   const isReached = await poll({ ask: false });
   if (checkout !== mine) return;
   if (!isReached) say(navigator.onLine ? "slow" : "offline");
-  else say(["", provider].includes(shown().linkAt) ? "unavailable" : "waiting", provider);
+  else sayWhoIsLate(provider);
+}
+
+function sayWhoIsLate(chosen) {
+  say(["", chosen].includes(shown().linkAt) ? "unavailable" : "waiting", chosen);
 }
 
 function focusEmail() {
@@ -139,6 +145,7 @@ function show(html) {
   // A checkout left to retry would open a second way to pay once the first one's hold had lapsed.
   if (standing.querySelector("button")) lock(locked);
   else stop();
+  if (said.id === "waiting") sayWhoIsLate(said.provider);
   if ("movesOn" in shown() && !hadEnded) document.getElementById("shop").click();
 }
 
