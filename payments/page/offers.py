@@ -1,5 +1,6 @@
 """The buttons: what a customer can pay with in the order's country, and through whom."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext_lazy as _
@@ -35,6 +36,16 @@ class Offer:
 
 
 def offers_for(order: Order) -> list[Offer]:
+    if offers := _offers_in_its_country(order):
+        return offers
+    # The phone is only a hint at the country: it may be that of whoever takes the delivery.
+    anywhere = copy(order)
+    anywhere.customer_phone = ""
+    # Checkout would refuse a method that the phone's country lacks.
+    return [replace(offer, preselects=False) for offer in _offers_in_its_country(anywhere)]
+
+
+def _offers_in_its_country(order: Order) -> list[Offer]:
     offers = [offer for provider in enabled_providers() for offer in _offers_at(provider, order)]
     # A wallet that has a button of its own is not named on a gateway's too.
     direct = {offer.title for offer in offers if offer.name == offer.title}

@@ -45,3 +45,11 @@ def test_a_wave_wallet_is_offered_only_in_its_own_country(shop, client, settings
     settings.PAYONCE_PROVIDERS["wave"]["secret_key"] = "wave_sn_prod_made-up"
     assert WAVE in in_view(client, shop.order(country="SN"))
     assert in_view(client, shop.order(country="CI"))[0].startswith("Orange Money, MTN MoMo, Wave")
+
+
+def test_a_country_that_is_only_guessed_never_leaves_the_order_without_a_button(
+    shop, client, settings
+):
+    settings.PAYONCE_PROVIDERS = {"wave": settings.PAYONCE_PROVIDERS["wave"]}
+    assert in_view(client, shop.order(customer={"phone": "+229 01 97 12 34 56"})) == [WAVE]
+    assert in_view(client, shop.order(country="BJ")) == []
