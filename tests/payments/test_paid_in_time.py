@@ -120,3 +120,14 @@ def test_an_order_that_waits_leaves_its_place_in_the_sweep_and_asks_nothing(shop
     shop.settle(1, hours=2)
     assert [shop.read(order)["status"] for order in (waiting, plain)] == ["open", "canceled"]
     assert shop.sandbox.calls(operation="close") == []
+
+
+def test_an_order_whose_provider_is_gone_reaches_a_person_and_is_not_cancelled(shop, settings):
+    order = expiring(shop)
+    shop.link(order, "paystack")
+    settings.PAYONCE_PROVIDERS = {"wave": settings.PAYONCE_PROVIDERS["wave"]}
+    shop.settle(1, days=2)
+    assert shop.cases() == []
+    shop.settle(2, days=2)
+    assert (shop.events(order), shop.cases()) == ([], ["attention"])
+    expect(shop.post(f"orders/{order['id']}/cancel"), 202)

@@ -1,17 +1,19 @@
 """Cancelling an order, on request or because it expired."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from django.db import transaction
 
 from idempotency.subjects import invalidate
-from payments.models import Order
+from payments.models import Attempt, Case, Order
 from payments.providers.interface import Unavailable
 from payments.services.actions.captures import cancel_authorized_order
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import refuse_if_paid
 from payments.services.apply import claim_found_payments
 from payments.services.base import clock
+from payments.services.base.cases import open_case
 from payments.services.base.errors import Refusal, payment_in_progress
 from payments.services.base.events import record_event
 from payments.services.base.history import move
@@ -65,21 +67,35 @@ def expire_order(order_id: str) -> None:
     pause = min(max(overdue / 4, clock.back_off(0)), clock.leases(1))
     if due.update(expiry_due_at=now + pause):
         with suppress(Refusal, Unavailable):
-            if _is_shown_unpaid(order, insist=overdue > clock.leases(1)):
+            if _is_shown_unpaid(order, overdue):
                 cancel_order(order_id, EXPIRY, insist=False, only_if_open=True)
 
 
-def _is_shown_unpaid(order: Order, *, insist: bool) -> bool:
+def _is_shown_unpaid(order: Order, overdue: timedelta) -> bool:
     """Close the live link, then read every link that may have been paid. Silence proves nothing."""
     live = attempts.live_attempt(order)
     # Polls and webhooks bring the verdict on a payment in progress, so nothing is asked here.
     if attempts.holds_order(live) if live else _awaits_verdict(order):
         return False
     if live:
-        close_attempt(live, EXPIRY, insist=insist)
+        close_attempt(live, EXPIRY, insist=overdue > clock.leases(1))
     for attempt in attempts.possibly_paid(order):
-        fetch_attempt(attempt, EXPIRY)
+        try:
+            fetch_attempt(attempt, EXPIRY)
+        except Unavailable as error:
+            # A provider whose key was removed never answers, and the order would wait unnoticed.
+            if overdue > attempts.WATCHED_FOR:
+                _report_unread(attempt, error)
+            raise
     return not _awaits_verdict(order)
+
+
+def _report_unread(attempt: Attempt, error: Unavailable) -> None:
+    detail = (
+        f"The order cannot expire, because its link at {attempt.provider} cannot be read: {error}. "
+        "If that provider's dashboard shows no payment, cancel the order."
+    )
+    open_case(Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id, occasion="unread")
 
 
 def _awaits_verdict(order: Order) -> bool:
