@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -12,12 +13,22 @@ from tests.support import servers
 pytest_plugins = ["tests.support.shop"]
 
 IN_CI = bool(os.environ.get("CI"))
+_FILLED_BY_MIGRATE = {
+    "django_content_type",
+    "auth_permission",
+}
 
 # Seeded, and with no limit on time: a result must not depend on luck or on the machine's load.
 hypothesis_settings.register_profile(
     "payonce", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow]
 )
 hypothesis_settings.load_profile("payonce")
+
+
+def pytest_collection_finish():
+    # The collector need not look again and again at all that has been imported.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -57,6 +68,18 @@ def django_db_setup(django_db_setup, django_db_blocker):
         )
         for table, trigger in cursor.fetchall():
             cursor.execute(f'ALTER TABLE {table} DISABLE TRIGGER "{trigger}"')
+
+
+@pytest.fixture
+def transactional_db(django_db_setup, django_db_blocker):
+    """As pytest-django's, whose flush takes a tenth of a second to make the permissions again."""
+    with django_db_blocker.unblock():
+        yield
+        tables = sorted(set(connection.introspection.django_table_names()) - _FILLED_BY_MIGRATE)
+        with connection.cursor() as cursor:
+            # This role fires no trigger, so the books and the foreign keys allow it.
+            deletions = "".join(f"DELETE FROM {table};" for table in tables)
+            cursor.execute(f"SET LOCAL session_replication_role = replica; {deletions}")
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,14 @@ import re
 from django.contrib.auth.models import Group, User
 from django.test import Client
 
+from backoffice.access.roles import create_roles
+
 PASSWORD = "a long enough password"
 
 
 def account(role, name=""):
+    if not Group.objects.exists():  # the last test emptied the database
+        create_roles()
     user = User.objects.create_user(
         name or role, password=PASSWORD, is_staff=True, is_superuser=role == "administrator"
     )

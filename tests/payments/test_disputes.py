@@ -160,3 +160,12 @@ def test_an_unrelated_external_refund_does_not_hide_a_migrated_dispute(shop):
     shop.refund(order)
     shop.settle(1)
     assert shop.moved("refund") == []
+
+
+def test_a_chargeback_after_a_refund_leaves_a_case_when_the_dispute_ends(shop):
+    expect(shop.refund(shop.paid_order()), 202)
+    shop.settle(1)
+    for status in ("open", "lost"):
+        shop.sandbox.dispute(shop.sandbox.movements(kind="charge")[0]["id"], status)
+        shop.deliver()
+    assert shop.cases() == ["wrong_amount"]

@@ -5,6 +5,7 @@ makes later work due, and `deliver()` posts the webhooks that the fakes have mad
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import threading
@@ -80,6 +81,18 @@ def expect(response, status, code=None):
     assert response.status_code == status, response.content
     assert code is None or response.json()["code"] == code, response.content
     return response.json()
+
+
+@functools.cache
+def _moving_back():
+    statements = []
+    for app in ("payments", "idempotency", "webhooks"):
+        for model in apps.get_app_config(app).get_models():
+            times = [f.column for f in model._meta.fields if isinstance(f, models.DateTimeField)]
+            if times and model.__name__ not in _NOT_MOVED_BACK:
+                changes = ", ".join(f'"{name}" = "{name}" - %(shift)s' for name in times)
+                statements.append(f"UPDATE {model._meta.db_table} SET {changes}")
+    return ";".join(statements)
 
 
 class Shop:
@@ -198,12 +211,8 @@ class Shop:
 
     def pass_time(self, **duration):
         """Move every stored time back, which is how the database's clock is made to advance."""
-        for app in ("payments", "idempotency", "webhooks"):
-            for model in apps.get_app_config(app).get_models():
-                times = [f.name for f in model._meta.fields if isinstance(f, models.DateTimeField)]
-                if times and model.__name__ not in _NOT_MOVED_BACK:
-                    shift = timedelta(**duration)
-                    model.objects.update(**{name: models.F(name) - shift for name in times})
+        with connection.cursor() as cursor:
+            cursor.execute(_moving_back(), {"shift": timedelta(**duration)})
 
     def settle(self, rounds=3, **duration):
         """Let workers and webhooks run for a while: by default, three rounds a minute apart."""

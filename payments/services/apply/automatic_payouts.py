@@ -72,10 +72,9 @@ def _pay(
         reference = f"{RESERVED_PREFIX}after:{earlier.id}"
 
     if balance.automatic > max(balance.available, 0):
-        # What has repaid a debt is not owed. What an unsent payout holds may yet be.
-        unsent = unsent_payouts(seller.id, balance.currency)
-        held = unsent.aggregate(total=Sum("amount", default=0))["total"]
-        balance.automatic = min(balance.automatic, max(balance.available + held, 0))
+        # What has repaid a debt is not owed.
+        owed = balance.available + _may_come_free(seller, balance.currency)
+        balance.automatic = min(balance.automatic, max(owed, 0))
     rules = ADAPTERS[seller.provider].rules
     limits = rules.payouts.get(balance.currency)
     if limits is None and balance.automatic > 0:
@@ -93,3 +92,18 @@ def _pay(
     # Less than the provider's minimum waits for the next share.
     balance.due_for_id = order_id if limits and balance.automatic >= limits.minimum else None
     balance.save(update_fields=["automatic", "due_for"])
+
+
+def _may_come_free(seller: Seller, currency: str) -> int:
+    """What unsent payouts hold, and forgotten ones whose own share has not been found yet."""
+    forgotten = Payout.objects.filter(
+        seller=seller,
+        currency=currency,
+        origin=Transfer.Origin.FOUND,
+        doubt=Transfer.Doubt.FORGOTTEN,
+        reserved=True,
+    )
+    return sum(
+        payouts.aggregate(total=Sum("amount", default=0))["total"]
+        for payouts in (unsent_payouts(seller.id, currency), forgotten)
+    )

@@ -23,10 +23,11 @@ def restate_payment(
 ) -> None:
     """Call this, under the payment's lock, after any change to its refunds or disputes."""
     refunded = _refunded(payment)
-    if refunded > payment.amount:
-        detail = f"More than was paid has been refunded on {payment.provider_id}."
+    gone = refunded + _lost(payment)
+    if gone > payment.amount:
+        detail = f"More than was paid has been refunded or charged back on {payment.provider_id}."
         open_case(
-            Case.Kind.WRONG_AMOUNT, payment.id, detail, order_id=payment.order_id, occasion=refunded
+            Case.Kind.WRONG_AMOUNT, payment.id, detail, order_id=payment.order_id, occasion=gone
         )
     if payment.unexplained:
         note_mark(payment, touched=True)
@@ -34,7 +35,7 @@ def restate_payment(
     reallocate(payment, also_rebook=also_rebook)
     order = payment.order
     if order is None or payment.role != Payment.Role.KEPT:
-        _follow_debt(payment, refunded)
+        _follow_debt(payment, gone)
         return
     if order.status not in PAID:
         return
@@ -68,8 +69,12 @@ def owed_back(payment: Payment) -> int:
     """What we still hold of a payment that pays for nothing: a surplus, or a wrong amount."""
     if payment.role == Payment.Role.KEPT or payment.status != PaymentStatus.SUCCEEDED:
         return 0
+    return max(payment.amount - _refunded(payment) - _lost(payment), 0)
+
+
+def _lost(payment: Payment) -> int:
     lost = payment.disputes.filter(status=DisputeStatus.LOST, reserved=True)
-    return max(payment.amount - _refunded(payment) - sum(d.amount for d in lost), 0)
+    return sum(lost.values_list("amount", flat=True))
 
 
 def _refunded(payment: Payment) -> int:
@@ -77,11 +82,11 @@ def _refunded(payment: Payment) -> int:
     return sum(repaid.values_list("amount", flat=True))
 
 
-def _follow_debt(payment: Payment, refunded: int) -> None:
+def _follow_debt(payment: Payment, gone: int) -> None:
     """A case is open for exactly as long as the customer is owed this payment."""
     if not (owed := owed_back(payment)):
         resolution = "The payment went back to the customer."
-        if refunded <= payment.amount:
+        if gone <= payment.amount:
             close_cases(payment.id, *_ABOUT_A_PAYMENT, resolution=resolution)
         close_cases_of(
             payment.refunds.filter(reserved=False), *FAILURE_CASES, resolution=resolution

@@ -13,6 +13,7 @@ from payments.services.base.signs import lock_recoveries
 from payments.services.sync import enqueue_due_work, observe, poll
 from tests.payments.books.test_reconciling import earning_seller
 from tests.payments.books.test_recovery import end_recovery, restart, restore_data_folder
+from tests.payments.steps import balance, shared
 from tests.support.shop import DESTINATIONS, at_once, expect
 
 
@@ -70,3 +71,21 @@ def test_what_waited_in_the_backup_yields_to_a_replacement_that_had_not_left(sho
     end_recovery(shop)
     assert (shop.moved(kind), shop.read(first)["failure_code"]) == ([5000], "lost_in_restore")
     assert shop.cases() == [f"failed_{kind}"]
+
+
+def test_a_share_is_paid_though_another_orders_forgotten_payout_was_found_first(shop, backup):
+    seller = shop.seller("stripe", payouts="automatic")
+    early, late = (shop.order(splits=shared(seller, share)) for share in (7000, 8000))
+    early_link, late_link = shop.link(early, "wave"), shop.link(late, "paystack")
+    backup.take()
+    shop.pay(early_link)
+    shop.settle(1)
+
+    backup.restore()
+    shop.sandbox.fault("unavailable", "wave", times=None)
+    shop.settle(1)
+    shop.pay(late_link)
+    shop.sandbox.heal()
+    shop.settle(2)
+    end_recovery(shop)
+    assert (sum(shop.moved("payout")), balance(shop, seller)) == (15_000, 0)

@@ -96,7 +96,10 @@ def _may_stay(evidence: Evidence, seller: str) -> int:
     total = 0
     for order in shares.orders_earned(evidence, seller, _END):
         modes = evidence.settings_during(seller, "payouts", shares.earned_at(evidence, order), _END)
-        if modes[0] == "manual" or ("manual" in modes and shares.has_repayments(evidence, order)):
+        # A share that was earned during a pause is not paid if the seller is `manual` before that.
+        if "manual" in modes and (
+            modes[0] != "automatic" or shares.has_repayments(evidence, order)
+        ):
             total += shares.net(order, order.shares[seller])
     for payout in evidence.payouts_to(seller):
         if payout.status == "failed" and (
