@@ -17,6 +17,7 @@ from payments.providers.signatures import split_secrets
 
 logger = logging.getLogger(__name__)
 
+_BAD_EMAIL = re.compile(r"valid[^.]*e-?mail|e-?mail[^.]*valid", re.IGNORECASE)
 # Words that tell of an earlier send, or of trouble whose end the provider does not know itself.
 _NO_VERDICT = re.compile(
     r"duplicate|already exist|unique reference|idempotency.mismatch"
@@ -93,7 +94,7 @@ class Adapter(Provider):
 def _naming_a_bad_email(request: Request, outcome: Outcome) -> Outcome:
     """Not every provider has a code for it, so their words are read too."""
     if isinstance(outcome, Refused) and isinstance(request, StartPayment) and request.email:
-        is_about_it = "email" in f"{outcome.code} {outcome.message}".lower()
+        is_about_it = _BAD_EMAIL.search(f"{outcome.code}. {outcome.message}")
         return replace(outcome, code=EMAIL_REFUSED) if is_about_it else outcome
     return outcome
 

@@ -42,7 +42,7 @@ def run(scale):
         report.figure(name.capitalize(), f"{median:,.0f} a second")
     for name, yardstick in product(ours, bare):
         ratio = statistics.median(rates[name] / rates[yardstick] for rates in rounds)
-        report.figure(f"{name} against {yardstick}", f"{ratio:.2f}×")
+        report.figure(f"{name} against {yardstick}", f"{ratio:.2f}x")
 
 
 def _take_turns(loads, count):

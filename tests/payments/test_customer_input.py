@@ -1,6 +1,11 @@
+from unittest.mock import Mock
+
 import pytest
 
 from payments.models import Order
+from payments.providers.adapter import _naming_a_bad_email
+from payments.providers.outcomes import Refused
+from payments.providers.requests import StartPayment
 from payments.services.base.references import digest
 from tests.support.shop import expect
 
@@ -89,3 +94,21 @@ def test_a_method_is_preselected_and_only_another_one_makes_a_new_link(shop, pro
         expect(shop.checkout(order, provider, method=method), 200)
     assert [call["body"][field] for call in shop.sandbox.calls(operation="start")] == sent
     expect(shop.checkout(order, provider, method="wave"), 409, "not_supported_by_provider")
+
+
+def test_a_country_guessed_from_the_phone_refuses_no_method(shop):
+    order = shop.order(customer={"phone": "+229 01 97 12 34 56"})
+    expect(shop.checkout(order, "wave", method="wave"), 200)
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("customer.email must be a valid email", "invalid_email_address"),
+        ("Invalid e-mail address", "invalid_email_address"),
+        ("Invalid merchant status. Please email our support", "refused"),
+    ],
+)
+def test_a_refusal_blames_the_address_only_if_it_calls_it_bad(message, code):
+    request = Mock(StartPayment, email="awa@example.com")
+    assert _naming_a_bad_email(request, Refused("refused", message)).code == code

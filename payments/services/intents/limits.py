@@ -16,16 +16,19 @@ from payments.services.base.installation import not_supported, require_enabled
 
 
 def check_payment(provider: str, order: Order, flow: str, method: str = "") -> None:
-    rules = require_enabled(provider).rules
+    adapter = require_enabled(provider)
+    rules = adapter.rules
     _check_amount(rules, rules.payments, "take", order.amount, order.currency)
     if flow not in rules.flows:
         raise not_supported(f"{rules.title} has no {flow} flow. Use the hosted one.")
     if order.capture == "manual" and not rules.manual_capture:
         raise not_supported(f"{rules.title} cannot authorise now and capture later.")
     # A country that is only our guess chooses the page's buttons, and refuses nothing.
-    if order.country and not methods_for(provider, order):
+    countries = likely_countries(order.country, "", order.currency)
+    kinds = [m.kind for m in adapter.methods if m.serves(order.currency, countries)]
+    if order.country and not kinds:
         raise not_supported(f"{rules.title} cannot take {order.currency} in {order.country}.")
-    if method and method not in [each.kind for each in methods_for(provider, order)]:
+    if method and method not in kinds:
         raise not_supported(f"{rules.title} has no {method} method for this order.")
 
 
