@@ -50,3 +50,16 @@ def test_an_inquiry_may_stop_a_refund_only_while_it_cannot_be_read(lag, is_read,
         world.show(inquiry)
     world.fail(world.ask("refund", 3000), "amount_exceeds_refundable")
     assert ("refund_wrongly_refused" in world.broken_rules()) == is_wrong
+
+
+@pytest.mark.parametrize(("age", "is_wrong"), [(60, True), (HOUR, False)])
+def test_a_catch_up_learns_only_the_latest_rows_of_waves_statement(age, is_wrong):
+    world = Sketch("wave")
+    payout = world.move("payout", 2000)
+    world.ask("payout", 2000, origin="found").provider_id = payout.id
+    world.wait(age)
+    world.show(payout)
+    world.evidence.runs[-1].name = "payments.catch_up"
+    world.evidence.calls[-1] = world.evidence.calls[-1]._replace(operation="list")
+    world.send(world.ask("payout", 8000))
+    assert ("seller_overpaid" in world.broken_rules()) == is_wrong

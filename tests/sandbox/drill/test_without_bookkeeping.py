@@ -18,6 +18,9 @@ def test_without_the_reservation_refunds_pass_the_amount_paid(mutant):
         "payment.refunds.filter(reserved=True,",
         "payment.refunds.filter(status='succeeded',",
     )
+    mutant.replace(
+        "payments/services/dispatch/policy.py", "    the_payment_covers_the_refund,\n", ""
+    )
     mutant.migrate(DROP_REFUND_LIMIT)
 
     violation = mutant.caught("past_limit", "--only", "refund_while_pending", "--orders", "1")

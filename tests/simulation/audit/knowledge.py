@@ -10,6 +10,7 @@ from tests.simulation.audit.evidence import LEASE, Call, Evidence, Movement, Sen
 
 # A worker that freezes between its look and its send may act on a look this old.
 OLDEST_LOOK = 10 * LEASE
+_CAUGHT_UP_SECONDS = 300
 GIVEN_UP = ("never_happened", "withdrawn")
 GONE = ("pending", "succeeded", "open", "lost")
 
@@ -61,6 +62,7 @@ def knew(evidence: Evidence, movement: Movement, moment: float) -> bool:
         call.at >= since
         and not _is_misleading(evidence, movement, call.at, call.at)
         and _could_be_placed(evidence, movement, call)
+        and not _is_before_the_period(evidence, movement, call)
         for call in handled_replies(evidence, movement.id, moment)
     )
 
@@ -147,6 +149,17 @@ def _could_be_placed(evidence: Evidence, movement: Movement, call: Call) -> bool
         and repayments.isdisjoint(read.shown)
         for read in handled_replies(evidence, movement.charge, run.ended_at)
     )
+
+
+def _is_before_the_period(evidence: Evidence, movement: Movement, call: Call) -> bool:
+    """Wave's statement comes by whole days, of which a catch-up reads the last minutes."""
+    run = evidence.runs[call.run]
+    is_statement = (call.provider, call.operation, run.name) == (
+        "wave",
+        "list",
+        "payments.catch_up",
+    )
+    return is_statement and movement.made_at < run.began_at - _CAUGHT_UP_SECONDS
 
 
 def _is_misleading(evidence: Evidence, movement: Movement, start: float, end: float) -> bool:
