@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.simulation.audit.evidence import HOUR, Payment
+from tests.simulation.audit.evidence import HOUR, Call, Payment
 from tests.simulation.sketch import Sketch
 
 
@@ -63,3 +63,15 @@ def test_a_catch_up_learns_only_the_latest_rows_of_waves_statement(age, is_wrong
     world.evidence.calls[-1] = world.evidence.calls[-1]._replace(operation="list")
     world.send(world.ask("payout", 8000))
     assert ("seller_overpaid" in world.broken_rules()) == is_wrong
+
+
+@pytest.mark.parametrize("list_is_down", [True, False])
+def test_an_unmarked_payment_that_was_refunded_may_count_only_if_the_list_is_down(list_is_down):
+    world = Sketch("flutterwave", is_read=False)
+    world.move("refund", 10_000)
+    world.wait(HOUR)
+    world.evidence.calls.append(
+        Call(world.wait(), world.begin(), "flutterwave", "list", list_is_down)
+    )
+    world.read_payment()
+    assert ("paid_by_refunded_money" in world.broken_rules()) != list_is_down

@@ -40,6 +40,8 @@ def _had_gone_back(evidence: Evidence, order: Order, charge: Movement, paid_at: 
         # Their payments bear no mark, and asking after each fresh one would cost too much.
         # Both give a payment's time in whole seconds.
         is_old = first_read - charge.made_at > LEASE + 1
-        refunds = [m for m in refunds if is_old and look.lists(m)]
+        # A list that is down holds up no payment that shows no sign of a refund.
+        could_ask = is_old and not look.met_trouble(charge.provider)
+        refunds = [m for m in refunds if could_ask and look.lists(m)]
     # An authorisation has been read before anyone can refund it.
     return not order.captured_later and sum(m.last.amount for m in refunds) >= order.amount
