@@ -45,6 +45,7 @@ BY_CODE = {
         "request."
     ),
     "recovery_under_way": _("This case closes when finance ends the recovery."),
+    "dispute_open": _("The provider shows that this dispute is still open."),
     "lists_unchecked": _(
         "Some of the providers' lists have not been checked. Read them again, or tick the box to "
         "go on without them."

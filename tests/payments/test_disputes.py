@@ -124,6 +124,15 @@ def test_finance_records_a_result_that_cannot_be_read(shop, provider, won, left)
     assert shop.events(order)[-1] == ("dispute.won" if won else "dispute.lost")
 
 
+def test_finance_cannot_end_a_dispute_that_its_provider_shows_as_open(shop):
+    seller = shop.seller()
+    shop.paid_order("flutterwave", splits=shared(seller))
+    dispute(shop)
+    with pytest.raises(Refusal, match="still open"):
+        record_dispute_result(Dispute.objects.get(), won=True, **BY)
+    assert (balance(shop, seller), shop.cases()) == (0, ["dispute"])
+
+
 def test_a_surplus_whose_dispute_is_won_is_owed_again(shop):
     order = shop.order()
     left, kept = shop.link(order, "paystack"), shop.link(order, "stripe")

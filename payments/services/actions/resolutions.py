@@ -129,7 +129,9 @@ def record_dispute_result(dispute: Dispute, *, won: bool, by: str, reason: str) 
     False if it has ended already.
     """
     with suppress(LookUpNotAllowed):
-        fetch_disputes(dispute.payment, by)
+        shown = fetch_disputes(dispute.payment, by)
+        if any((fact.id, fact.status) == (dispute.provider_id, "open") for fact in shown):
+            raise Refusal("dispute_open", "The provider shows that this dispute is still open.")
     with transaction.atomic():
         dispute = lock_payment(dispute.payment).disputes.get(id=dispute.id)
         if dispute.status != DisputeStatus.OPEN:
