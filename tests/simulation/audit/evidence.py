@@ -193,6 +193,7 @@ class Evidence:
     requests: dict[str, Request] = field(default_factory=dict)
     settings: list[Setting] = field(default_factory=list)
     declared_final: dict[str, float] = field(default_factory=dict)
+    declared_won: dict[str, float] = field(default_factory=dict)  # a dispute, by its order
     restore: Restore | None = None
 
     movements: dict[str, Movement] = field(default_factory=dict)

@@ -55,6 +55,10 @@ def knew(evidence: Evidence, movement: Movement, moment: float) -> bool:
     # The service must count what it has sent itself, until it says that it failed.
     if movement.transfer and not evidence.failure_told(movement.transfer, moment):
         return True
+    if movement.kind == "dispute":
+        # Finance's word stands until the dispute is read again.
+        declared_at = evidence.declared_won.get(evidence.movements[movement.charge].order, 0)
+        since = max(since, declared_at) if declared_at < moment else since
     if movement.provider == "flutterwave" and movement.charge:
         # Its refunds name no currency, so a list of them is read only along with their payments.
         since = max(since, evidence.movements[movement.charge].listed_at)

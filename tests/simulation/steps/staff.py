@@ -76,7 +76,10 @@ def record_result(stage: Stage, order: str, won: bool) -> bool:
         return False
     sentence = f"Finance records the dispute of {order} as {'won' if won else 'lost'}"
     request = partial(resolutions.record_dispute_result, dispute, won=won, **_SIGNED)
-    return not stage.ask(sentence, request, calls_out=True).refusal
+    at = stage.clock.now()
+    if (is_done := not stage.ask(sentence, request, calls_out=True).refusal) and won:
+        stage.evidence.declared_won[dispute.payment.order_id] = at
+    return is_done
 
 
 def retry(stage: Stage, about: str) -> bool:
