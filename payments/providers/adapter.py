@@ -17,7 +17,7 @@ from payments.providers.signatures import split_secrets
 
 logger = logging.getLogger(__name__)
 
-_BAD_EMAIL = re.compile(r"valid[^.]*e-?mail|e-?mail[^.]*valid", re.IGNORECASE)
+_BAD_EMAIL = re.compile(r"valid[^.]*e-?mail|e-?mail[^.]*(valid|required)", re.IGNORECASE)
 # Words that tell of an earlier send, or of trouble whose end the provider does not know itself.
 _NO_VERDICT = re.compile(
     r"duplicate|already exist|unique reference|idempotency.mismatch"

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -76,6 +77,7 @@ def rows_read(sql):
     return most(plan)
 
 
+@pytest.mark.slow
 def test_every_list_and_search_reads_a_bounded_number_of_rows(shop, administrator):
     order = situations.busy_day(shop)
     add_history()

@@ -5,6 +5,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.urls import reverse
 
+from backoffice.access.roles import create_roles
 from payments.models import History, Order
 from tests.backoffice.staff import PASSWORD, Staff, page_of
 
@@ -97,6 +98,7 @@ def test_not_even_an_administrator_edits_or_deletes(shop, administrator):
 
 
 def test_migrating_puts_the_roles_back(db):
+    create_roles()
     Group.objects.get(name="viewer").permissions.add(Permission.objects.get(codename="move_money"))
     Group.objects.get(name="finance").delete()
     call_command("migrate", verbosity=0)

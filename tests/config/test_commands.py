@@ -48,6 +48,7 @@ def test_a_database_that_fails_a_command_is_named_in_one_line(tmp_path):
 
 
 @pytest.mark.parametrize("command", ["web", "worker", "beat"])
+@pytest.mark.slow
 def test_no_part_starts_with_unsafe_settings(tmp_path, command):
     unsafe = {
         "DATABASE_URL": f"postgresql:///payonce?host={tmp_path}",

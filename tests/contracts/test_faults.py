@@ -116,6 +116,7 @@ def test_nothing_is_sent_past_the_deadline(counter, operation):
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.slow
 def test_a_call_that_outlasts_its_time_is_unknown(counter, when):
     request, times_done = prepare(counter, "payout")
     counter.adapter = counter.connect(timeout_seconds=2)

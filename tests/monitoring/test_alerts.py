@@ -124,6 +124,7 @@ def selector(labels):
     return "{" + ",".join(f'{name}="{value}"' for name, value in labels.items()) + "}"
 
 
+@pytest.mark.slow
 def test_each_alert_fires_once_on_its_trouble_and_not_on_health_or_low_traffic(tmp_path):
     if not shutil.which("promtool"):
         pytest.skip("needs promtool: install Prometheus")

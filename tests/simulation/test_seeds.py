@@ -35,6 +35,7 @@ def test_a_few_seeds_break_no_rule(three_seeds):
     assert three_seeds["violations"] == []
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_history_alone_in_another_process(three_seeds, tmp_path):
     alone = simulate(tmp_path, "--seed", "3", hash_seed="2")
     assert alone["digests"]["3"] == three_seeds["digests"]["3"]

@@ -36,6 +36,8 @@ def fake_providers(tmp_path_factory):
 @pytest.fixture
 def sandbox(fake_providers, settings):
     """Empty fake providers that the service calls. They settle at once and post no webhook."""
+    from payments.providers.registry import enabled_providers
+
     fake_providers.reset(wipe=True)
     fake_providers.webhooks(copies=0)
     fake_providers.configure(settle_seconds=0)
@@ -49,6 +51,9 @@ def sandbox(fake_providers, settings):
     settings.PAYONCE_PUBLIC_URL = "https://pay.example.com"
     yield fake_providers
     fake_providers.heal()
+    # An adapter obeys a `Retry-After`, which would otherwise reach into the next test.
+    for provider in enabled_providers().values():
+        provider._http._quiet_until.clear()
 
 
 @pytest.fixture

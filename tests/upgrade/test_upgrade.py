@@ -13,6 +13,8 @@ from tests.support.shop import PROVIDERS, expect
 from tests.upgrade.comparing import differences
 from tests.upgrade.shop import command, open_cases, resume_session, sign_in
 
+pytestmark = pytest.mark.slow
+
 # Situations that return a refund or payout: those that today's code must send, and must not.
 STILL_TO_SEND = [
     "queued_refund",

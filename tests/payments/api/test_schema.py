@@ -37,6 +37,7 @@ def objects(shop):
 
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+@pytest.mark.slow
 def test_no_request_gets_a_500_or_an_answer_outside_the_schema(shop, objects, mode):
     schema = schemathesis.openapi.from_wsgi("/api/schema?format=json", WSGIHandler())
     operations = [result.ok() for result in schema.get_all_operations()]

@@ -22,6 +22,7 @@ from tests.payments.books.reading import (
     succeeds,
     yesterday,
 )
+from tests.support.matrix import mostly_slow
 from tests.support.shop import DESTINATIONS, PROVIDERS
 
 STEPS = 50
@@ -178,7 +179,7 @@ def assert_sellers_keep_only_what_is_left():
         assert sum(left) <= max(shares.refundable(payment), 0)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BOOKS_SEEDS", 4))))
+@pytest.mark.parametrize("seed", mostly_slow(range(int(os.environ.get("BOOKS_SEEDS", 4)))))
 def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
     market = Market(shop, seed)
     for provider in PROVIDERS:

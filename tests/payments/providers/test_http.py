@@ -57,6 +57,7 @@ def test_no_byte_leaves_if_the_deadline_passes_while_connecting(name):
 
 @pytest.mark.parametrize("name", ["stripe", "wave"])
 @pytest.mark.parametrize("opening", [b"X-Slow: ", b"Content-Length: 99999\r\n\r\n"])
+@pytest.mark.slow
 def test_a_reply_that_drips_for_ever_ends_as_unknown(server, name, opening):
     def drip(handler):
         handler.close_connection = True
