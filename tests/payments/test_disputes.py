@@ -105,7 +105,19 @@ def test_a_lost_dispute_that_is_also_listed_as_a_refund_counts_once(shop, listed
     shop.deliver(shop.webhooks()[::step])
     reconciled()
     assert (shop.read(order)["amount_disputed"], balance(shop, seller)) == (10_000, 15_000)
-    assert (shop.ledger()["provider:paystack"], shop.cases()) == (15_000, [])
+    # An unnamed one may be a dashboard refund as well, which only a person can tell.
+    cases = ["attention"] if listed == "unnamed" else []
+    assert (shop.ledger()["provider:paystack"], shop.cases()) == (15_000, cases)
+
+
+def test_a_dashboard_refund_at_flutterwave_is_not_taken_for_a_lost_dispute(shop):
+    shop.paid_order("flutterwave")
+    dispute(shop)
+    shop.sandbox.dashboard_refund(charge(shop))
+    shop.sandbox.dispute(charge(shop), "lost")
+    shop.settle(2)
+    assert shop.ledger()["provider:flutterwave"] == -25_000
+    assert "wrong_amount" in shop.cases()
 
 
 @pytest.mark.parametrize("provider", ["paystack", "flutterwave"])

@@ -57,7 +57,6 @@ class Flutterwave(Adapter):
         needs_email=True,
         closes_links=True,
         reports_disputes=True,
-        disputes_may_show_as_refunds=True,
         resend_start=None,  # a repeat makes a second payable link
         resend_refund=None,  # a repeat refunds again
         # Nobody documents how long a reference is remembered, or what two at once do.

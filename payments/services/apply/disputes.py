@@ -98,6 +98,8 @@ def pair_refund_with_dispute(refund: Refund, fact: RefundFact, seen: Observation
     dispute = disputes.filter(provider_id=fact.dispute_id).first() if fact.dispute_id else None
     if dispute is None and seen.provider.rules.disputes_may_show_as_refunds:
         dispute = disputes.filter(status=DisputeStatus.LOST, amount=refund.amount).first()
+        if dispute:
+            _report_guess(dispute, refund)
     if dispute is None:
         return False
     if dispute.withdrawn:
@@ -116,7 +118,18 @@ def _its_refund(dispute: Dispute, amount: int) -> Refund | None:
         refunds = refunds.filter(created_at__gte=dispute.seen_at)
     if refund := refunds.order_by("created_at").last():
         close_cases(refund.id, Case.Kind.UNMATCHED, resolution="It is the money of a dispute.")
+        _report_guess(dispute, refund)
     return refund
+
+
+def _report_guess(dispute: Dispute, refund: Refund) -> None:
+    """Only their amounts link the two. If they are not the same money, a loss would go unseen."""
+    detail = (
+        f"Refund {refund.provider_id} at {refund.provider} is booked as the money of the lost "
+        f"dispute {dispute.provider_id}. Check that the customer was not repaid twice."
+    )
+    order_id = dispute.payment.order_id
+    open_case(Case.Kind.ATTENTION, dispute.id, detail, order_id=order_id, occasion=refund.id)
 
 
 def _record(payment: Payment, fact: DisputeFact, seen: Observation) -> Dispute:
