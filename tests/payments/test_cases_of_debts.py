@@ -89,3 +89,13 @@ def test_the_case_of_a_failed_refund_ends_once_it_is_repaid_by_other_means(shop)
     refused_staff_refund(shop)
     refund_payment(Payment.objects.get(), refunds_seen=1, external=True, **BY)
     assert shop.cases() == []
+
+
+def test_the_case_of_a_failed_share_stays_open_while_another_awaits_its_retraction(shop):
+    seller = shop.seller(payouts="automatic")
+    shop.paid_order(splits=shared(seller))
+    shop.sandbox.fault("refuse", operation="payout")
+    shop.work()
+    expect(shop.refund(shop.paid_order(splits=shared(seller))), 202)
+    with pytest.raises(Refusal, match="still owed"):
+        close_case(Case.objects.get(), **BY)

@@ -12,7 +12,7 @@ from payments.services.base.errors import Refusal
 from payments.services.base.history import note
 from payments.services.base.locks import lock_order
 from payments.services.intents import operations
-from payments.services.splits import balance_of, refundable
+from payments.services.splits import balance_of, owed_on_request, refundable
 from payments.states import DisputeStatus, TransferStatus
 
 
@@ -80,5 +80,4 @@ def _seller_is_owed(case: Case) -> bool:
     sellers = Seller.objects.filter(id=failed.seller_id if failed else case.subject_id)
     if (seller := sellers.exclude(payouts=Seller.Payouts.MANUAL).first()) is None:
         return False
-    balance = balance_of(seller.id, source.currency)
-    return balance.available > max(balance.automatic, 0)
+    return owed_on_request(balance_of(seller.id, source.currency)) > 0

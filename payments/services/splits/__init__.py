@@ -4,6 +4,7 @@ from payments.services.splits.allocation import reallocate, unnamed_repayments
 from payments.services.splits.balances import (
     balance_of,
     forget_shortfall,
+    owed_on_request,
     unconfirmed_automatic_payouts,
     unsent_payouts,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "claw_back",
     "commission_on",
     "forget_shortfall",
+    "owed_on_request",
     "parts_of_refund",
     "reallocate",
     "refundable",

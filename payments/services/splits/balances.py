@@ -18,6 +18,11 @@ def balance_of(seller_id: str, currency: str) -> Balance:
     return Balance.objects.filter(**key).first() or empty
 
 
+def owed_on_request(balance: Balance) -> int:
+    """What will be left once the automatic payouts have been made, or retracted."""
+    return balance.available - max(balance.automatic, -_retractable(balance))
+
+
 def unsent_payouts(seller_id: str, currency: str) -> QuerySet[Payout]:
     """Those that are reserved, and of which nothing can have reached the provider."""
     payouts = Payout.objects.filter(seller=seller_id, currency=currency)
