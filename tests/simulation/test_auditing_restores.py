@@ -28,9 +28,11 @@ def test_a_forgotten_payout_counts_against_its_seller(amount, is_wrong):
     assert ("seller_overpaid" in world.broken_rules()) == is_wrong
 
 
-@pytest.mark.parametrize("amount", [3000, 2500])
+@pytest.mark.parametrize(("amount", "is_evident"), [(3000, True), (2500, True), (3000, False)])
 @pytest.mark.parametrize("replacement_had_left", [True, False])
-def test_a_waiting_refund_must_give_way_to_its_replacement(replacement_had_left, amount):
+def test_a_waiting_refund_must_give_way_to_its_replacement(
+    replacement_had_left, amount, is_evident
+):
     world = Sketch()
     first = world.ask("refund", 3000, debt="return")
     backup = world.wait()
@@ -38,11 +40,11 @@ def test_a_waiting_refund_must_give_way_to_its_replacement(replacement_had_left,
     again = world.ask("refund", amount, debt="return")
     if replacement_had_left:
         world.send(again)
-    restore(world, backup, remembered=[first.id])
+    restore(world, backup, is_evident=is_evident, remembered=[first.id])
     end_recovery(world)
     for refund in [first] if replacement_had_left else [first, again]:
         world.send(refund)
-    is_wrong = replacement_had_left or amount == 3000
+    is_wrong = replacement_had_left or (amount == 3000 and is_evident)
     assert ("return_refunded_twice" in world.broken_rules()) == is_wrong
 
 

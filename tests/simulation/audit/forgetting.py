@@ -55,11 +55,15 @@ def could_not_be_read(evidence: Evidence, movement: Movement, send: Send) -> boo
     return is_troubled and is_forgotten(evidence, movement) and send.decided_at < restore.ended_at
 
 
-def was_replaced_by_another_amount(evidence: Evidence, *tries: Movement) -> bool:
-    """It waited in the backup and was then refused, and its replacement had not left yet."""
+def was_replaced_unseen(evidence: Evidence, *tries: Movement) -> bool:
+    """It waited in the backup and was then refused, and its replacement had not left yet.
+
+    Only an equal amount links the two, and only in a restore that can be told from a restart.
+    """
     restore = evidence.restore
+    is_equal = len({movement.last.amount for movement in tries}) == 1
     return (
-        len({movement.last.amount for movement in tries}) > 1
+        not (is_equal and (restore.is_evident or proofs(evidence)))
         and all(movement.made_at > restore.at for movement in tries)
         and any(
             m.transfer in restore.remembered

@@ -11,7 +11,7 @@ from tests.simulation.audit.evidence import (
     Send,
     Violation,
 )
-from tests.simulation.audit.forgetting import is_lost, was_replaced_by_another_amount
+from tests.simulation.audit.forgetting import is_lost, was_replaced_unseen
 from tests.simulation.audit.knowledge import GONE, is_first
 
 
@@ -40,7 +40,7 @@ def check_repeats(evidence: Evidence) -> Iterator[Violation]:
             debts.setdefault(request.debt if request else movement.transfer, []).append(movement)
     for first, *others in debts.values():
         for again in others:
-            if not was_replaced_by_another_amount(evidence, first, again):
+            if not was_replaced_unseen(evidence, first, again):
                 rule = "return_refunded_twice" if again.kind == "refund" else "payout_made_twice"
                 detail = f"{again.transfer} was carried out, though {first.transfer} had been."
                 yield Violation(rule, detail, again.made_at)
