@@ -1,6 +1,6 @@
 import pytest
 
-from payments.models import Case, Operation
+from payments.models import Case, Operation, Seller
 from payments.providers.interface import Unavailable
 from payments.services.actions import resolutions
 from payments.services.actions.cases import close_case
@@ -223,6 +223,15 @@ def test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry):
     assert (shop.moved("payout"), shop.cases()) == ([25_000], ["turned_up"])
     code = "paid_meanwhile" if as_a_retry else "possible_duplicate"
     assert shop.read(second)["failure_code"] == code
+
+
+def test_a_payout_that_stopped_its_retry_and_then_came_back_keeps_its_case(shop):
+    test_a_payout_that_turns_up_stops_its_unsent_replacement(shop, as_a_retry=True)
+    expect(shop.post(f"sellers/{Seller.objects.get().id}", {"payouts": "automatic"}), 200)
+    shop.sandbox.settle(shop.sandbox.movements(kind="payout")[0]["id"], "failed")
+    shop.deliver()
+    with pytest.raises(Refusal, match="still owed"):
+        close_case(Case.objects.get(kind="late_failure"), **BY)
 
 
 def test_asking_the_provider_sends_nothing(shop):

@@ -11,7 +11,7 @@ from payments.services.base.cases import FAILURE_CASES
 from payments.services.base.errors import Refusal
 from payments.services.base.history import note
 from payments.services.base.locks import lock_order
-from payments.services.intents import operations
+from payments.services.intents import operations, outgoing
 from payments.services.splits import balance_of, owed_on_request, refundable
 from payments.states import DisputeStatus, TransferStatus
 
@@ -73,7 +73,12 @@ def _customer_is_owed(case: Case) -> bool:
 
 def _seller_is_owed(case: Case) -> bool:
     """A seller who is paid on request shows the debt in its balance, where the shop looks."""
-    failed = Payout.objects.filter(id=case.subject_id, reserved=False, retry=None).first()
+    failed = Payout.objects.filter(id=case.subject_id, reserved=False).first()
+    other_tries = Payout.objects.filter(
+        id__in=outgoing.ids_of_other_tries(failed) if failed else []
+    )
+    if other_tries.filter(reserved=True).exists():
+        return False
     if case.kind not in FAILURE_CASES or not (source := failed or case.order):
         return False
     # A share that no payout could be made of has its seller as the subject.
