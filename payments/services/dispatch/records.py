@@ -102,7 +102,7 @@ def _payment_position(refund: Refund, look: Look) -> PaymentPosition:
     )
 
 
-def _replaceable_since(failed: Refund) -> datetime | None:
+def _replaceable_since(failed: Transfer) -> datetime | None:
     """A shop may have tired of a stuck refund, and replaced it, before a person gave it up."""
     return failed.created_at if failed.doubt == Transfer.Doubt.GIVEN_UP else failed.failed_at
 
