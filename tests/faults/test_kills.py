@@ -63,11 +63,17 @@ def test_a_checkout_killed_at_any_step_gives_the_same_key_one_payable_link(brisk
     steps = CHECKOUT_STEPS[half]
     orders = {(step, provider): brisk.order() for step in steps for provider in PROVIDERS}
     arrivals = [stop(brisk, [orders[step, p] for p in PROVIDERS]) for step, stop in steps.items()]
-    cut_short = [
-        brisk.in_background(brisk.checkout, order, provider, key=order["id"], web="web2")
-        for (_, provider), order in orders.items()
-    ]
-    for wait_for_arrivals in arrivals:
+    # A call that passes its three seconds never reaches its step. So the process, which may just
+    # have started, is warmed up, and then takes one step's requests at a time.
+    for provider in PROVIDERS:
+        brisk.checkout(brisk.order(), provider, web="web2")
+    cut_short = []
+    for step, wait_for_arrivals in zip(steps, arrivals, strict=True):
+        for provider in PROVIDERS:
+            order = orders[step, provider]
+            cut_short.append(
+                brisk.in_background(brisk.checkout, order, provider, key=order["id"], web="web2")
+            )
         wait_for_arrivals(len(PROVIDERS))
 
     brisk.stack.kill("web2")
