@@ -41,7 +41,7 @@ def offers_for(order: Order) -> list[Offer]:
     # The phone is only a hint at the country: it may be that of whoever takes the delivery.
     anywhere = copy(order)
     anywhere.customer_phone = ""
-    # Checkout would refuse a method that the phone's country lacks.
+    # With no country to go by, the provider's page offers all that it has.
     return [replace(offer, preselects=False) for offer in _offers_in_its_country(anywhere)]
 
 

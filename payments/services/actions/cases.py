@@ -74,12 +74,10 @@ def _customer_is_owed(case: Case) -> bool:
 def _seller_is_owed(case: Case) -> bool:
     """A seller who is paid on request shows the debt in its balance, where the shop looks."""
     failed = Payout.objects.filter(id=case.subject_id, reserved=False).first()
-    other_tries = Payout.objects.filter(
-        id__in=outgoing.ids_of_other_tries(failed) if failed else []
-    )
-    if other_tries.filter(reserved=True).exists():
-        return False
     if case.kind not in FAILURE_CASES or not (source := failed or case.order):
+        return False
+    other_tries = outgoing.ids_of_other_tries(failed) if failed else []
+    if Payout.objects.filter(id__in=other_tries, reserved=True).exists():
         return False
     # A share that no payout could be made of has its seller as the subject.
     sellers = Seller.objects.filter(id=failed.seller_id if failed else case.subject_id)

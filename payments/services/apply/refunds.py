@@ -125,14 +125,10 @@ def _conclude(refund: Refund, source: str, *, tell_staff: bool) -> None:
 
 def _is_old_news(refund: Refund) -> bool:
     """A success that failed and revived is still the last thing that the shop has heard of it."""
-    if not refund.reversals or refund.order_id is None:
+    if refund.status != TransferStatus.SUCCEEDED or not refund.reversals or not refund.order_id:
         return False
     told = Event.objects.filter(order=refund.order_id, data__id=refund.id).order_by("written")
-    return (
-        told.values_list("type", flat=True).last()
-        == f"refund.{refund.status}"
-        == "refund.succeeded"
-    )
+    return told.values_list("type", flat=True).last() == "refund.succeeded"
 
 
 def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | None:
