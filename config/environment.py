@@ -16,7 +16,9 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
-PROVIDER = "(STRIPE|PAYSTACK|FLUTTERWAVE|WAVE)"
+from payments.providers.registry import ADAPTERS
+
+PROVIDER = f"({'|'.join(ADAPTERS).upper()})"
 OURS = re.compile(f"(PAYONCE|{PROVIDER})_")
 REQUIRED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PAYONCE_PUBLIC_URL")
 NAME = re.compile(r"[A-Za-z_]\w*")
@@ -214,7 +216,7 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         lambda value: _is_web_url(value) and not urlsplit(value).path.strip("/"),
         "an address with no path, like https://pay.example.com",
     ),
-    (f"{PROVIDER}_API_URL", _is_web_url, "an http:// or https:// address"),
+    (rf"{PROVIDER}(_\w+)?_API_URL", _is_web_url, "an http:// or https:// address"),
     (
         rf"{PROVIDER}_\w+_KEY",
         re.compile(r"[\w.-]+", re.ASCII).fullmatch,

@@ -4,6 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from config.accounts import read_accounts
 from config.environment import load_environment
 
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -39,30 +40,8 @@ DEFAULT_FROM_EMAIL = env.str(
 # A silent mail server must not hold a worker's thread.
 EMAIL_TIMEOUT = min(10, PAYONCE_LEASE_SECONDS / 2)
 
-# A provider without a key is off. Webhook secrets are comma-separated, for rotation.
-PAYONCE_PROVIDERS = {
-    "stripe": {
-        "api_url": env.str("STRIPE_API_URL", "https://api.stripe.com"),
-        "secret_key": env.str("STRIPE_SECRET_KEY", ""),
-        "webhook_secret": env.str("STRIPE_WEBHOOK_SECRET", ""),
-    },
-    "paystack": {
-        "api_url": env.str("PAYSTACK_API_URL", "https://api.paystack.co"),
-        "secret_key": env.str("PAYSTACK_SECRET_KEY", ""),
-        "webhook_secret": env.str("PAYSTACK_SECRET_KEY", ""),
-    },
-    "flutterwave": {
-        "api_url": env.str("FLUTTERWAVE_API_URL", "https://api.flutterwave.com/v3"),
-        "secret_key": env.str("FLUTTERWAVE_SECRET_KEY", ""),
-        "webhook_secret": env.str("FLUTTERWAVE_WEBHOOK_SECRET", ""),
-    },
-    "wave": {
-        "api_url": env.str("WAVE_API_URL", "https://api.wave.com"),
-        "secret_key": env.str("WAVE_API_KEY", ""),
-        "webhook_secret": env.str("WAVE_WEBHOOK_SECRET", ""),
-        "signing_secret": env.str("WAVE_SIGNING_SECRET", ""),
-    },
-}
+# An account without a key is off. Webhook secrets are comma-separated, for rotation.
+PAYONCE_PROVIDERS = read_accounts()
 
 # Probes and proxies send any Host. That is safe: the links we hand out use PAYONCE_PUBLIC_URL.
 ALLOWED_HOSTS = ["*"]

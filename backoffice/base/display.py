@@ -12,7 +12,7 @@ from django.utils.translation import get_language
 
 from backoffice.base.secrecy import safe_document, safe_text
 from payments.money import format_amount
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names, rules_of
 
 _TONES = {
     **dict.fromkeys(
@@ -39,7 +39,7 @@ def moment(time: datetime) -> str:
 
 
 def provider_title(name: str) -> str:
-    return ADAPTERS[name].rules.title if name in ADAPTERS else name
+    return rules_of(name).title if name in account_names() else name
 
 
 def tone_of(status: str) -> str:

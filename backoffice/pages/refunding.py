@@ -12,7 +12,7 @@ from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import money, provider_title
 from payments.models import Payment, Seller
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.actions.orders import Part
 from payments.services.actions.refunds import refund_payment
 from payments.services.base.installation import is_paused
@@ -49,7 +49,7 @@ class RefundPayment(Action[Payment]):
         return {s: left[s.id] for s in Seller.objects.filter(id__in=left).order_by("reference")}
 
     def consequences(self) -> list[str]:
-        payment, rules = self.row, ADAPTERS[self.row.provider].rules
+        payment, rules = self.row, rules_of(self.row.provider)
         names = {
             "provider": provider_title(payment.provider),
             "left": self._money(refundable(payment)),

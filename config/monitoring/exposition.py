@@ -17,7 +17,7 @@ from config.monitoring.gauges import read_gauges
 from idempotency.problems import problem
 from payments.counters import Counter, Histogram, Series
 from payments.providers.metrics import CALL_SECONDS, CALLS, RESULTS
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names
 from webhooks.inbox.receiving import DUPLICATES, RECEIVED
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -48,10 +48,10 @@ class _Installation(Collector):
         yield _counter(counts, figures.REQUESTS, figures.KEYED)
         yield _counter(counts, figures.REFUSALS, figures.TURNED_AWAY)
         yield _histogram(counts, figures.OWN_SECONDS)
-        yield _counter(counts, CALLS, ADAPTERS, RESULTS)
-        yield _histogram(counts, CALL_SECONDS, ADAPTERS)
-        yield _counter(counts, RECEIVED, ADAPTERS)
-        yield _counter(counts, DUPLICATES, ADAPTERS)
+        yield _counter(counts, CALLS, account_names(), RESULTS)
+        yield _histogram(counts, CALL_SECONDS, account_names())
+        yield _counter(counts, RECEIVED, account_names())
+        yield _counter(counts, DUPLICATES, account_names())
         yield from read_gauges()
 
 

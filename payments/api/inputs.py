@@ -22,10 +22,10 @@ from payments.api.fields import (
 from payments.models import Seller
 from payments.money import DIGITS
 from payments.providers.methods import KINDS
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names
 
 CURRENCIES = sorted(DIGITS)
-PROVIDERS = list(ADAPTERS)
+PROVIDERS = account_names()
 EVENT_TYPES = [
     *("order.paid", "order.authorized", "order.canceled", "order.disputed"),
     *("dispute.won", "dispute.lost"),

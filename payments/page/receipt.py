@@ -10,7 +10,7 @@ from django.utils import translation
 from payments.models import Order, Payment
 from payments.money import format_amount
 from payments.page.offers import METHOD_NAMES
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.apply import owed_back
 from payments.services.splits import refundable
 from payments.states import OrderStatus, PaymentStatus, TransferStatus
@@ -43,7 +43,7 @@ def receipt_of(order: Order, language: str) -> Receipt | None:
     def written(amount: int) -> str:
         return format_amount(amount, payment.currency, language) if amount else ""
 
-    rules = ADAPTERS[payment.provider].rules
+    rules = rules_of(payment.provider)
     paid_at = payment.occurred_at or payment.created_at
     with translation.override(language):
         method = str(METHOD_NAMES.get(payment.method, ""))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from payments.models import Attempt, History, Order
 from payments.page.offers import Offer, main_and_spare, offers_for
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.actions.cancellations import EXPIRY
 from payments.services.actions.orders import holds_money
 from payments.services.base import clock
@@ -97,7 +97,7 @@ def _with_a_link_out(attempt: Attempt, offers: list[Offer], returned: Returned) 
     same = [o for o in offers if o.provider == attempt.provider and attempt.method in ("", o.kind)]
     return Standing(
         "unconfirmed" if returned == Returned.EARLIER else "started",
-        link_at=ADAPTERS[attempt.provider].rules.title,
+        link_at=rules_of(attempt.provider).title,
         started=same[0] if same else None,
         offers=[offer for offer in offers if offer not in same],
         declined=bool(attempt.failure_code),

@@ -81,9 +81,21 @@ class Rules:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account:
-    """Our account at a provider."""
+class Variables:
+    """The ends of an account's variables. Each begins with the account's name, in upper case."""
 
+    default_api_url: str  # for `API_URL`
+    secret_key: str = "SECRET_KEY"
+    webhook_secret: str = "WEBHOOK_SECRET"
+    signing_secret: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """One set of keys at a provider."""
+
+    name: str  # the provider's, or that with a suffix, such as "wave_ci"
+    countries: frozenset[str] = frozenset()  # empty for wherever the provider works
     api_url: str
     secret_key: str = field(repr=False)
     webhook_secret: str = field(repr=False)  # several, comma-separated, during a rotation
@@ -94,11 +106,12 @@ class Account:
 class Provider(ABC):
     """An adapter. It is shared between threads, and its look-ups raise `Unavailable`."""
 
-    name: ClassVar[str]
+    variables: ClassVar[Variables]
     rules: ClassVar[Rules]
 
     def __init__(self, account: Account) -> None:
         self.account = account
+        self.name = account.name
 
     @property
     @abstractmethod

@@ -1,37 +1,54 @@
-"""The providers that exist, and those that this installation has keys for."""
+"""The providers that exist, and this installation's accounts at them."""
 
 import threading
+from importlib.metadata import entry_points
 
 from django.conf import settings
 
 from payments.providers.flutterwave.adapter import Flutterwave
-from payments.providers.interface import Account, Provider, Unavailable
+from payments.providers.interface import Account, Provider, Rules, Unavailable
 from payments.providers.paystack.adapter import Paystack
 from payments.providers.stripe.adapter import Stripe
 from payments.providers.wave.adapter import Wave
 
+# A name is one word in lower case, because an account's name adds a suffix to it.
 ADAPTERS: dict[str, type[Provider]] = {
     "stripe": Stripe,
     "paystack": Paystack,
     "flutterwave": Flutterwave,
     "wave": Wave,
 }
+ADAPTERS |= {point.name: point.load() for point in entry_points(group="payonce.providers")}
 
 # A call ends well inside its lease, which leaves time to record the outcome. By default that is
 # 36 s, past the 28 s after which Flutterwave gives up by itself.
 SHARE_OF_LEASE = 0.6
 
-_providers: dict[tuple[str, Account], Provider] = {}
+_providers: dict[Account, Provider] = {}
 # Two instances for one account would each have a bulkhead, and double its limit.
 _building = threading.Lock()
 
 
+def adapter_of(account: str) -> type[Provider]:
+    """It is known from the name alone, so the rows of an account that was removed still read."""
+    return ADAPTERS[account.partition("_")[0]]
+
+
+def rules_of(account: str) -> Rules:
+    return adapter_of(account).rules
+
+
+def account_names() -> list[str]:
+    """Every account, with a key or without."""
+    return list(dict.fromkeys([*ADAPTERS, *settings.PAYONCE_PROVIDERS]))
+
+
 def enabled_providers() -> dict[str, Provider]:
-    return {name: provider for name in ADAPTERS if (provider := _configured(name))}
+    return {name: provider for name in account_names() if (provider := _configured(name))}
 
 
 def get_provider(name: str) -> Provider:
-    if name in ADAPTERS and (provider := _configured(name)):
+    if provider := _configured(name):
         return provider
     raise Unavailable(f"The provider {name} is off: its key is not set")
 
@@ -41,6 +58,8 @@ def _configured(name: str) -> Provider | None:
     if not values.get("secret_key"):
         return None
     account = Account(
+        name=name,
+        countries=frozenset(values.get("countries", "").upper().replace(",", " ").split()),
         api_url=values["api_url"].rstrip("/"),
         secret_key=values["secret_key"],
         webhook_secret=values.get("webhook_secret", ""),
@@ -48,6 +67,6 @@ def _configured(name: str) -> Provider | None:
         timeout_seconds=SHARE_OF_LEASE * settings.PAYONCE_LEASE_SECONDS,
     )
     with _building:
-        if (name, account) not in _providers:
-            _providers[name, account] = ADAPTERS[name](account)
-        return _providers[name, account]
+        if account not in _providers:
+            _providers[account] = adapter_of(name)(account)
+        return _providers[account]

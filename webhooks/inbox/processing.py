@@ -12,7 +12,7 @@ from idempotency.problems import DATABASE_DOWN
 from payments.logs import logging_ids
 from payments.providers.facts import Notification
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names
 from payments.services.base import clock
 from payments.services.base.history import note
 from payments.services.base.queue import enqueue
@@ -41,7 +41,7 @@ class _Setback:
 
 def sweep() -> None:
     """Wake a worker for every due webhook. It changes no row, so two sweeps do no harm."""
-    for provider in ADAPTERS:
+    for provider in account_names():
         due = InboundDelivery.objects.filter(provider=provider, due_at__lte=Now())
         for delivery_id in due.order_by("due_at").values_list("id", flat=True)[:_BATCH]:
             enqueue("webhooks.process", delivery_id, queue=provider)

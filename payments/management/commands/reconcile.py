@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.period import add_period, period
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names
 from payments.services.sync import RECENT, Comparison, reconcile_period
 
 _PROGRESS_SECONDS = 2
@@ -21,7 +21,7 @@ class Command(BaseCommand):
             action="append",
             dest="providers",
             type=lambda name: name.strip().lower(),
-            choices=list(ADAPTERS),
+            choices=account_names(),
             help="only this provider; may be repeated",
         )
 

@@ -34,6 +34,7 @@ from payments.providers.interface import (
     Resend,
     Rules,
     Unavailable,
+    Variables,
 )
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
 from payments.providers.owners import ORDER_FIELD
@@ -47,7 +48,7 @@ _REFUNDABLE_FOR = timedelta(days=400)
 
 
 class Flutterwave(Adapter):
-    name = "flutterwave"
+    variables = Variables(default_api_url="https://api.flutterwave.com/v3")
     rules = Rules(
         title="Flutterwave",
         payments=_CURRENCIES,

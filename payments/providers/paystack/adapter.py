@@ -25,7 +25,7 @@ from payments.providers.facts import (
     RefundFact,
 )
 from payments.providers.http import Reply, segment
-from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable
+from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable, Variables
 from payments.providers.outcomes import Accepted, Outcome
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.paystack import events, objects
@@ -41,7 +41,7 @@ _NATIONAL_PREFIXES = {"+233": "0", "+254": "0", "+225": ""}
 
 
 class Paystack(Adapter):
-    name = "paystack"
+    variables = Variables(default_api_url="https://api.paystack.co", webhook_secret="SECRET_KEY")
     rules = Rules(
         title="Paystack",
         payments={code: Limits(minimum, MAX_AMOUNT) for code, minimum in _MINIMUMS.items()},

@@ -25,7 +25,7 @@ from payments.providers.facts import (
     RefundFact,
 )
 from payments.providers.http import NoVerdict, Reply
-from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable
+from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable, Variables
 from payments.providers.methods import Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.owners import ORDER_FIELD
@@ -50,7 +50,7 @@ _WITH_FEE = "latest_charge.balance_transaction"
 
 
 class Stripe(Adapter):
-    name = "stripe"
+    variables = Variables(default_api_url="https://api.stripe.com")
     rules = Rules(
         title="Stripe",
         payments={code: Limits(_MINIMUMS.get(code, 1), _MAXIMUM) for code in _CURRENCIES},

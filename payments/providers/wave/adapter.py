@@ -28,6 +28,7 @@ from payments.providers.interface import (
     Resend,
     Rules,
     Unavailable,
+    Variables,
 )
 from payments.providers.methods import WAVE, Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
@@ -41,7 +42,11 @@ _APP = Method("wave", _XOF, dict.fromkeys(["SN", "CI", "ML", "BF"], (WAVE,)))
 
 
 class Wave(Adapter):
-    name = "wave"
+    variables = Variables(
+        default_api_url="https://api.wave.com",
+        secret_key="API_KEY",
+        signing_secret="SIGNING_SECRET",
+    )
     rules = Rules(
         title="Wave",
         payments=_XOF,

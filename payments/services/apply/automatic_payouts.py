@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 
 from payments.models import Balance, Case, Payout, Seller, Transfer
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.apply.found import give_payout
 from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_seller
@@ -75,7 +75,7 @@ def _pay(
         # What has repaid a debt is not owed.
         owed = balance.available + _may_come_free(seller, balance.currency)
         balance.automatic = min(balance.automatic, max(owed, 0))
-    rules = ADAPTERS[seller.provider].rules
+    rules = rules_of(seller.provider)
     limits = rules.payouts.get(balance.currency)
     if limits is None and balance.automatic > 0:
         detail = (

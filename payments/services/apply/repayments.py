@@ -7,7 +7,7 @@ from django.db.models import Q
 from idempotency.subjects import invalidate
 from payments.models import Case, Dispute, Operation, Payment, Refund
 from payments.money import format_amount
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.base import clock
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of, open_case
 from payments.services.base.history import move
@@ -60,7 +60,7 @@ def note_mark(payment: Payment, *, touched: bool) -> None:
 
 def _explains_a_mark(payment: Payment) -> bool:
     disputes = payment.disputes.all()
-    if not ADAPTERS[payment.provider].rules.marks_disputes:
+    if not rules_of(payment.provider).marks_disputes:
         disputes = disputes.filter(status=DisputeStatus.LOST)
     return payment.refunds.exclude(provider_id="").exists() or disputes.exists()
 

@@ -21,7 +21,7 @@ from payments.models import (
     Transfer,
 )
 from payments.providers.interface import Resend
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.providers.requests import SendPayout, SendRefund, StartPayment
 from payments.services.base import clock
 from payments.services.base.installation import is_paused
@@ -66,7 +66,7 @@ def decision_on(
 
 
 def _resend_rules(operation: Operation) -> SendRules:
-    provider = ADAPTERS[operation.provider].rules
+    provider = rules_of(operation.provider)
     resend = {
         StartPayment.kind: provider.resend_start,
         SendRefund.kind: provider.resend_refund,

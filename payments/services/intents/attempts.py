@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from payments.models import Attempt, Operation, Order
 from payments.phones import dialable
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.providers.requests import CloseLink, StartPayment
 from payments.services.base import clock
 from payments.services.base.history import move
@@ -120,7 +120,7 @@ def leave(attempt: Attempt, ending: Attempt.Ending, source: str) -> None:
 
 def ask_to_close(attempt: Attempt, head_start: timedelta = timedelta(0)) -> Operation | None:
     """The attempt's one closing operation, or None if there is no link that can be closed."""
-    if not (ADAPTERS[attempt.provider].rules.closes_links and (attempt.provider_id or attempt.url)):
+    if not (rules_of(attempt.provider).closes_links and (attempt.provider_id or attempt.url)):
         return None
     key = attempt.order.merchant.derive("close", attempt.order.reference, attempt.number)
     request = CloseLink(key=str(key), link_id=attempt.provider_id, url=attempt.url)

@@ -10,7 +10,7 @@ from payments.money import format_amount
 from payments.providers.interface import Limits, Rules
 from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.providers.requests import StartPayment
 from payments.services.base.installation import not_supported, require_enabled
 
@@ -43,7 +43,7 @@ def methods_for(provider: str, order: Order) -> list[Method]:
 
 def code_of(method: str, provider: str, order: Order) -> str:
     """What tells the provider's page to offer this kind of method alone, or ""."""
-    methods = ADAPTERS[provider].rules.methods
+    methods = rules_of(provider).methods
     return next(
         (m.code for m in methods if m.kind == method and order.currency in m.currencies), ""
     )
@@ -51,13 +51,13 @@ def code_of(method: str, provider: str, order: Order) -> str:
 
 def email_for(provider: str, order: Order) -> str:
     """The address to send: never one that this provider has refused for this order."""
-    stand_in = settings.PAYONCE_FALLBACK_EMAIL if ADAPTERS[provider].rules.needs_email else ""
+    stand_in = settings.PAYONCE_FALLBACK_EMAIL if rules_of(provider).needs_email else ""
     email = order.customer_email or stand_in
     return "" if email and provider in refusers_of(email, order) else email
 
 
 def lacks_email(provider: str, order: Order) -> bool:
-    return ADAPTERS[provider].rules.needs_email and not email_for(provider, order)
+    return rules_of(provider).needs_email and not email_for(provider, order)
 
 
 def refusers_of(email: str, order: Order) -> list[str]:

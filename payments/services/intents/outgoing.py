@@ -11,7 +11,7 @@ from payments.models import (
     Transfer,
 )
 from payments.providers.owners import seller_tag
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.providers.requests import (
     CancelAuthorization,
     CreateRecipient,
@@ -102,7 +102,7 @@ def add_payout(
         **fields,
     )
     note_status(payout, source)
-    if ADAPTERS[payout.provider].rules.needs_recipient:
+    if rules_of(payout.provider).needs_recipient:
         request = CreateRecipient(
             key=str(seller.merchant.derive("recipient", reference)),
             name=payout.name,

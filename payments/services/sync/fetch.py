@@ -12,7 +12,7 @@ from functools import partial
 from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import rules_of
 from payments.services.apply import (
     Observation,
     apply_fact,
@@ -78,7 +78,7 @@ def search_refunds(payment: Payment, source: str, most_rows: int | None = None) 
 
 def fetch_repayments(payment: Payment, source: str, *, refunds: bool = True) -> None:
     """Learn of the refunds and disputes of a payment, by as few calls as its provider allows."""
-    rules = ADAPTERS[payment.provider].rules
+    rules = rules_of(payment.provider)
     fact = fetch_payment(payment.provider, payment.provider_id, source)
     touched = bool(fact and fact.touched)
     if rules.reports_disputes and (touched or not rules.marks_disputes):

@@ -23,7 +23,7 @@ from payments.models import (
     Refund,
 )
 from payments.providers.interface import Unavailable
-from payments.providers.registry import ADAPTERS
+from payments.providers.registry import account_names
 from payments.services.apply import due_balances
 from payments.services.base import clock
 from payments.services.base.cases import open_case
@@ -97,9 +97,9 @@ def poll_soon(order: Order) -> None:
 def _due(model: type[Operation | Polled]) -> Iterator[tuple[str, str]]:
     """Ids and providers. Only in a backlog does each provider need a query of its own."""
     due = model.objects.filter(due_at__lte=Now()).order_by("due_at").values_list("id", "provider")
-    rows = list(due.filter(provider__in=ADAPTERS)[:_BATCH])
+    rows = list(due.filter(provider__in=account_names())[:_BATCH])
     if len(rows) == _BATCH:
-        rows = [row for name in ADAPTERS for row in due.filter(provider=name)[:_BATCH]]
+        rows = [row for name in account_names() for row in due.filter(provider=name)[:_BATCH]]
     return ((str(row_id), provider) for row_id, provider in rows)
 
 

@@ -18,7 +18,7 @@ from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Tra
 from payments.money import format_amount
 from payments.providers.facts import DisputeFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
-from payments.providers.registry import ADAPTERS, enabled_providers
+from payments.providers.registry import account_names, enabled_providers, rules_of
 from payments.services.apply import Observation, apply_fact, find_attempt
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
@@ -71,8 +71,8 @@ def reconcile_period(
 ) -> Iterator[Comparison]:
     """Compare what was made in [start, end), one list after another."""
     for kind, model in _LISTS.items():
-        for name in dict.fromkeys(providers or ADAPTERS):
-            if kind == "disputes" and not ADAPTERS[name].rules.reports_disputes:
+        for name in dict.fromkeys(providers or account_names()):
+            if kind == "disputes" and not rules_of(name).reports_disputes:
                 continue
             ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
             # A provider whose key was removed is not checked, and that must be said.

@@ -19,7 +19,7 @@ WEBHOOK_SECRET = "whsec_current"
 
 def make_adapter(name, api_url=NOWHERE, **account):
     defaults = {"secret_key": SECRET_KEY, "webhook_secret": WEBHOOK_SECRET, "timeout_seconds": 60}
-    return ADAPTERS[name](Account(api_url=api_url, **defaults | account))
+    return ADAPTERS[name](Account(name=name, api_url=api_url, **defaults | account))
 
 
 def send(adapter, request):

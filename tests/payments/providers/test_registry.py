@@ -28,7 +28,6 @@ def test_an_account_has_one_adapter_whose_calls_end_inside_the_lease(settings):
 @pytest.mark.parametrize("name", ADAPTERS)
 def test_rules_stay_within_the_money_that_we_can_count(name):
     rules = ADAPTERS[name].rules
-    assert ADAPTERS[name].name == name
     for currency, limits in [*rules.payments.items(), *rules.payouts.items()]:
         assert currency in DIGITS
         assert 0 < limits.minimum < limits.maximum <= MAX_AMOUNT
