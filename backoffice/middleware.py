@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
 
+from backoffice.access.sessions import flush_if_ended
 from idempotency.identity import HEADER
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -22,6 +23,17 @@ def staff_language(get_response: Handler) -> Handler:
         # The language is put back, or this thread's next API answer would be in French.
         with translation.override(translation.get_language()):
             return cast(HttpResponseBase, translated(request))
+
+    return middleware
+
+
+def drop_ended_sessions(get_response: Handler) -> Handler:
+    """Before the sign-in page too, which would otherwise keep the old session's key."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if _is_for_staff(request):
+            flush_if_ended(request)
+        return get_response(request)
 
     return middleware
 

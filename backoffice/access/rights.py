@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
 
@@ -12,6 +13,19 @@ class Right(StrEnum):
     MOVE_MONEY = "move_money"
     # Credentials, and where money goes. No role has it: only a superuser does.
     ADMINISTER = "administer"
+
+
+class MissingRight(PermissionDenied):
+    """Lets the 403 page name the role."""
+
+    def __init__(self, right: Right) -> None:
+        super().__init__(right)
+        self.right = right
+
+
+def require_right(request: HttpRequest, right: Right) -> None:
+    if not has_right(request, right):
+        raise MissingRight(right)
 
 
 def has_right(request: HttpRequest, right: Right) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 from django.apps import apps as installed_apps
 from django.apps.registry import Apps
 from django.db import DEFAULT_DB_ALIAS
+from django.utils.translation import pgettext_lazy
 
 from backoffice.access.rights import Right
 
@@ -18,7 +19,19 @@ ROLES = {
     "operator": [*_VIEWER, Right.OPERATE],
     "finance": [*_VIEWER, Right.OPERATE, Right.MOVE_MONEY, "view_posting"],
 }
+ROLE_NAMES = {
+    "viewer": pgettext_lazy("role", "viewer"),
+    "operator": pgettext_lazy("role", "operator"),
+    "finance": pgettext_lazy("role", "finance"),
+    "administrator": pgettext_lazy("role", "administrator"),
+}
 _RIGHTS = {Right.OPERATE: "Can take actions that move no money", Right.MOVE_MONEY: "Can move money"}
+
+
+def least_role(needed: set[str]) -> str:
+    """The first role with all these permissions. What names none is for administrators."""
+    able = (role for role, held in ROLES.items() if needed and needed <= set(held))
+    return next(able, "administrator")
 
 
 def create_roles(apps: Apps = installed_apps, using: str = DEFAULT_DB_ALIAS, **_: Any) -> None:

@@ -24,8 +24,9 @@ from django.views.decorators.cache import never_cache
 from django_otp import DEVICE_ID_SESSION_KEY
 from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 
+from backoffice.access.accounts import lift_lock_out, note_account
+from backoffice.access.sessions import end_sessions
 from payments.phones import without_separators
-from payments.services.base.history import note
 
 # A password alone must not leave behind a session that can enrol a phone hours later.
 TIME_TO_GIVE_A_CODE = timedelta(minutes=15)
@@ -68,13 +69,10 @@ def after_password(request: HttpRequest) -> None:
 
 @transaction.atomic
 def reset_sign_in(user: User) -> None:
-    """After a lost phone: end the lock-out, and have the next sign-in set up a new one."""
+    """After a lost phone: end sessions and the lock-out. The next sign-in sets up a new one."""
     TOTPDevice.objects.filter(user=user).delete()
-    forget_failures(username=user.get_username())
-
-
-def note_account(action: str, user: User, *, by: str, detail: str = "") -> None:
-    note(f"staff.{action}", subject_id=f"user:{user.pk}", order_id=None, source=by, detail=detail)
+    end_sessions(user)
+    lift_lock_out(user)
 
 
 @never_cache

@@ -32,6 +32,21 @@ def page_of(model, pk, page="change"):
     return f"/admin/{app}/{model}/{pk}/{page}/"
 
 
+class AccountPage:
+    """An account's form, or its password's, as it stood when it was opened."""
+
+    def __init__(self, staff, user, page="change"):
+        self.client, self.address = staff.client, page_of("user", user.pk, page)
+        response = staff.get(self.address)
+        form = response.context["adminform"].form if page == "change" else ()
+        self.values = {field.name: field.value() for field in form if field.name != "password"}
+        self.values["seen"] = re.search(r'name="seen" value="(\w+)"', response.text)[1]
+
+    def save(self, **changes):
+        values = {name: value for name, value in (self.values | changes).items() if value}
+        return text_of(self.client.post(self.address, values, follow=True))
+
+
 class Staff:
     def __init__(self, role, name="", language="en"):
         self.user = account(role, name)

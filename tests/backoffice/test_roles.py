@@ -7,10 +7,10 @@ from django.urls import reverse
 
 from backoffice.access.roles import create_roles
 from payments.models import History, Order
-from tests.backoffice.staff import PASSWORD, Staff, page_of
+from tests.backoffice.staff import PASSWORD, AccountPage, Staff, page_of
 
 OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", "resend"}
-OPERATOR |= {"check_lists"}
+OPERATOR |= {"check_lists", "resend_failures"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
 FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_recovery"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
@@ -78,9 +78,11 @@ def test_an_administrator_adds_staff_and_cannot_shut_themselves_out(db):
     assert administrator.client.post("/admin/auth/user/add/", new).status_code == 302
     awa = User.objects.get(username="awa")
     assert (awa.is_staff, awa.has_perm("payments.operate")) == (True, True)
-    assert History.objects.get(what="staff.account").detail == "operator, is_active"
+    lines = History.objects.order_by("id").values_list("what", flat=True)
+    assert list(lines) == ["staff.add_account", "staff.grant_operator"]
 
-    assert administrator.client.post(page_of("user", administrator.user.pk)).status_code == 302
+    own = AccountPage(administrator, administrator.user)
+    assert "successfully" in own.save(is_active=False, is_superuser=False)
     assert User.objects.get(is_superuser=True, is_active=True) == administrator.user
 
 
