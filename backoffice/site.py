@@ -3,8 +3,12 @@
 Django loads this module while apps are still loading, so it imports no model at the top.
 """
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -19,6 +23,32 @@ class BackOffice(UnfoldAdminSite):  # type: ignore[misc]
         from backoffice.access import second_factor
 
         return super().has_permission(request) and not second_factor.is_awaited(request)
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def explaining_refusals(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            from backoffice.pages.forbidden import forbidden
+
+            try:
+                return view(request, *args, **kwargs)
+            except PermissionDenied as denial:
+                return forbidden(request, denial)
+
+        return super().admin_view(explaining_refusals, cacheable)
+
+    @transaction.atomic
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        from django.contrib.auth.models import User
+
+        from backoffice.access.accounts import after_new_password
+
+        user: Any = request.user
+        # Django saves the whole account, which would undo a deactivation made since it was read.
+        user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
+        response: HttpResponse = super().password_change(request, extra_context)
+        if response.status_code == 302:
+            after_new_password(user, by=user.get_username())
+        return response
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         from backoffice.access import second_factor

@@ -36,7 +36,6 @@ class RetryKey(Action[RequestKey]):
     name = "retry_key"
     title = _("Retry the key")
     right = Right.OPERATE
-    needs_reason = False
     calls_provider = True
 
     def is_offered(self) -> bool:
