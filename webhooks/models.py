@@ -5,6 +5,8 @@ itself. Every claim and every fresh start takes the next `turn`, and only the ho
 turn may record an outcome.
 """
 
+from urllib.parse import urlsplit
+
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
@@ -99,6 +101,15 @@ class Endpoint(Dated):
     def __str__(self) -> str:
         return self.id
 
+    @property
+    def host(self) -> str:
+        """Its short name. The rest of the URL may hold a token of the shop's."""
+        return urlsplit(self.url).netloc
+
+
+# A delivery that has failed at least once since it was written or resent, and has not arrived.
+TRIED_IN_VAIN = Q(status__in=["pending", "failed"], tries__gt=0) & ~Q(last_error="")
+
 
 class OutboundDelivery(Dated):
     """One event on its way to one endpoint."""
@@ -127,6 +138,8 @@ class OutboundDelivery(Dated):
     turn = models.IntegerField(default=0)
     tries = models.IntegerField(_("tries"), default=0)
     last_error = models.TextField(_("last error"), default="")
+    # A worker has claimed it, and has recorded no outcome. `due_at` is then the end of its lease.
+    sending = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         verbose_name = _("delivery to the shop")
@@ -157,6 +170,7 @@ class OutboundDelivery(Dated):
                 condition=Q(status__in=["pending", "failed"]),
                 name="deliveries_undelivered",
             ),
+            models.Index(fields=["endpoint"], condition=TRIED_IN_VAIN, name="deliveries_in_vain"),
             models.Index(
                 fields=["finished_at"],
                 condition=Q(finished_at__isnull=False),
@@ -166,3 +180,8 @@ class OutboundDelivery(Dated):
 
     def __str__(self) -> str:
         return f"{self.endpoint_id} ({self.pk})"
+
+    @property
+    def was_resent(self) -> bool:
+        """Each try takes a turn. A resend takes one too, and counts the tries from zero."""
+        return self.turn > self.tries

@@ -4,22 +4,23 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from backoffice.access.rights import Right
+from backoffice.access.rights import Right, has_right
 from backoffice.base import display
-from backoffice.base.actions import Action
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.actions import Action, stale
+from backoffice.base.records import PAGE_SIZE, Button, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.pages.merchants import scopes_text
 from payments.models import Event
+from webhooks import failures
 from webhooks.inbox.processing import parked_webhooks, reprocess, stuck_webhooks
 from webhooks.models import Endpoint, InboundDelivery, OutboundDelivery
-from webhooks.outbox.deliveries import failing_deliveries, resend
+from webhooks.outbox.deliveries import failing_deliveries, failures_of, resend, resend_failures
 from webhooks.outbox.endpoints import disable_endpoint
 
 
@@ -124,6 +125,51 @@ class ResendEvent(Resending):
         return self.send(self.row, values["endpoint"], reason)
 
 
+class ResendFailures(Action[Endpoint]):
+    name = "resend_failures"
+    title = _("Resend all failures")
+    right = Right.OPERATE
+    own_page_only = True
+
+    def is_offered(self) -> bool:
+        return self.row.disabled_at is None and failures_of(self.row).exists()
+
+    def consequences(self) -> list[str]:
+        count = gettext("Events that this endpoint has not taken: %(count)s.")
+        return [
+            count % {"count": failures_of(self.row).count()},
+            gettext(
+                "Each is sent again, under the same id, with three new days of retries. One that "
+                "has arrived, or is being tried at this moment, is left alone."
+            ),
+        ]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        if not (count := resend_failures(self.row)):
+            raise stale()
+        words = gettext(
+            "Events that will be sent again: %(count)s. Each stays among the failing deliveries "
+            "until it has arrived."
+        )
+        return words % {"count": count}
+
+
+def _resend_buttons(request: HttpRequest, endpoints: Rows) -> list[Button]:
+    """One for each of these endpoints that has failures."""
+    if not has_right(request, ResendFailures.right):
+        return []
+    # Not EXISTS, which PostgreSQL may answer by reading a dead endpoint's whole backlog.
+    failure = Subquery(failures_of(OuterRef("pk")).values("pk")[:1])
+    failing = endpoints.alias(failure=failure).filter(disabled_at=None, failure__isnull=False)
+    return [
+        Button(
+            gettext("Resend all failures to %(endpoint)s") % {"endpoint": endpoint.host},
+            display.address_of(endpoint, ResendFailures.name),
+        )
+        for endpoint in failing.order_by("url")
+    ]
+
+
 class EventAdmin(RecordAdmin):
     plural = _("events")
     list_display = ("type", "order", "merchant", "created_at")
@@ -148,8 +194,8 @@ class EventAdmin(RecordAdmin):
 
 class OutboundDeliveryAdmin(RecordAdmin):
     plural = _("deliveries to the shop")
-    list_display = ("event_type", "status", "address", "tries", "last_error", "created_at")
-    list_select_related = ("event", "endpoint")
+    list_display = ("event_type", "about", "status", "address", "tries", "error", "created_at")
+    list_select_related = ("event__order", "endpoint")
     order_by = "-id"
     details = ("event", "due_at", "finished_at")
     filters = {"failing": (_("Failing deliveries"), lambda rows: rows & failing_deliveries())}
@@ -159,9 +205,25 @@ class OutboundDeliveryAdmin(RecordAdmin):
     def event_type(self, delivery: OutboundDelivery) -> str:
         return delivery.event.type
 
+    @admin.display(description=_("order"))
+    def about(self, delivery: OutboundDelivery) -> str:
+        return display.link(delivery.event.order) if delivery.event.order else ""
+
+    @admin.display(description=_("last error"))
+    def error(self, delivery: OutboundDelivery) -> str:
+        return safe_text(failures.translated(delivery.last_error))
+
     @admin.display(description=_("endpoint"))
     def address(self, delivery: OutboundDelivery) -> str:
         return display.link(delivery.endpoint, safe_text(delivery.endpoint.url))
+
+    def list_buttons(self, request: HttpRequest) -> list[Button]:
+        return [*super().list_buttons(request), *_resend_buttons(request, Endpoint.objects.all())]
+
+    def record_context(self, request: HttpRequest, row: OutboundDelivery) -> dict[str, Any]:
+        context = super().record_context(request, row)
+        context["buttons"] += _resend_buttons(request, Endpoint.objects.filter(id=row.endpoint_id))
+        return context
 
     def name_of(self, row: OutboundDelivery) -> str:
         return row.event.type
@@ -202,11 +264,14 @@ class EndpointAdmin(RecordAdmin):
     list_display = ("url", "merchant", "receives", "created_at", "disabled_at")
     list_select_related = ("merchant",)
     details = ("id",)
-    offers = (DisableEndpoint,)
+    offers = (ResendFailures, DisableEndpoint)
 
     @admin.display(description=_("scopes"))
     def receives(self, endpoint: Endpoint) -> str:
         return scopes_text(endpoint.scopes)
+
+    def name_of(self, row: Endpoint) -> str:
+        return row.host
 
     def matches(self, terms: Terms) -> Q:
         return Q(id__in=terms.ids)

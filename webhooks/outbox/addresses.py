@@ -7,6 +7,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpx
 from django.conf import settings
 
+from webhooks import failures
+
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Python calls these global, in some versions or in all.
@@ -67,11 +69,11 @@ def allowed_addresses(url: httpx.URL) -> list[str]:
     try:
         found = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
     except OSError as error:
-        raise BadAddress("Its host's name could not be resolved.") from error
+        raise BadAddress(failures.NOT_RESOLVED) from error
     addresses = [str(place[0]) for *_, place in found]
     allowed = [a for a in addresses if settings.PAYONCE_SANDBOX or is_public(ip_address(a))]
     if not allowed:
-        raise BadAddress("Its host's name resolves to no public address.")
+        raise BadAddress(failures.NOT_PUBLIC)
     return allowed
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from payments.logs import logging_ids
@@ -16,7 +16,7 @@ from payments.services.base import clock
 from payments.services.base.errors import Invalid
 from payments.services.base.history import note
 from payments.services.base.queue import enqueue
-from webhooks.models import Endpoint, OutboundDelivery
+from webhooks.models import TRIED_IN_VAIN, Endpoint, OutboundDelivery
 from webhooks.outbox.endpoints import cancel_deliveries, lock_enabled, signing_secrets
 from webhooks.outbox.posting import Message
 
@@ -93,7 +93,7 @@ def claim_next(endpoint_id: str) -> DeliveryTurn | None:
     delivery.turn += 1
     delivery.tries += 1
     OutboundDelivery.objects.filter(id=delivery.pk).update(
-        turn=delivery.turn, tries=delivery.tries, due_at=Now() + clock.leases(1)
+        turn=delivery.turn, tries=delivery.tries, due_at=Now() + clock.leases(1), sending=True
     )
     event = show(EventSerializer, delivery.event)
     message = Message(
@@ -109,15 +109,18 @@ def record(turn: DeliveryTurn, error: str) -> None:
     delivery = turn.delivery
     ours = OutboundDelivery.objects.filter(id=delivery.pk, turn=delivery.turn)
     if not error:
-        ours.update(status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="")
+        ours.update(
+            status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="", sending=False
+        )
         return
     with logging_ids(order=delivery.event.order_id):
         logger.warning("Could not deliver %s to %s: %s", delivery.event, delivery.endpoint, error)
     pending = ours.filter(status=Status.PENDING)
+    outcome = {"last_error": error, "sending": False}
     if clock.now() - delivery.armed_at >= PATIENCE:
-        pending.update(status=Status.FAILED, due_at=None, finished_at=Now(), last_error=error)
+        pending.update(status=Status.FAILED, due_at=None, finished_at=Now(), **outcome)
     else:
-        pending.update(due_at=Now() + clock.back_off(delivery.tries - 1), last_error=error)
+        pending.update(due_at=Now() + clock.back_off(delivery.tries - 1), **outcome)
 
 
 @transaction.atomic
@@ -126,22 +129,50 @@ def resend(event: Event, endpoint: Endpoint, *, source: str, reason: str = "") -
     if not _may_see(endpoint, event):
         raise Invalid("event", "There is no such event among those that this endpoint may see.")
     lock_enabled(endpoint)
-    afresh = {"armed_at": Now(), "due_at": Now()}
-    new = OutboundDelivery(event=event, endpoint=endpoint, **afresh)
+    new = OutboundDelivery(event=event, endpoint=endpoint, armed_at=Now(), due_at=Now())
     OutboundDelivery.objects.bulk_create([new], ignore_conflicts=True)
     delivery = OutboundDelivery.objects.filter(event=event, endpoint=endpoint)
-    delivery.update(status=Status.PENDING, finished_at=None, turn=F("turn") + 1, tries=0, **afresh)
-    detail = f"To {endpoint.id}. {reason}".strip()
+    _start_afresh(delivery)
+    # No sentence of ours, which could not be shown in French.
+    detail = f"{reason} → {endpoint.host}".strip()
     note("event.resent", subject_id=event.id, order_id=event.order_id, source=source, detail=detail)
     _enqueue_delivery(endpoint.id)
     return delivery.get()
 
 
+def failures_of(endpoint: Endpoint | OuterRef) -> QuerySet[OutboundDelivery]:
+    """What an endpoint has not taken. One that is being tried right now may be about to arrive."""
+    in_flight = Q(sending=True, due_at__gt=Now())
+    return OutboundDelivery.objects.filter(TRIED_IN_VAIN, endpoint=endpoint).exclude(in_flight)
+
+
+@transaction.atomic
+def resend_failures(endpoint: Endpoint) -> int:
+    """Make them all due now, in one statement. Returns how many there were."""
+    count = _start_afresh(failures_of(lock_enabled(endpoint)))
+    _enqueue_delivery(endpoint.id)
+    return count
+
+
+def _start_afresh(deliveries: QuerySet[OutboundDelivery]) -> int:
+    """The last error stays, and keeps a delivery among the failing ones until it has arrived."""
+    return deliveries.update(
+        status=Status.PENDING,
+        armed_at=Now(),
+        due_at=Now(),
+        finished_at=None,
+        turn=F("turn") + 1,
+        tries=0,
+        sending=False,
+    )
+
+
 def failing_deliveries() -> QuerySet[OutboundDelivery]:
     """Those that have failed or are long overdue, oldest first. Disabling an endpoint ends it."""
+    is_late = Q(armed_at__lte=Now() - clock.leases(FAILING_AFTER_LEASES))
+    was_resent = Q(turn__gt=F("tries"))
     overdue = OutboundDelivery.objects.filter(
-        status__in=[Status.PENDING, Status.FAILED],
-        armed_at__lte=Now() - clock.leases(FAILING_AFTER_LEASES),
+        is_late | (was_resent & ~Q(last_error="")), status__in=[Status.PENDING, Status.FAILED]
     )
     # Not a join: with so small a table unanalysed, PostgreSQL would sort the whole backlog.
     disabled = list(Endpoint.objects.exclude(disabled_at=None).values_list("id", flat=True))

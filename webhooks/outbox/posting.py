@@ -10,6 +10,7 @@ from django.conf import settings
 from standardwebhooks import Webhook
 
 from payments.providers.transport import CallTimes, Transport
+from webhooks import failures
 from webhooks.outbox.addresses import BadAddress, allowed_addresses, check_url
 
 # 30 s by default, which leaves time to record the outcome before another worker sends again.
@@ -39,16 +40,16 @@ def post(message: Message) -> str:
     try:
         status = _exchange(message, deadline=time.monotonic() + allowed_seconds)
     except BadAddress as error:
-        return f"Nothing was sent to this URL. {error}"
+        return failures.NOT_SENT % {"cause": error}
     except httpx.TimeoutException:
-        return "The endpoint did not answer in time."
+        return failures.TOO_SLOW
     except (httpx.HTTPError, OSError) as error:
         if cause := _certificate_fault(error):
-            return f"The endpoint's certificate was refused: {cause}"
-        return f"The endpoint could not be reached, or hung up ({type(error).__name__})."
+            return failures.BAD_CERTIFICATE % {"cause": cause}
+        return failures.UNREACHABLE % {"cause": type(error).__name__}
     if status // 100 == 3:
-        return f"The endpoint answered HTTP {status}, and redirects are not followed."
-    return "" if status // 100 == 2 else f"The endpoint answered HTTP {status}."
+        return failures.REDIRECTED % {"status": status}
+    return "" if status // 100 == 2 else failures.REFUSED % {"status": status}
 
 
 def _exchange(message: Message, deadline: float) -> int:
