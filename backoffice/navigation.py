@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.models import User
@@ -11,6 +12,7 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from backoffice.access.rights import Right, has_right
 from backoffice.base.display import list_address
 from backoffice.base.records import RecordAdmin
 from idempotency.models import RequestKey
@@ -20,6 +22,11 @@ from webhooks import models as webhooks
 
 def record_admin(model: type[Model]) -> RecordAdmin:
     return cast(RecordAdmin, admin.site.get_model_admin(model))
+
+
+def record_admins() -> list[RecordAdmin]:
+    registered = map(record_admin, filter(admin.site.is_registered, apps.get_models()))
+    return [pages for pages in registered if isinstance(pages, RecordAdmin)]
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
@@ -32,9 +39,18 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             "permission": lambda _request: may_view,
         }
 
+    def page(title: str, icon: str, name: str, right: Right) -> dict[str, Any]:
+        return {
+            "title": title,
+            "icon": icon,
+            "link": reverse(name),
+            "permission": lambda _request: has_right(request, right),
+        }
+
     home = {"title": _("Home"), "icon": "home", "link": reverse("admin:index")}
     money = [
         item(payments.Order, "shopping_bag"),
+        page(_("New payment link"), "add_link", "new_link", Right.OPERATE),
         item(payments.Payment, "payments"),
         item(payments.Refund, "undo"),
         item(payments.Payout, "send_money"),
@@ -54,6 +70,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(webhooks.Endpoint, "webhook"),
         item(payments.Recovery, "history"),
         item(User, "group", _("Staff")),
+        page(_("Audit"), "fact_check", "audit", Right.ADMINISTER),
     ]
     return [
         {"items": [home, item(payments.Case, "flag")]},

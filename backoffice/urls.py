@@ -10,11 +10,13 @@ from django.views.i18n import set_language
 
 from backoffice.access import second_factor
 from backoffice.pages import (
+    audit,
     cases,
     ledger,
     merchants,
     operations,
     order_timeline,
+    payment_links,
     recovery,
     request_keys,
     search,
@@ -55,6 +57,8 @@ for model, pages in PAGES.items():
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/audit/", admin.site.admin_view(audit.audit), name="audit"),
+    path("admin/new-link/", admin.site.admin_view(payment_links.new_link), name="new_link"),
     path("admin/find/", admin.site.admin_view(search.search), name="search"),
     path("admin/language/", set_language, name="set_language"),
     path("admin/second-factor/", second_factor.give_code, name="second_factor"),
