@@ -59,6 +59,8 @@ WSGI_APPLICATION = "config.wsgi.application"
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
     "backoffice.apps.SiteConfig",
+    # Before Django's own apps, so that its commands stand in for theirs.
+    "backoffice.apps.BackOfficeConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -73,7 +75,6 @@ INSTALLED_APPS = [
     "payments",
     "payments.page",
     "webhooks",
-    "backoffice.apps.BackOfficeConfig",
     "django_otp",
     "django_otp.plugins.otp_totp",
     "axes",
@@ -92,6 +93,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "backoffice.middleware.drop_ended_sessions",
     "axes.middleware.AxesMiddleware",
     "backoffice.middleware.ignore_staff_request_keys",
     "idempotency.middleware.IdempotencyMiddleware",

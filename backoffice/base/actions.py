@@ -23,6 +23,7 @@ from backoffice.base.display import address_of
 from backoffice.base.refusals import explain
 from backoffice.base.secrecy import safe_text
 from payments.models import History
+from payments.models.journal import AUDITED
 from payments.providers.interface import Unavailable
 from payments.services.base import references
 from payments.services.base.errors import Invalid, Refusal
@@ -157,7 +158,7 @@ class Action(Generic[Row]):
         lock_name(f"staff:{self.subject_id}")
         if seen != self._standing():
             raise stale()
-        if not self.noted_as:
+        if not self.noted_as.startswith(AUDITED):
             note(
                 f"staff.{self.name}",
                 subject_id=self.subject_id,

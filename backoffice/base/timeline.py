@@ -87,6 +87,25 @@ LINES = {
     "staff.create_merchant": _("Created the merchant"),
     "staff.create_api_key": _("Created an API key"),
     "staff.revoke_api_key": _("Revoked the API key"),
+    "staff.resend_failures": _("Resent an endpoint's failures"),
+    "staff.create_link": _("Created a payment link"),
+    "staff.account": _("Saved the account"),
+    "staff.add_account": _("Added the account"),
+    "staff.edit_account": _("Changed the account's name or email"),
+    "staff.deactivate": _("Deactivated the account"),
+    "staff.reactivate": _("Reactivated the account"),
+    "staff.grant_viewer": _("Gave the viewer role"),
+    "staff.grant_operator": _("Gave the operator role"),
+    "staff.grant_finance": _("Gave the finance role"),
+    "staff.grant_administrator": _("Gave the administrator role"),
+    "staff.revoke_viewer": _("Took away the viewer role"),
+    "staff.revoke_operator": _("Took away the operator role"),
+    "staff.revoke_finance": _("Took away the finance role"),
+    "staff.revoke_administrator": _("Took away the administrator role"),
+    "staff.set_password": _("Changed the password"),
+    "staff.unlock": _("Lifted the lock-out"),
+    "staff.enrol": _("Set up a second factor"),
+    "staff.reset_sign_in": pgettext_lazy("done", "Reset the second factor"),
 }
 _SOURCES = {
     "api": _("API"),
@@ -145,7 +164,8 @@ def _item(line: History) -> TimelineItem:
         return TimelineItem(line.created_at, _("Provider call"), text, detail, source, tone=tone)
     words = LINES.get(line.what, line.what)
     if family == "staff":
-        return TimelineItem(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
+        who = _("command line") if line.source == "command line" else line.source
+        return TimelineItem(line.created_at, _("Staff"), words, detail, who, tone="staff")
     return TimelineItem(
         line.created_at,
         _("Status"),

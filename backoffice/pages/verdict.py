@@ -220,6 +220,8 @@ def _unpaid(evidence: _Evidence) -> Verdict:
             "plain", _("Expired: not paid"), [*notes, _("The shop must make a new order.")]
         )
     advice = _("Have the customer start again from the shop, not from an old link.")
+    if order.history.filter(what="staff.create_link").exists():
+        advice = _("The customer can pay with this order's payment link.")
     return Verdict("plain", _("Not paid: safe to pay again"), [*notes, advice])
 
 

@@ -52,6 +52,11 @@ class Event(Dated):
         return EVENT_SCOPES[self.type.partition(".")[0]]
 
 
+# How the lines of the audit start: what a person or an API key did by hand.
+AUDITED = ("staff.", "endpoint.", "event.resent")
+IS_AUDITED = Q(*(("what__startswith", start) for start in AUDITED), _connector=Q.OR)
+
+
 class History(Dated):
     """One line of a timeline: a change of status, a provider call or a person's action."""
 
@@ -66,7 +71,17 @@ class History(Dated):
     class Meta:
         verbose_name = _("history")
         verbose_name_plural = _("history")
-        indexes = [models.Index(fields=["subject_id"], name="history_of_subject")]
+        indexes = [
+            models.Index(fields=["subject_id"], name="history_of_subject"),
+            *(
+                models.Index(fields=[*first, "created_at", "id"], condition=IS_AUDITED, name=name)
+                for name, first in [
+                    ("audit_by_time", []),
+                    ("audit_by_person", ["source"]),
+                    ("audit_by_kind", ["what"]),
+                ]
+            ),
+        ]
         triggers = append_only()
 
 
