@@ -63,6 +63,15 @@ def dialable(text: str) -> str:
         return ""
 
 
+def calling_code(country: str) -> str:
+    return str(phonenumbers.country_code_for_region(country))
+
+
+def country_of(number: str) -> str:
+    """The country of an E.164 number. Where several share its code, the largest of them."""
+    return phonenumbers.region_code_for_country_code(phonenumbers.parse(number).country_code or 0)
+
+
 def contact_phone(text: str, country: str, currency: str) -> str:
     """A customer's number in E.164 if it has just one reading, and otherwise as it was typed.
 

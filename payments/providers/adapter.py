@@ -4,15 +4,17 @@ import json
 import logging
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import ClassVar
 from urllib.parse import urlencode
 
+from payments.providers.destinations import require_fields
 from payments.providers.http import Http, Reply, Unauthorized, Unprocessed
 from payments.providers.interface import Account, LookUpNotAllowed, Provider, Unavailable
-from payments.providers.outcomes import EMAIL_REFUSED, NotSent, Outcome, Refused, Unknown
-from payments.providers.requests import Request, StartPayment
+from payments.providers.outcomes import EMAIL_REFUSED, NO_FUNDS, NotSent, Outcome, Refused, Unknown
+from payments.providers.requests import Request, SendPayout, SendRefund, StartPayment
 from payments.providers.signatures import split_secrets
 
 logger = logging.getLogger(__name__)
@@ -27,14 +29,28 @@ _NO_VERDICT = re.compile(
 
 
 class Adapter(Provider):
+    # A pattern for the code or the words with which the provider says that we lack the funds.
+    no_funds_words: ClassVar[str] = ""
+    # The header, if any, that says when a rate limit ends where `Retry-After` does not.
+    rate_limit_header: ClassVar[str] = ""
+
     def __init__(self, account: Account) -> None:
         super().__init__(account)
-        self._http = Http(self.name, account)
+        self._http = Http(self.name, account, self.rate_limit_header)
         self._webhook_secrets = split_secrets(account.webhook_secret)
+
+    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        require_fields(destination, self.rules.destination)
+        return self._clean({name: text for name, text in destination.items() if text.strip()})
+
+    @abstractmethod
+    def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
+        """`typed` has every required field of the rules, no other than theirs, and no blank."""
 
     def send(self, request: Request, deadline: float) -> Outcome:
         try:
-            return _naming_a_bad_email(request, self._send(request, deadline))
+            outcome = self._send(request, deadline)
+            return self._naming_a_lack_of_funds(request, _naming_a_bad_email(request, outcome))
         except Unprocessed as error:
             return NotSent(str(error), error.retry_after_seconds)
         except Unavailable as error:
@@ -48,6 +64,13 @@ class Adapter(Provider):
     def _send(self, request: Request, deadline: float) -> Outcome:
         """Make one call that changes something. `Unavailable` means an unknown outcome."""
 
+    def _naming_a_lack_of_funds(self, request: Request, outcome: Outcome) -> Outcome:
+        if isinstance(outcome, Refused) and isinstance(request, SendRefund | SendPayout):
+            words = self.no_funds_words
+            if words and re.search(words, f"{outcome.code}. {outcome.message}", re.IGNORECASE):
+                return replace(outcome, code=NO_FUNDS, provider_code=outcome.code)
+        return outcome
+
     def _unsupported(self, request: Request) -> Refused:
         return Refused("not_supported", f"{self.rules.title} has no {request.kind} operation.")
 
@@ -59,22 +82,20 @@ class Adapter(Provider):
         return self._http.exchange("GET", url, self._headers(b""))
 
     def _get_if_allowed(self, path: str, query: Mapping[str, str | int]) -> Reply:
-        """For a list that an account may lack the route or the right to read."""
+        return self._if_allowed(f"{path.strip('/')} list", lambda: self._get(path, query))
+
+    def _if_allowed(self, thing: str, read: Callable[[], Reply]) -> Reply:
+        """For what an account may lack the route or the right to read."""
+        denied = LookUpNotAllowed(f"{self.rules.title} does not let this account read its {thing}")
         try:
-            reply = self._get(path, query)
+            reply = read()
         except Unauthorized:
             # A wrong key is mended soon, and must not pass for a look-up that will never work.
             self.check_credentials()
-            raise self._not_allowed(path) from None
+            raise denied from None
         if reply.status in (404, 405):
-            raise self._not_allowed(path)
+            raise denied
         return reply
-
-    def _not_allowed(self, path: str) -> LookUpNotAllowed:
-        name = path.strip("/")
-        return LookUpNotAllowed(
-            f"{self.rules.title} does not let this account read its {name} list"
-        )
 
     def _post(
         self,

@@ -1,39 +1,117 @@
-"""Checks that every provider's payout destination shares."""
+"""A seller's destination: the fields that an adapter declares, and the checks that all share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from babel.numbers import get_territory_currencies
 
 from payments.phones import clean_phone, without_separators
 
 
-def require_fields(
-    destination: Mapping[str, str], *required: str, optional: tuple[str, ...] = ()
-) -> None:
-    expected = f"This provider's destination has {', '.join(required)}."
+@dataclass(frozen=True)
+class Text:
+    """Words for a form. An adapter in another package has no place in our catalogues."""
+
+    en: str
+    fr: str
+
+    def in_language(self, language: str) -> str:
+        return self.fr if language.startswith("fr") else self.en
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: Text
+    hint: Text
+    required: bool = True  # if not, the hint says which destinations need it
+    choices: tuple[str, ...] = ()
+
+
+class BadDestination(ValueError):
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}")
+        self.field = field
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where one account can pay."""
+
+    countries: frozenset[str] | None  # None for wherever its provider can
+    # A test key that is given no country stands for an account in any, whatever the currency.
+    any_currency: bool
+
+    def require(
+        self, field: str, places: Mapping[str, Collection[str]], currency: str = ""
+    ) -> set[str]:
+        """The currencies that it is to be paid in. `places` has those of each country it may be in.
+
+        `field` is the one that tells where the destination is.
+        """
+        ours = [place for place in places if self.countries is None or place in self.countries]
+        if not ours:
+            where = f"in {_either(places)}" if len(places) <= 2 else "elsewhere"
+            pays = f"only in {_either(self.countries)}" if self.countries else "in no country"
+            raise BadDestination(field, f"It is {where}, and this account pays {pays}.")
+        payable = {code for place in ours for code in places[place]}
+        if currency and currency not in payable and not self.any_currency:
+            raise BadDestination(field, f"It can be paid in {_either(payable)}, not in {currency}.")
+        return {currency} if currency else payable
+
+
+def at_home(*countries: str) -> dict[str, list[str]]:
+    """The places of a destination that takes only its own country's currency."""
+    return {country: get_territory_currencies(country) for country in countries}
+
+
+def require_fields(destination: Mapping[str, str], fields: Sequence[Field]) -> None:
+    names = [field.name for field in fields]
     for name, value in destination.items():
-        if name not in required + optional:
-            raise ValueError(f"{name}: Unknown field. {expected}")
+        if name not in names:
+            raise BadDestination(name, f"Unknown field. This provider's are {', '.join(names)}.")
         if not isinstance(value, str):
-            raise ValueError(f"{name}: Send it as a string, because a number loses leading zeros.")
-    for name in required:
-        if not destination.get(name, "").strip():
-            raise ValueError(f"{name}: This field is required. {expected}")
+            raise BadDestination(name, "Send it as a string, because a number loses leading zeros.")
+    for field in fields:
+        value = destination.get(field.name, "").strip()
+        if field.required and not value:
+            raise BadDestination(field.name, f"This field is required. {field.hint.en}")
+        if value and field.choices and value.lower() not in map(str.lower, field.choices):
+            raise BadDestination(field.name, f"Choose one of {', '.join(field.choices)}.")
 
 
 def clean_code(destination: Mapping[str, str], name: str) -> str:
     """An account number or a bank's code, without the spaces that people group it by."""
     code = without_separators(destination[name])
     if not re.fullmatch("[A-Za-z0-9_]{1,34}", code):
-        raise ValueError(f"{name}: Use 1 to 34 letters and digits.")
+        raise BadDestination(name, "Use 1 to 34 letters and digits.")
     return code.upper()
+
+
+def is_bank_code(code: str) -> bool:
+    """Such as 058, 035A, CI008 or MFB50094. Only the provider knows which of them exist."""
+    return bool(re.fullmatch("[A-Z]{0,4}[0-9]{2,12}[A-Z]?", code))
+
+
+def clean_account_number(destination: Mapping[str, str], name: str) -> str:
+    number = clean_code(destination, name)
+    if sum(map(str.isdigit, number)) < 6:
+        raise BadDestination(name, "A bank account's number has at least 6 digits.")
+    return number
 
 
 def clean_mobile(name: str, text: str) -> str:
     try:
         return clean_phone(text)
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise BadDestination(name, str(error)) from None
 
 
 def is_international(text: str) -> bool:
     return without_separators(text).startswith(("+", "00"))
+
+
+def _either(codes: Collection[str]) -> str:
+    return " or ".join(sorted(codes))

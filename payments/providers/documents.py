@@ -79,6 +79,12 @@ class Document:
             return Decimal(value)
         raise _lacks(name)
 
+    def signed_number(self, name: str) -> Decimal:
+        value = self.get(name)
+        if re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]+)?", str(value)):
+            return Decimal(value)
+        raise _lacks(name)
+
     def optional_number(self, name: str) -> Decimal | None:
         return None if self.get(name) in (None, "") else self.number(name)
 

@@ -91,6 +91,7 @@ class PayoutFact:
     seller_prefix: str = ""  # the start of the id of the seller that we named when we sent it
     fee: Fee | None = None
     failure_code: str = ""
+    lacks_funds: bool = False  # it failed because the account could not cover it; its key is spent
     attention: str = ""
     occurred_at: datetime | None = None
 
@@ -110,6 +111,13 @@ class DisputeFact:
 @dataclass(frozen=True, kw_only=True)
 class RecipientFact:
     id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BalanceFact:
+    currency: str
+    available: int  # what payouts can draw on; refunds and disputes can take it below zero
+    pending: int | None = None  # paid in, and not yet available; None if the provider does not say
 
 
 Fact = LinkFact | PaymentFact | RefundFact | PayoutFact | DisputeFact

@@ -1,5 +1,6 @@
 """One HTTP exchange with a provider, and what its failure proves."""
 
+import re
 import time
 import weakref
 from collections.abc import Mapping
@@ -68,7 +69,8 @@ def segment(name: str) -> str:
 class Http:
     """A provider's connections. Every failure is an `Unavailable` that holds no secret."""
 
-    def __init__(self, provider: str, account: Account) -> None:
+    def __init__(self, provider: str, account: Account, reset_header: str = "") -> None:
+        self._reset_header = reset_header
         self._provider = provider
         self._account = account
         self._bulkhead = Bulkhead(CALLS_IN_FLIGHT)
@@ -120,6 +122,8 @@ class Http:
         self._count(_RESULTS.get(status) or {2: "ok", 4: "rejected"}.get(status // 100, "error"))
         wait_seconds = _retry_after_seconds(response.headers.get("Retry-After", ""))
         if status == 429:
+            # Only here: a provider may send its own header with every reply.
+            wait_seconds = wait_seconds or _reset_seconds(response.headers.get(self._reset_header))
             self._quiet_until[method] = time.monotonic() + wait_seconds
             raise Unprocessed("The provider is limiting our rate (HTTP 429)", wait_seconds or 1)
         if status in (401, 403):
@@ -139,6 +143,14 @@ class Http:
         CALLS.add(self._provider, result)
 
 
+def _reset_seconds(header: str | None) -> float:
+    """Such a header holds either the seconds that are left, or the Unix time when they end."""
+    if not header or not re.fullmatch(r"[0-9]{1,10}(\.[0-9]+)?", header):
+        return 0
+    seconds = float(header)
+    return _bounded(seconds - time.time() if seconds > 10**9 else seconds)
+
+
 def _retry_after_seconds(header: str) -> float:
     try:
         seconds = float(header)
@@ -147,4 +159,8 @@ def _retry_after_seconds(header: str) -> float:
             seconds = parsedate_to_datetime(header).timestamp() - time.time()
         except (ValueError, OverflowError):
             return 0
+    return _bounded(seconds)
+
+
+def _bounded(seconds: float) -> float:
     return min(seconds, MAX_RETRY_AFTER_SECONDS) if seconds > 0 else 0

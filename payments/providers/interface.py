@@ -1,12 +1,14 @@
 """The one interface that every provider's adapter implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import ClassVar
 
+from payments.providers.destinations import Field, Reach
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     LinkFact,
     Notification,
@@ -14,7 +16,7 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
-from payments.providers.methods import Method
+from payments.providers.methods import Method, offered_in
 from payments.providers.outcomes import Outcome
 from payments.providers.requests import Request
 
@@ -43,7 +45,6 @@ class Resend:
     """When a send whose outcome is unknown may be repeated under the same key."""
 
     window: timedelta | None = None  # counted from the first send; None is for ever
-    only_if_absent: bool = False  # only after an empty look-up, long after the last send
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Rules:
     payments: Mapping[str, Limits]  # by currency
     payouts: Mapping[str, Limits]
     methods: tuple[Method, ...]
+    destination: tuple[Field, ...]  # what a seller gives to be paid, in the order of a form
     # Whether customers know a payment by its alias, which then goes on their receipt.
     alias_on_receipt: bool = False
     minimum_refunds: Mapping[str, int] = field(default_factory=dict)
@@ -78,6 +80,9 @@ class Rules:
     resend_start: Resend | None  # None: never resend
     resend_refund: Resend | None
     resend_payout: Resend | None
+    # The kinds of request whose `NO_FUNDS` refusal leaves nothing behind, so that the same key is
+    # judged anew if it is sent again. With any other, that key may be spent or replay the refusal.
+    resend_after_no_funds: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,11 +126,29 @@ class Provider(ABC):
     @property
     def methods(self) -> tuple[Method, ...]:
         """What this account can take, which may be less than its provider can."""
-        return self.rules.methods
+        return offered_in(self.account.countries, self.rules.methods)
+
+    @property
+    def reach(self) -> Reach:
+        """Where this account can pay, which may be less than its provider can."""
+        countries = self.account.countries
+        return Reach(countries or None, any_currency=not countries and not self.live)
 
     @abstractmethod
     def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
-        """A seller's destination in its one spelling, or `ValueError` with field and cause."""
+        """A new or changed destination in its one spelling, or `BadDestination`."""
+
+    def former_spellings(self, destination: Mapping[str, str]) -> list[dict[str, str]]:
+        """What an older release may have stored for a destination that is still valid."""
+        return []
+
+    def check_payable(self, destination: Mapping[str, str], currency: str = "") -> None:
+        """Raise `BadDestination` unless this account can send it a whole payout. It calls nobody.
+
+        The destination is a stored one, so it may predate today's checks of its spelling. The
+        currency is one of `rules.payouts`; given none, it is enough that some currency would do.
+        """
+        return
 
     @abstractmethod
     def send(self, request: Request, deadline: float) -> Outcome:
@@ -172,8 +195,17 @@ class Provider(ABC):
         return []
 
     @abstractmethod
-    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
-        """The payout with this id or, without one, every payout that carries the marker."""
+    def read_payouts(
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+    ) -> list[PayoutFact]:
+        """The payout with this id or, without one, every payout that carries the marker.
+
+        `payment_ids` has each that it may have been sent with, as `SendPayout.payment_id`.
+        """
+
+    def read_balances(self) -> dict[str, BalanceFact]:
+        """By currency, for those in the rules. `LookUpNotAllowed` if the key may not read them."""
+        raise LookUpNotAllowed(f"{self.rules.title} shows no balance")
 
     @abstractmethod
     def list_payments(

@@ -1,7 +1,7 @@
 """What customers pay with. Each adapter lists its own, by currency and country, in its `Rules`."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 # Stored, and in the API. The payment page shows them in this order.
@@ -29,6 +29,18 @@ class Method:
     def wallets(self, countries: Collection[str]) -> list[str]:
         known = (names for country, names in self.countries.items() if country in countries)
         return list(dict.fromkeys(name for names in known for name in names))
+
+
+def offered_in(countries: Collection[str], methods: tuple[Method, ...]) -> tuple[Method, ...]:
+    """The methods of an account that is only for these countries. Given none, all of them."""
+    if not countries:
+        return methods
+    offered = []
+    for method in methods:
+        known = method.countries or dict.fromkeys(sorted(countries), ())
+        if ours := {country: names for country, names in known.items() if country in countries}:
+            offered.append(replace(method, countries=ours))
+    return tuple(offered)
 
 
 def kind_named(word: str, methods: Iterable[Method]) -> str:

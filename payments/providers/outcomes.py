@@ -6,6 +6,8 @@ from payments.providers.facts import Fact, RecipientFact
 
 # The code of a start that any provider refused because of the customer's email address.
 EMAIL_REFUSED = "invalid_email_address"
+# The code of a refund or a payout that any provider refused because our account lacks the funds.
+NO_FUNDS = "account_lacks_funds"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,12 @@ class Refused:
     code: str
     message: str
     replayed: bool = False  # the answer stored under our key, so it covers earlier sends too
+    provider_code: str = ""  # where `code` is `NO_FUNDS`, the one that it stands for
+
+    @property
+    def failure_code(self) -> str:
+        """What the shop is shown, which the manual says is the provider's own."""
+        return self.provider_code or self.code
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 import re
 
+from payments.providers.requests import SendPayout
+
 ORDER_FIELD = "payonce_order"
-# Short, because a payout's text is shown to its recipient, and Wave allows 40 characters.
+# Short, because a payout's text is shown to its recipient, and may have only 40 characters.
 _TAG_DIGITS = 12
 
 
@@ -14,6 +16,18 @@ def order_named_in(text: str) -> str:
 
 def seller_tag(seller_id: str) -> str:
     return f"PayOnce {seller_id.removeprefix('sel_')[:_TAG_DIGITS]}"
+
+
+def payout_text(request: SendPayout, longest: int) -> str:
+    """The tag comes first, where no cut takes it and no description can pass for it."""
+    text = f"{request.seller_tag} {request.description}"
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return clipped(" ".join(printable.split()), longest).rstrip()
+
+
+def clipped(text: str, longest: int) -> str:
+    """Counted in UTF-16, as some providers do, where an emoji is two characters."""
+    return text.encode("utf-16-le", "replace")[: 2 * longest].decode("utf-16-le", "ignore")
 
 
 def seller_named_in(text: str) -> str:

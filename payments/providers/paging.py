@@ -26,7 +26,7 @@ class Patience:
 LOOK_UP = Patience(retries_first_page=False, longest_pause_seconds=2)
 # A look-up that takes several lists, where a first page comes after others were read.
 SEARCH = Patience(retries_first_page=True, longest_pause_seconds=2)
-# Reconciliation, whose next try is a day away. Paystack counts its rate limit by the minute.
+# Reconciliation, whose next try is a day away. A rate limit may be counted by the minute.
 WHOLE_LIST = Patience(retries_first_page=True, longest_pause_seconds=60)
 
 
@@ -53,10 +53,11 @@ def numbered_pages(
 
 
 def cursor_pages(
-    fetch: Callable[[str], tuple[list[Document], bool | None, str]], patience: Patience
+    fetch: Callable[[str], tuple[list[Document], bool | None, str]],
+    patience: Patience,
+    cursor: str = "",
 ) -> Iterator[Document]:
     """`fetch(cursor)` gives the rows, whether more follow, and the next cursor."""
-    cursor = ""
     used = {cursor}
     while True:
         rows, more, cursor = _page(partial(fetch, cursor), patience, first=not cursor)

@@ -77,6 +77,10 @@ class SendPayout:
     destination: dict[str, str]  # mobile numbers are E.164
     recipient: str = ""  # from `CreateRecipient`, where the provider needs one
     seller_tag: str = ""  # text for the provider to keep with it
+    description: str = ""  # for the seller; it is cut to what the provider's field has room for
+    # The payment at this same account that the money came from, which the provider may let it draw
+    # on while its balance is still pending.
+    payment_id: str = ""
 
 
 Request = (

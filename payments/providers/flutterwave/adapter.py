@@ -1,21 +1,16 @@
 """The calls that we make to Flutterwave."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
 from payments.providers.adapter import Adapter, refusal
-from payments.providers.destinations import (
-    clean_code,
-    clean_mobile,
-    is_international,
-    require_fields,
-)
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     LinkFact,
     Notification,
@@ -23,7 +18,7 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
-from payments.providers.flutterwave import events, objects
+from payments.providers.flutterwave import destinations, events, objects
 from payments.providers.flutterwave.methods import CURRENCIES, METHODS
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
@@ -31,18 +26,16 @@ from payments.providers.interface import (
     LATE_PAYMENT,
     Limits,
     LookUpNotAllowed,
-    Resend,
     Rules,
     Unavailable,
     Variables,
 )
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
-from payments.providers.owners import ORDER_FIELD
+from payments.providers.owners import ORDER_FIELD, clipped, payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
 
-_CURRENCIES = dict.fromkeys(CURRENCIES, Limits(1, MAX_AMOUNT))
-_WALLETS = {code.upper(): code for code in ("FMM", "Moov", "orangemoney", "WAVE")}
+_LONGEST_TEXT = 100
 # How far back the payment of a listed refund or chargeback is looked for, to learn its currency.
 _REFUNDABLE_FOR = timedelta(days=400)
 
@@ -51,37 +44,34 @@ class Flutterwave(Adapter):
     variables = Variables(default_api_url="https://api.flutterwave.com/v3")
     rules = Rules(
         title="Flutterwave",
-        payments=_CURRENCIES,
-        payouts=_CURRENCIES,
+        payments=dict.fromkeys(CURRENCIES, Limits(1, MAX_AMOUNT)),
+        payouts=dict.fromkeys(destinations.PAYOUT_CURRENCIES, Limits(1, MAX_AMOUNT)),
         methods=METHODS,
+        destination=destinations.FIELDS,
         minimum_refunds={"NGN": 10_000, "KES": 1000},
         needs_email=True,
         closes_links=True,
         reports_disputes=True,
         resend_start=None,  # a repeat makes a second payable link
         resend_refund=None,  # a repeat refunds again
-        # Nobody documents how long a reference is remembered, or what two at once do.
-        resend_payout=Resend(window=timedelta(hours=23), only_if_absent=True),
+        resend_payout=None,  # nothing official says that a repeated reference is refused
+        # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
+        resend_after_no_funds=frozenset({"refund"}),
     )
+    no_funds_words = objects.NO_FUNDS_WORDS
 
     @property
     def live(self) -> bool:
         return self.account.secret_key.startswith("FLWSECK-")
 
-    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
-        require_fields(destination, "bank_code", "account_number", optional=("branch_code",))
-        bank_code = clean_code(destination, "bank_code")
-        typed = destination["account_number"]
-        if is_international(typed) and (bank_code in _WALLETS or "+" in typed):
-            number = clean_mobile("account_number", typed)[1:]
-        elif bank_code in _WALLETS:
-            number = _wallet_number(clean_code(destination, "account_number"))
-        else:
-            number = clean_code(destination, "account_number")
-        clean = {"bank_code": _WALLETS.get(bank_code, bank_code), "account_number": number}
-        if destination.get("branch_code", "").strip():
-            clean["branch_code"] = clean_code(destination, "branch_code")
-        return clean
+    def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
+        return destinations.clean(typed)
+
+    def former_spellings(self, destination: Mapping[str, str]) -> list[dict[str, str]]:
+        return destinations.former_spellings(destination, self.clean_destination(destination))
+
+    def check_payable(self, destination: Mapping[str, str], currency: str = "") -> None:
+        destinations.check_payable(destination, currency, self.reach)
 
     def _send(self, request: requests.Request, deadline: float) -> Outcome:
         match request:
@@ -139,14 +129,11 @@ class Flutterwave(Adapter):
             "amount": wire_amount(request.amount, request.currency),
             "currency": request.currency,
             "debit_currency": request.currency,  # never another balance, at an exchange rate
-            "account_bank": request.destination["bank_code"],
-            "account_number": request.destination["account_number"],
-            "beneficiary_name": request.name,
+            "beneficiary_name": clipped(request.name, _LONGEST_TEXT),
+            **destinations.on_wire(request.destination),
         }
-        if branch_code := request.destination.get("branch_code"):
-            fields["destination_branch_code"] = branch_code
-        if request.seller_tag:
-            fields["narration"] = request.seller_tag
+        if text := payout_text(request, _LONGEST_TEXT):
+            fields["narration"] = text
         reply = self._post("/transfers", fields, deadline)
         if not _is_error(reply):
             return Accepted(objects.payout(_envelope(reply).child("data")))
@@ -229,7 +216,9 @@ class Flutterwave(Adapter):
             raise Unavailable("Flutterwave does not show this payment")
         return payment
 
-    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+    def read_payouts(
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+    ) -> list[PayoutFact]:
         if not payout_id:
             rows = self._list("/transfers", {"reference": marker})
             return [objects.payout(row) for row in rows if row.required("reference") == marker]
@@ -237,6 +226,12 @@ class Flutterwave(Adapter):
         if _is_missing(reply, "transfer"):
             return []
         return [objects.payout(_envelope(reply).child("data"))]
+
+    def read_balances(self) -> dict[str, BalanceFact]:
+        reply = self._if_allowed("balances", lambda: self._get("/balances"))
+        _require_access(reply, "balances")
+        rows = [row for row in _envelope(reply).rows("data") if row.label("currency") in CURRENCIES]
+        return {row.currency(): objects.balance(row) for row in rows}
 
     def list_payments(
         self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
@@ -318,14 +313,6 @@ class Flutterwave(Adapter):
             return envelope.rows("data"), int(pages)
 
         return numbered_pages(fetch, patience)
-
-
-def _wallet_number(digits: str) -> str:
-    """Flutterwave's own spelling has the country code and no plus."""
-    try:
-        return clean_mobile("account_number", f"+{digits}")[1:]
-    except ValueError:
-        return clean_mobile("account_number", digits)  # refused, for lack of a country code
 
 
 def _is_id(name: str) -> bool:

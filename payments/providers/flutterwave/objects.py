@@ -7,6 +7,7 @@ from decimal import Decimal
 from payments.money import major_units
 from payments.providers.documents import Document, fee_of, minor_units
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     DisputeOutcome,
     PaymentFact,
@@ -18,6 +19,7 @@ from payments.providers.flutterwave.methods import METHODS
 from payments.providers.methods import kind_named
 from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
 
+NO_FUNDS_WORDS = r"insufficient (\w+ )?(balance|funds)"
 PAYOUT_STATUSES: dict[str, TransferStatus] = {"SUCCESSFUL": "succeeded", "FAILED": "failed"}
 # A bare "completed" means accepted, and not yet paid out.
 _PAID_OUT = [f"completed-{way}" for way in ("bank-transfer", "momo", "mpgs", "offline", "preauth")]
@@ -128,6 +130,7 @@ def payout(transfer: Document) -> PayoutFact:
     status = PAYOUT_STATUSES.get(transfer.required("status"), "pending")
     unapproved = transfer.get("requires_approval") and not transfer.get("is_approved")
     waiting = unapproved and status == "pending"
+    cause = transfer.prose("complete_message")
     return PayoutFact(
         id=transfer.required("id"),
         marker=transfer.marker("reference"),
@@ -142,10 +145,18 @@ def payout(transfer: Document) -> PayoutFact:
         },
         seller_prefix=seller_named_in(transfer.prose("narration")),
         fee=fee_of(transfer.optional_number("fee"), currency),
-        failure_code=code_for(transfer.prose("complete_message")) if status == "failed" else "",
+        failure_code=code_for(cause) if status == "failed" else "",
+        lacks_funds=status == "failed" and bool(re.search(NO_FUNDS_WORDS, cause, re.IGNORECASE)),
         attention="Flutterwave awaits an approval in its dashboard." if waiting else "",
         occurred_at=transfer.time("created_at"),
     )
+
+
+def balance(wallet: Document) -> BalanceFact:
+    """Not `ledger_balance` for what is pending: nothing says what it counts."""
+    currency = wallet.currency()
+    available = minor_units(wallet.signed_number("available_balance"), currency)
+    return BalanceFact(currency=currency, available=available)
 
 
 def code_for(message: str) -> str:

@@ -1,20 +1,15 @@
 """The calls that we make to Paystack."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
 from payments.providers.adapter import Adapter, refusal
-from payments.providers.destinations import (
-    clean_code,
-    clean_mobile,
-    is_international,
-    require_fields,
-)
-from payments.providers.documents import Document, Unreadable, read_each
+from payments.providers.documents import Document, Unreadable, minor_units, read_each
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     Fact,
     LinkFact,
@@ -27,17 +22,16 @@ from payments.providers.facts import (
 from payments.providers.http import Reply, segment
 from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable, Variables
 from payments.providers.outcomes import Accepted, Outcome
+from payments.providers.owners import payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
-from payments.providers.paystack import events, objects
+from payments.providers.paystack import destinations, events, objects
 from payments.providers.paystack.methods import METHODS
 from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
 
 _MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 1}
 _PAYOUT_MINIMUMS = {"NGN": 10_000}
-_RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa")
-# Paystack knows wallets by their national number.
-_NATIONAL_PREFIXES = {"+233": "0", "+254": "0", "+225": ""}
+_LONGEST_REASON = 100
 
 
 class Paystack(Adapter):
@@ -47,6 +41,7 @@ class Paystack(Adapter):
         payments={code: Limits(minimum, MAX_AMOUNT) for code, minimum in _MINIMUMS.items()},
         payouts={code: Limits(_PAYOUT_MINIMUMS.get(code, 1), MAX_AMOUNT) for code in _MINIMUMS},
         methods=METHODS,
+        destination=destinations.FIELDS,
         minimum_refunds={"GHS": 100},
         needs_email=True,
         closes_links=False,
@@ -56,25 +51,24 @@ class Paystack(Adapter):
         resend_start=None,  # a repeat is told "duplicate", and never gets the link
         resend_refund=None,  # a repeat refunds again
         resend_payout=Resend(),
+        # It makes no transfer, so the reference stays free. Refunds have no key to spend.
+        resend_after_no_funds=frozenset({"refund", "payout"}),
     )
+    no_funds_words = r"insufficient.(balance|funds)|balance is not enough"
+    rate_limit_header = "x-ratelimit-reset"
 
     @property
     def live(self) -> bool:
         return "_live_" in self.account.secret_key
 
-    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
-        require_fields(destination, "type", "bank_code", "account_number")
-        kind = destination["type"].strip().lower()
-        if kind not in _RECIPIENT_TYPES:
-            raise ValueError(f"type: Choose one of {', '.join(_RECIPIENT_TYPES)}.")
-        if kind == "mobile_money" and is_international(destination["account_number"]):
-            mobile = clean_mobile("account_number", destination["account_number"])
-            prefix = _NATIONAL_PREFIXES.get(mobile[:4])
-            number = mobile[1:] if prefix is None else prefix + mobile[4:]
-        else:
-            number = clean_code(destination, "account_number")
-        bank_code = clean_code(destination, "bank_code")
-        return {"type": kind, "bank_code": bank_code, "account_number": number}
+    def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
+        return destinations.clean(typed, self.reach)
+
+    def former_spellings(self, destination: Mapping[str, str]) -> list[dict[str, str]]:
+        return destinations.former_spellings(destination, self.clean_destination(destination))
+
+    def check_payable(self, destination: Mapping[str, str], currency: str = "") -> None:
+        destinations.check_payable(destination, currency, self.reach)
 
     def _send(self, request: requests.Request, deadline: float) -> Outcome:
         fields: dict[str, object]
@@ -101,6 +95,7 @@ class Paystack(Adapter):
                 return _outcome(self._post("/refund", fields, deadline), objects.refund)
             case requests.CreateRecipient():
                 fields = {**request.destination, "name": request.name, "currency": request.currency}
+                fields.pop("account_reference", None)  # it goes with each transfer
                 return _outcome(self._post("/transferrecipient", fields, deadline), _new_recipient)
             case requests.SendPayout():
                 fields = {
@@ -110,8 +105,10 @@ class Paystack(Adapter):
                     "currency": request.currency,
                     "recipient": request.recipient,
                 }
-                if request.seller_tag:
-                    fields["reason"] = request.seller_tag
+                if text := payout_text(request, _LONGEST_REASON):
+                    fields["reason"] = text
+                if account := destinations.account_reference(request.destination, request.key):
+                    fields["account_reference"] = account
                 return _outcome(self._post("/transfer", fields, deadline), objects.payout)
         return self._unsupported(request)
 
@@ -130,7 +127,8 @@ class Paystack(Adapter):
         return by_id or self._find(f"/transaction/verify/{segment(name)}")
 
     def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
-        refund = self._find(f"/refund/{segment(refund_id)}")
+        # Paystack answers 401 to a malformed id, which would pass for a bad key.
+        refund = self._find(f"/refund/{refund_id}") if _is_id(refund_id) else None
         return objects.refund(refund) if refund else None
 
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
@@ -154,11 +152,23 @@ class Paystack(Adapter):
             raise Unavailable("Paystack does not know this payment")
         return transaction.required("id")
 
-    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+    def read_payouts(
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+    ) -> list[PayoutFact]:
         transfer = self._find(f"/transfer/verify/{segment(marker)}") if marker else None
         if payout_id and (transfer is None or transfer.label("transfer_code") != payout_id):
             transfer = self._find(f"/transfer/{segment(payout_id)}")
         return [objects.payout(transfer)] if transfer else []
+
+    def read_balances(self) -> dict[str, BalanceFact]:
+        rows = _envelope(self._if_allowed("balance", lambda: self._get("/balance"))).rows("data")
+        return {
+            code: BalanceFact(
+                currency=code, available=minor_units(row.signed_number("balance") / 100, code)
+            )
+            for row in rows
+            if (code := row.currency()) in self.rules.payments
+        }
 
     def list_payments(
         self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT

@@ -2,20 +2,19 @@
 
 import re
 import time
-import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
-
-from stripe import RequestOptions
 
 from payments.money import DIGITS
 from payments.phones import without_separators
 from payments.providers import requests
 from payments.providers.adapter import Adapter, looking_after_sending, looking_before_sending
-from payments.providers.destinations import require_fields
+from payments.providers.destinations import BadDestination, Field, Text
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     Fact,
     LinkFact,
@@ -28,17 +27,13 @@ from payments.providers.http import NoVerdict, Reply
 from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Unavailable, Variables
 from payments.providers.methods import Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.owners import ORDER_FIELD
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, cursor_pages
 from payments.providers.signatures import read_event, verify_timestamped
-from payments.providers.stripe import events, objects
-from payments.providers.stripe.objects import MARKER
+from payments.providers.stripe import calls, events, objects, transfers
 from payments.providers.stripe.sdk import Call, call_stripe
 
 if TYPE_CHECKING:
     from stripe import V1Services
-    from stripe.params import PaymentIntentCreateParams, TransferCreateParams
-    from stripe.params.checkout import SessionCreateParams
 
 _MAXIMUM = 99_999_999
 _MINIMUMS = {"USD": 50, "EUR": 50, "GBP": 30, "JPY": 50}
@@ -46,7 +41,12 @@ _MINIMUMS = {"USD": 50, "EUR": 50, "GBP": 30, "JPY": 50}
 _CURRENCIES = sorted(DIGITS.keys() - {"UGX"})
 # Stripe may forget a key after 24 hours, and would then run the request anew.
 _WHILE_KEY_LIVES = Resend(window=timedelta(hours=23))
-_WITH_FEE = "latest_charge.balance_transaction"
+_KEY_HOLDS_ANOTHER = "HTTP 400: Stripe has seen this idempotency key with other parameters"
+_ACCOUNT = Field(
+    "account",
+    Text("Connected account", "Compte connecté"),
+    Text("Its id, which starts with acct_.", "Son identifiant, qui commence par acct_."),
+)
 
 
 class Stripe(Adapter):
@@ -57,6 +57,7 @@ class Stripe(Adapter):
         payouts=dict.fromkeys(_CURRENCIES, Limits(1, _MAXIMUM)),
         # Never preselected: Checkout opens on cards, beside what the dashboard has turned on.
         methods=(Method("card", _CURRENCIES),),
+        destination=(_ACCOUNT,),
         flows=frozenset({"hosted", "embedded"}),
         manual_capture=True,
         closes_links=True,
@@ -66,29 +67,34 @@ class Stripe(Adapter):
         resend_start=_WHILE_KEY_LIVES,
         resend_refund=_WHILE_KEY_LIVES,
         resend_payout=_WHILE_KEY_LIVES,
+        resend_after_no_funds=frozenset(),  # the refusal is stored under the key, and replayed
     )
+    no_funds_words = r"^(balance_insufficient|insufficient_funds)\b"
 
     @property
     def live(self) -> bool:
         return "_live_" in self.account.secret_key
 
-    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
-        require_fields(destination, "account")
-        account = without_separators(destination["account"])
+    def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
+        account = without_separators(typed["account"])
         if not re.fullmatch(r"acct_[A-Za-z0-9_]{1,100}", account):
-            raise ValueError("account: Give the connected account's id, which starts with acct_.")
+            raise BadDestination(
+                "account", "Give the connected account's id, which starts with acct_."
+            )
         return {"account": account}
 
     def _send(self, request: requests.Request, deadline: float) -> Outcome:
         match request:
             case requests.StartPayment(flow="embedded"):
-                return self._change(_create_intent(request), _new_intent, deadline)
+                return self._change(calls.create_intent(request), _new_intent, deadline)
             case requests.StartPayment():
-                return self._change(_create_session(request), _new_session, deadline)
+                return self._change(calls.create_session(request), _new_session, deadline)
             case requests.SendRefund():
-                return self._change(_create_refund(request), objects.refund, deadline)
+                return self._change(calls.create_refund(request), objects.refund, deadline)
+            case requests.SendPayout(payment_id=""):
+                return self._change(transfers.create(request), objects.payout, deadline)
             case requests.SendPayout():
-                return self._change(_create_transfer(request), objects.payout, deadline)
+                return self._pay_out_of_payment(request, deadline)
             case requests.CloseLink():
                 return self._close(request, deadline)
             case requests.Capture() | requests.CancelAuthorization():
@@ -109,6 +115,8 @@ class Stripe(Adapter):
         code, message = error.label("code"), error.prose("message")
         if code == "rate_limit":
             return NotSent("Stripe is limiting our rate", 1)
+        if reply.status == 400 and error.label("type") == "idempotency_error":
+            return Unknown(_KEY_HOLDS_ANOTHER)
         if (
             reply.status in (400, 402, 404)
             and error.label("type") in ("invalid_request_error", "card_error")
@@ -118,8 +126,33 @@ class Stripe(Adapter):
             return Refused(code or error.label("type"), message, replayed)
         return Unknown(f"HTTP {reply.status}: {message or 'no reason given'}")
 
+    def _pay_out_of_payment(self, request: requests.SendPayout, deadline: float) -> Outcome:
+        """From the payment's charge if that covers it, and otherwise from the available balance."""
+        with looking_before_sending():
+            charge, group = self._charge_and_transfers(request.payment_id)
+            if made := _marked(request.key, group):
+                return Accepted(made[0], replayed=True)
+            forms = [transfers.create(request, charge.required("id")), transfers.create(request)]
+            first, other = forms if transfers.can_draw_on(charge, request, group) else forms[::-1]
+        outcome = self._change(first, objects.payout, deadline)
+        if outcome != Unknown(_KEY_HOLDS_ANOTHER):
+            return outcome
+        # The charge has changed since an earlier send. Stripe holds the key, so the other form
+        # cannot pay again: it only fetches the answer that is stored.
+        with looking_after_sending():
+            answer = self._change(other, objects.payout, deadline)
+        return answer if isinstance(answer, Accepted | Unknown) or _is_stored(answer) else outcome
+
+    def _charge_and_transfers(self, payment_id: str) -> tuple[Document, list[Document]]:
+        intent = self._read(calls.retrieve_intent(payment_id))
+        return intent.child("latest_charge"), self._transfers_in(transfers.group_of(intent))
+
+    def _transfers_in(self, group: str) -> list[Document]:
+        query = {"transfer_group": group}
+        return list(self._list(lambda v1, page: v1.transfers.list(page | query)))
+
     def _close(self, request: requests.CloseLink, deadline: float) -> Outcome:
-        link_id, options = request.link_id, _single_use_key(request.key)
+        link_id, options = request.link_id, calls.single_use_key(request.key)
         if link_id.startswith("pi_"):
             # Cancelling would also release an authorisation that the customer has just given.
             with looking_before_sending():
@@ -145,7 +178,7 @@ class Stripe(Adapter):
     def _end_authorization(
         self, request: requests.Capture | requests.CancelAuthorization, deadline: float
     ) -> Outcome:
-        intent_id, options = request.payment_id, _single_use_key(request.key)
+        intent_id, options = request.payment_id, calls.single_use_key(request.key)
 
         def call(v1: "V1Services") -> object:
             if isinstance(request, requests.Capture):
@@ -168,14 +201,14 @@ class Stripe(Adapter):
 
     def _link(self, link_id: str) -> LinkFact:
         if link_id.startswith("pi_"):
-            return objects.intent_link(self._read(_retrieve_intent(link_id)))
+            return objects.intent_link(self._read(calls.retrieve_intent(link_id)))
         session = self._read(lambda v1: v1.checkout.sessions.retrieve(link_id))
         intent_id = session.id_of("payment_intent")
-        intent = self._read(_retrieve_intent(intent_id)) if intent_id else None
+        intent = self._read(calls.retrieve_intent(intent_id)) if intent_id else None
         return objects.session_link(session, intent)
 
     def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
-        intent = self._find(_retrieve_intent(payment_id))
+        intent = self._find(calls.retrieve_intent(payment_id))
         return objects.payment(intent) if intent else None
 
     def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
@@ -190,17 +223,25 @@ class Stripe(Adapter):
         rows = self._list(lambda v1, page: v1.disputes.list(page | _of_payment(payment_id)))
         return [objects.dispute(row) for row in rows]
 
-    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+    def read_payouts(
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+    ) -> list[PayoutFact]:
         if payout_id:
             transfer = self._find(lambda v1: v1.transfers.retrieve(payout_id))
             return [objects.payout(transfer)] if transfer else []
-        rows = self._list(lambda v1, page: v1.transfers.list(page | {"transfer_group": marker}))
-        return [payout for payout in map(objects.payout, rows) if payout.marker == marker]
+        rows = self._transfers_in(marker)
+        for payment_id in payment_ids:
+            rows += self._charge_and_transfers(payment_id)[1]
+        return _marked(marker, rows)
+
+    def read_balances(self) -> dict[str, BalanceFact]:
+        read = partial(call_stripe, self._http, self.account, lambda v1: v1.balance.retrieve())
+        return objects.balances(_document(self._if_allowed("balance", read)), self.rules.payouts)
 
     def list_payments(
         self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
     ) -> Iterator[PaymentFact]:
-        query = _created(start - link_age, end) | {"expand": [f"data.{_WITH_FEE}"]}
+        query = _created(start - link_age, end) | {"expand": [f"data.{calls.WITH_FEE}"]}
         rows = self._list(lambda v1, page: v1.payment_intents.list(page | query), WHOLE_LIST)
         since = start.replace(microsecond=0)
         return (p for p in read_each(rows, objects.payment) if (p.occurred_at or since) >= since)
@@ -250,83 +291,17 @@ class Stripe(Adapter):
         return cursor_pages(fetch, patience)
 
 
-def _intent_metadata(request: requests.StartPayment) -> dict[str, str]:
-    return {MARKER: request.key} | ({ORDER_FIELD: request.order} if request.order else {})
-
-
-def _create_intent(request: requests.StartPayment) -> Call:
-    params: PaymentIntentCreateParams = {
-        "amount": request.amount,
-        "currency": request.currency.lower(),
-        "metadata": _intent_metadata(request),
-    }
-    if request.manual_capture:
-        params["capture_method"] = "manual"
-    return lambda v1: v1.payment_intents.create(params, {"idempotency_key": request.key})
-
-
-def _create_session(request: requests.StartPayment) -> Call:
-    # No expires_at: it would differ on a resend, or be too near by then. We expire links ourselves.
-    params: SessionCreateParams = {
-        "mode": "payment",
-        "line_items": [
-            {
-                "quantity": 1,
-                "price_data": {
-                    "currency": request.currency.lower(),
-                    "unit_amount": request.amount,
-                    "product_data": {"name": request.description[:250]},
-                },
-            }
-        ],
-        "success_url": request.return_url,
-        "cancel_url": request.return_url,
-        "client_reference_id": request.key,
-        "metadata": {MARKER: request.key},
-        "payment_intent_data": {"metadata": _intent_metadata(request)},
-    }
-    if request.manual_capture:
-        params["payment_intent_data"]["capture_method"] = "manual"
-    if request.email:
-        params["customer_email"] = request.email
-    return lambda v1: v1.checkout.sessions.create(params, {"idempotency_key": request.key})
-
-
-def _create_refund(request: requests.SendRefund) -> Call:
-    return lambda v1: v1.refunds.create(
-        {
-            "payment_intent": request.payment_id,
-            "amount": request.amount,
-            "metadata": {MARKER: request.key},
-        },
-        {"idempotency_key": request.key},
-    )
-
-
-def _create_transfer(request: requests.SendPayout) -> Call:
-    params: TransferCreateParams = {
-        "amount": request.amount,
-        "currency": request.currency.lower(),
-        "destination": request.destination["account"],
-        "transfer_group": request.key,  # the only field of ours that a list can filter on
-        "metadata": {MARKER: request.key},
-    }
-    if request.seller_tag:
-        params["description"] = request.seller_tag
-    return lambda v1: v1.transfers.create(params, {"idempotency_key": request.key})
-
-
-def _retrieve_intent(intent_id: str) -> Call:
-    return lambda v1: v1.payment_intents.retrieve(intent_id, {"expand": [_WITH_FEE]})
-
-
-def _single_use_key(key: str) -> RequestOptions:
-    """For calls that the object's state guards. A stable key would replay a 500 for a day."""
-    return {"idempotency_key": f"{key}:{uuid.uuid4().hex}"}
-
-
 def _is_replay(headers: Mapping[str, str]) -> bool:
     return headers.get("Idempotent-Replayed") == "true"
+
+
+def _is_stored(outcome: Outcome) -> bool:
+    return isinstance(outcome, Refused) and outcome.replayed
+
+
+def _marked(marker: str, rows: list[Document]) -> list[PayoutFact]:
+    payouts = {payout.id: payout for payout in map(objects.payout, rows)}
+    return [payout for payout in payouts.values() if payout.marker == marker]
 
 
 def _new_session(session: Document) -> LinkFact:

@@ -1,10 +1,12 @@
 """Stripe's objects as facts. Its amounts are ISO minor units in every currency that we allow."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
 from payments.providers.documents import Document
 from payments.providers.facts import (
+    BalanceFact,
     DisputeFact,
     DisputeOutcome,
     Fee,
@@ -174,3 +176,17 @@ def dispute(row: Document) -> DisputeFact:
         currency=row.currency(),
         occurred_at=row.time("created"),
     )
+
+
+def balances(balance: Document, currencies: Collection[str]) -> dict[str, BalanceFact]:
+    available, pending = (
+        {row.currency(): int(row.signed_number("amount")) for row in balance.rows(name)}
+        for name in ("available", "pending")
+    )
+    return {
+        code: BalanceFact(
+            currency=code, available=available.get(code, 0), pending=pending.get(code, 0)
+        )
+        for code in available | pending
+        if code in currencies
+    }

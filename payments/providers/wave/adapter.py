@@ -2,14 +2,16 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from itertools import islice
 
 from payments.money import MAX_AMOUNT, major_units
+from payments.phones import country_of
 from payments.providers import requests
 from payments.providers.adapter import (
     Adapter,
@@ -17,12 +19,20 @@ from payments.providers.adapter import (
     looking_before_sending,
     refusal,
 )
-from payments.providers.destinations import clean_mobile, require_fields
-from payments.providers.documents import Document, Unreadable, fee_of, read_each
-from payments.providers.facts import LinkFact, Notification, PaymentFact, PayoutFact, RefundFact
+from payments.providers.destinations import Field, Reach, Text, clean_mobile
+from payments.providers.documents import Document, Unreadable, fee_of, minor_units, read_each
+from payments.providers.facts import (
+    BalanceFact,
+    LinkFact,
+    Notification,
+    PaymentFact,
+    PayoutFact,
+    RefundFact,
+)
 from payments.providers.http import Reply, segment
 from payments.providers.interface import (
     LATE_PAYMENT,
+    Account,
     Limits,
     LookUpNotAllowed,
     Resend,
@@ -32,13 +42,24 @@ from payments.providers.interface import (
 )
 from payments.providers.methods import WAVE, Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
-from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, cursor_pages, retried
+from payments.providers.owners import payout_text
+from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
 from payments.providers.wave import objects
+from payments.providers.wave.statement import REFUND, SESSION, Page, PageRefused, Statement, kind
 
 _SESSIONS = "/v1/checkout/sessions"
 _XOF = {"XOF": Limits(1, MAX_AMOUNT)}
 _APP = Method("wave", _XOF, dict.fromkeys(["SN", "CI", "ML", "BF"], (WAVE,)))
+_MOBILE = Field(
+    "mobile",
+    Text("Wave number", "Numéro Wave"),
+    Text(
+        "With its country code, as in +221 77 000 00 00.",
+        "Avec l’indicatif du pays, par exemple +221 77 000 00 00.",
+    ),
+)
+_LONGEST_REASON = 40
 
 
 class Wave(Adapter):
@@ -52,13 +73,20 @@ class Wave(Adapter):
         payments=_XOF,
         payouts=_XOF,
         methods=(_APP,),
+        destination=(_MOBILE,),
         alias_on_receipt=True,
         closes_links=True,
         partial_refunds=False,
         resend_start=None,  # a repeat makes a second payable session
         resend_refund=Resend(),
         resend_payout=Resend(),
+        resend_after_no_funds=frozenset(),  # Wave may replay the refusal under its key
     )
+    no_funds_words = f"^{objects.NO_FUNDS_CODE}"
+
+    def __init__(self, account: Account) -> None:
+        super().__init__(account)
+        self._statement = Statement(self._statement_page)
 
     @property
     def live(self) -> bool:
@@ -66,13 +94,26 @@ class Wave(Adapter):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        """A wallet takes no payment from across a border, and its key names its country."""
-        named = re.match("wave_([a-z]{2})_prod_", self.account.secret_key)
-        return (replace(_APP, countries={named[1].upper(): (WAVE,)}) if named else _APP,)
+        countries = self.reach.countries
+        if countries is None:
+            return (_APP,)
+        wallets = dict.fromkeys(sorted(countries), (WAVE,))
+        return (replace(_APP, countries=wallets),) if wallets else ()
 
-    def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
-        require_fields(destination, "mobile")
-        return {"mobile": clean_mobile("mobile", destination["mobile"])}
+    @property
+    def reach(self) -> Reach:
+        """A wallet moves no money across a border, and a live key names its wallet's country."""
+        reach = super().reach
+        if named := re.match("wave_([a-z]{2})_prod_", self.account.secret_key):
+            home = frozenset({named[1].upper()})
+            return replace(reach, countries=home & (reach.countries or home))
+        return reach
+
+    def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
+        return {"mobile": clean_mobile("mobile", typed["mobile"])}
+
+    def check_payable(self, destination: Mapping[str, str], currency: str = "") -> None:
+        self.reach.require("mobile", {country_of(destination["mobile"]): _XOF}, currency)
 
     def _headers(self, body: bytes) -> dict[str, str]:
         headers = super()._headers(body)
@@ -140,8 +181,8 @@ class Wave(Adapter):
             "mobile": request.destination["mobile"],
             "name": request.name[:255],
         }
-        if request.seller_tag:
-            fields["payment_reason"] = request.seller_tag
+        if text := payout_text(request, _LONGEST_REASON):
+            fields["payment_reason"] = text
         reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
         return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
 
@@ -178,18 +219,28 @@ class Wave(Adapter):
     ) -> list[RefundFact]:
         def read(row: Document) -> RefundFact | None:
             # Trouble with another session must not fail the search. A row that names none may.
-            if row.label("checkout_api_session_id") not in ("", payment_id):
+            if row.label(SESSION) not in ("", payment_id):
                 return None
             return self._listed_refund(row, SEARCH)
 
-        rows = _at_most(most_rows, self._statement(start, end, SEARCH))
-        return list(islice(read_each(rows, read), 1))
+        # A bounded search has somebody waiting for it, so it does not queue behind a long one.
+        with self._statement.turn if most_rows is None else nullcontext():
+            rows = self._statement.search(payment_id, start, end, most_rows)
+            return list(islice(read_each(rows, read), 1))
 
-    def read_payouts(self, marker: str, payout_id: str = "") -> list[PayoutFact]:
+    def read_payouts(
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+    ) -> list[PayoutFact]:
         if not payout_id:
             return [objects.payout(row) for row in self._search("/v1/payouts/search", marker)]
         payout = self._find(f"/v1/payout/{segment(payout_id)}", "not-found")
         return [objects.payout(payout)] if payout else []
+
+    def read_balances(self) -> dict[str, BalanceFact]:
+        wallet = _document(self._if_allowed("balance", lambda: self._get("/v1/balance")))
+        code = wallet.currency()
+        available = minor_units(wallet.signed_number("amount"), code)
+        return {code: BalanceFact(currency=code, available=available)} if code in _XOF else {}
 
     # The statement only says where to look: its amounts are signed, and net of fees.
 
@@ -197,7 +248,7 @@ class Wave(Adapter):
         self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT
     ) -> Iterator[PaymentFact]:
         def read(row: Document) -> PaymentFact | None:
-            if _kind(row) != "api_checkout":
+            if kind(row) != "api_checkout":
                 return None
             paid = self._listed_payment(row, WHOLE_LIST)
             return replace(paid, fee=fee_of(_unsigned(row, "fee"), paid.currency))
@@ -212,7 +263,7 @@ class Wave(Adapter):
         seen: set[str] = set()
 
         def read(row: Document) -> list[PayoutFact] | None:
-            if _kind(row) not in ("api_payout", "api_payout_reversal"):
+            if kind(row) not in ("api_payout", "api_payout_reversal"):
                 return None
             reference = row.label("client_reference")
             payout_id = "" if reference else row.label("transaction_id")
@@ -226,12 +277,12 @@ class Wave(Adapter):
             seen.update(payout.id for payout in payouts)
 
     def _listed_refund(self, row: Document, patience: Patience) -> RefundFact | None:
-        if _kind(row) != "api_checkout_refund":
+        if kind(row) != REFUND:
             return None
         return objects.refund(self._listed_payment(row, patience), at=row.time("timestamp"))
 
     def _listed_payment(self, row: Document, patience: Patience) -> PaymentFact:
-        session_id = row.required("checkout_api_session_id")
+        session_id = row.required(SESSION)
         if paid := retried(partial(self.read_payment, session_id), patience):
             return paid
         raise Unreadable("Wave's statement has a payment that its session lacks")
@@ -239,22 +290,17 @@ class Wave(Adapter):
     def _rows_since(self, start: datetime, end: datetime) -> Iterator[Document]:
         """Each row costs a look-up, and a day's statement begins at midnight."""
         since = start.replace(microsecond=0)
-        rows = self._statement(start, end, WHOLE_LIST)
+        rows = self._statement.rows(start, end, WHOLE_LIST)
         return (row for row in rows if (row.time("timestamp") or since) >= since)
 
-    def _statement(self, start: datetime, end: datetime, patience: Patience) -> Iterator[Document]:
-        """Newest day first: should the list break off, earlier runs have seen the older days."""
-        first_day = start.astimezone(UTC).date()
-        day = (end - timedelta(microseconds=1)).astimezone(UTC).date()
-        while day >= first_day:
-            yield from cursor_pages(partial(self._statement_page, day), patience)
-            day -= timedelta(days=1)
-
-    def _statement_page(self, day: date, after: str) -> tuple[list[Document], bool | None, str]:
+    def _statement_page(self, day: date, after: str) -> Page:
         query = {"date": day.isoformat(), **({"after": after} if after else {})}
-        page = _document(self._get("/v1/transactions", query))
-        paging = page.child("page_info")
-        return page.rows("items"), paging.flag("has_next_page"), str(paging.get("end_cursor") or "")
+        reply = self._get("/v1/transactions", query)
+        if not reply.ok:
+            raise PageRefused(_complaint(reply))
+        paging = reply.document.child("page_info")
+        cursor = str(paging.get("end_cursor") or "")
+        return reply.document.rows("items"), paging.flag("has_next_page"), cursor
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         secrets = self._webhook_secrets
@@ -276,20 +322,6 @@ class Wave(Adapter):
         return [row for row in rows if row.required("client_reference") == reference]
 
 
-def _at_most(most_rows: int | None, rows: Iterator[Document]) -> Iterator[Document]:
-    yield from islice(rows, most_rows)
-    if next(rows, None) is not None:
-        raise LookUpNotAllowed(f"Wave's statement has more than {most_rows} rows to search")
-
-
-def _kind(row: Document) -> str:
-    kind = row.label("transaction_type")
-    # Wave leaves the type out of some rows, but a checkout's must not be passed over.
-    if not kind and row.get("checkout_api_session_id"):
-        raise Unreadable("Wave's statement has a checkout row of no type")
-    return "api_checkout_refund" if kind == "api_checkout" and row.flag("is_reversal") else kind
-
-
 def _unsigned(row: Document, name: str) -> Decimal | None:
     return Document({name: row.label(name).removeprefix("-")}).optional_number(name)
 
@@ -300,17 +332,22 @@ def _is_done(reply: Reply) -> bool:
 
 
 def _error(reply: Reply) -> tuple[str, str]:
-    """Wave documents three shapes of error."""
-    error = reply.document
+    """Wave documents three shapes of error, and some of its clients read one inside `error`."""
+    nested = reply.document.child("error")
+    error = nested if nested.fields else reply.document
     code = error.label("code") or error.label("error_code") or error.label("error")
     message = error.prose("message") or error.prose("error_message") or code
     details = error.rows("details") if isinstance(error.get("details"), list) else []
     return code, ": ".join([message, *(detail.prose("msg") for detail in details[:1])])
 
 
+def _complaint(reply: Reply) -> str:
+    return f"Wave answered HTTP {reply.status}: {_error(reply)[1]}"
+
+
 def _document(reply: Reply) -> Document:
     if not reply.ok:
-        raise Unavailable(f"Wave answered HTTP {reply.status}: {_error(reply)[1]}")
+        raise Unavailable(_complaint(reply))
     return reply.document
 
 

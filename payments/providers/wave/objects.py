@@ -14,6 +14,7 @@ from payments.providers.facts import (
 )
 from payments.providers.owners import order_named_in, seller_named_in
 
+NO_FUNDS_CODE = "insufficient-funds"
 _PAYOUT_STATUSES: dict[str, TransferStatus] = {
     "succeeded": "succeeded",
     "failed": "failed",
@@ -90,6 +91,7 @@ def payout(row: Document) -> PayoutFact:
         seller_prefix=seller_named_in(row.prose("payment_reason")),
         fee=fee_of(row.optional_number("fee"), currency),
         failure_code=(cause or word) if status == "failed" else "",
+        lacks_funds=cause == NO_FUNDS_CODE,
         occurred_at=row.time("timestamp"),
     )
 
