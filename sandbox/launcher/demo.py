@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -15,12 +15,21 @@ from sandbox.providers.client import Sandbox
 
 MERCHANT = "Example boutique"
 PATIENCE_SECONDS = 30
-# The provider, what is bought, and its price in F CFA.
+
+
+class Sale(NamedTuple):
+    provider: str
+    goods: str
+    price: int  # in F CFA
+    refund: int = 0
+    seller: dict[str, str] | None = None  # the destination of the seller who shares it
+
+
 SALES = [
-    ("wave", "Wax print, 6 yards", 18_000),
-    ("paystack", "Leather sandals", 12_500),
-    ("flutterwave", "Woven basket", 7_500),
-    ("stripe", "Indigo throw", 42_000),
+    Sale("wave", "Wax print, 6 yards", 18_000, seller={"mobile": "+221770000000"}),
+    Sale("paystack", "Leather sandals", 12_500),
+    Sale("flutterwave", "Woven basket", 7_500),
+    Sale("stripe", "Indigo throw", 42_000, refund=6_000),
 ]
 
 Thing = dict[str, Any]
@@ -69,14 +78,14 @@ class _Shop:
     def trade(self) -> None:
         """A sale at each fake provider, a refund, a seller's payout and a cancelled order."""
         transfers = []
-        for number, (provider, goods, price) in enumerate(SALES, start=1001):
-            if provider not in self._fakes:
+        for number, sale in enumerate(SALES, start=1001):
+            if sale.provider not in self._fakes:
                 continue
-            shares = self._shares(price) if provider == "wave" else {}
-            order = self._order(f"DEMO-{number}", goods, price, **shares)
-            self._pay(order, provider)
-            if provider == "stripe":
-                terms = {"order": order["id"], "amount": 6_000, "reason": "Late delivery"}
+            shares = self._shares(sale) if sale.seller else {}
+            order = self._order(f"DEMO-{number}", sale.goods, sale.price, **shares)
+            self._pay(order, sale.provider)
+            if sale.refund:
+                terms = {"order": order["id"], "amount": sale.refund, "reason": "Late delivery"}
                 transfers.append(self._transfer("refunds", "DEMO-REFUND-1", terms))
             if shares:
                 terms = {"seller": "DEMO-SELLER", "amount": 10_000, "currency": "XOF"}
@@ -98,10 +107,10 @@ class _Shop:
         customer = {"email": f"{reference.lower()}@example.com"}
         return self._post("orders", reference, {**terms, "customer": customer, **more})
 
-    def _shares(self, price: int) -> Thing:
-        seller = {"reference": "DEMO-SELLER", "name": "Example workshop", "provider": "wave"}
-        self._post("sellers", "seller", {**seller, "destination": {"mobile": "+221770000000"}})
-        return {"splits": [{"seller": "DEMO-SELLER", "amount": price}], "commission_bps": 1000}
+    def _shares(self, sale: Sale) -> Thing:
+        seller = {"reference": "DEMO-SELLER", "name": "Example workshop", "provider": sale.provider}
+        self._post("sellers", "seller", {**seller, "destination": sale.seller})
+        return {"splits": [{"seller": "DEMO-SELLER", "amount": sale.price}], "commission_bps": 1000}
 
     def _pay(self, order: Thing, provider: str) -> None:
         checkout = self._post("checkout", provider, {"order": order["id"], "provider": provider})

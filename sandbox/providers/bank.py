@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from .funds import Funds
 from .store import Record, Store
 from .switches import Switches
 from .wire import Call, Json
@@ -23,10 +24,13 @@ class Bank(ABC):
     # Kinds that have no status on the wire: they exist only once they have succeeded.
     statusless: tuple[str, ...] = ()
     payout_fees = True
+    refunds_its_fee = False
+    holds_disputed_money = False  # from the start, and not only once the dispute is lost
 
     def __init__(self, store: Store, url: str) -> None:
         self.store = store
         self.url = url
+        self.funds = Funds(self)
 
     @abstractmethod
     def new_id(self, kind: str) -> str: ...
@@ -140,13 +144,17 @@ class Bank(ABC):
             charge.due_at = self.store.now() + AUTHORIZATION_SECONDS
         else:
             status, link_status = "succeeded", "paid"
-            charge.data["fee"] = self.fee(charge.amount)
+            self.book(charge)
         if link.status in ("open", "processing") or link_status == "paid":
             link.status = link_status
         if link.status not in ("open", "processing"):
             link.due_at = None
         self.store.save(link)
         return self.change(charge, status)
+
+    def book(self, charge: Record) -> None:
+        """Note how a charge that is about to succeed enters the balance."""
+        charge.data["fee"] = self.fee(charge.amount)
 
     def status_after_decline(self, link: Record, charge: Record) -> str:
         return "open"
@@ -163,7 +171,8 @@ class Bank(ABC):
         link.status = "paid" if status == "succeeded" else "closed"
         self.store.save(link)
         charge.due_at = None
-        charge.data["fee"] = self.fee(charge.amount) if status == "succeeded" else 0
+        if status == "succeeded":
+            self.book(charge)
         self.change(charge, status)
 
     # Refunds and payouts
@@ -184,23 +193,8 @@ class Bank(ABC):
         refund.parent, refund.token = charge.id, charge.token
         return self._begin(call, refund, self.switches.refunds)
 
-    def balance(self, currency: str) -> int | None:
-        amount: int | None = self.store.setting(f"balances {self.name}", {}).get(currency)
-        return amount
-
-    def set_balance(self, currency: str, amount: int | None) -> None:
-        name = f"balances {self.name}"
-        self.store.set(name, {**self.store.setting(name, {}), currency: amount})
-
-    def balances(self, *usual: str) -> dict[str, int]:
-        """What a balance endpoint shows. One without a limit looks merely large."""
-        limits = self.store.setting(f"balances {self.name}", {})
-        given = {currency: amount for currency, amount in limits.items() if amount is not None}
-        return {**dict.fromkeys(usual, 10**10), **given}
-
     def can_afford(self, amount: int, currency: str) -> bool:
-        balance = self.balance(currency)
-        return balance is None or amount + self.payout_fees * self.fee(amount) <= balance
+        return self.funds.covers(amount + self.payout_fees * self.fee(amount), currency)
 
     def payout(
         self, call: Call | None, amount: int, currency: str, destination: Json, **fields: Any
@@ -227,7 +221,7 @@ class Bank(ABC):
             if not self.instant:
                 record.data["fate"], status = status, "pending"
                 record.due_at = self.store.now() + self.switches.settle_seconds
-        self._draw_on_balance(record, "failed", status)
+        self.funds.follow(record, "failed", status)
         return self.change(record, status, new=True)
 
     def settle(self, record: Record, status: str, shown_as: str | None = None) -> None:
@@ -235,15 +229,8 @@ class Bank(ABC):
             status = "reversed"
         record.due_at = None
         record.data |= {"shown_as": shown_as, "was": record.status}
-        self._draw_on_balance(record, record.status, status)
+        self.funds.follow(record, record.status, status)
         self.change(record, status)
-
-    def _draw_on_balance(self, record: Record, was: str, status: str) -> None:
-        balance = self.balance(record.currency)
-        if record.kind == "payout" and balance is not None:
-            out = ("pending", "succeeded")
-            cost = ((status in out) - (was in out)) * (record.amount + record.data["fee"])
-            self.set_balance(record.currency, balance - cost)
 
     # Disputes
 

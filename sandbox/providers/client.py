@@ -168,6 +168,12 @@ class Sandbox:
     def set_balance(self, provider: str, currency: str, amount: int | None) -> None:
         self._post("balance", provider=provider, currency=currency, amount=amount)
 
+    def top_up(self, provider: str, currency: str, amount: int) -> None:
+        self._post("top-up", provider=provider, currency=currency, amount=amount)
+
+    def make_available(self, provider: str) -> None:
+        self._post("make-available", provider=provider)
+
     def advance(self, seconds: float) -> None:
         self._post("clock", seconds=seconds)
 

@@ -12,7 +12,7 @@ from .money import EXPONENTS
 from .outbox import Settings
 from .store import Record, conditions
 from .switches import Switches
-from .wire import Call, Json, ProviderName, Reply, json_object
+from .wire import Call, Json, Reply, json_object
 from .world import World
 
 MOVEMENT = (
@@ -43,6 +43,8 @@ class Controls:
             "POST dispute": self.dispute,
             "POST reverse-unpaid": self.reverse_unpaid,
             "POST balance": self.set_balance,
+            "POST top-up": self.top_up,
+            "POST make-available": self.make_available,
             "POST clock": self.advance,
             "POST forget-keys": self.forget_keys,
             "POST webhooks": self.configure_webhooks,
@@ -66,6 +68,9 @@ class Controls:
             fields["currency"] = currency.upper()
             if fields["currency"] not in EXPONENTS:
                 raise bad_control(f"{currency} is not a currency that the fakes know.")
+        if fields.get("provider") not in (None, *self.world.providers):
+            names = ", ".join(self.world.providers)
+            raise bad_control(f"provider cannot be {fields['provider']!r}: it takes {names}.")
         if waiting := self._waiting.get(name):
             return Reply(200, waiting(**check(waiting, fields)))
         if control := self._in_transaction.get(name):
@@ -77,7 +82,7 @@ class Controls:
 
     def books(
         self,
-        provider: ProviderName | None = None,
+        provider: str | None = None,
         kind: Literal["charge", "refund", "payout"] | None = None,
         status: Literal["pending", "succeeded", "failed"] | None = None,
         marker: str | None = None,
@@ -92,7 +97,7 @@ class Controls:
 
     def objects(
         self,
-        provider: ProviderName | None = None,
+        provider: str | None = None,
         kind: Literal["link", "charge", "refund", "payout", "recipient", "dispute"] | None = None,
         status: str | None = None,
         marker: str | None = None,
@@ -110,7 +115,7 @@ class Controls:
 
     def calls(
         self,
-        provider: ProviderName | None = None,
+        provider: str | None = None,
         operation: str | None = None,
         key: str | None = None,
         contains: str | None = None,
@@ -130,7 +135,7 @@ class Controls:
 
     def deliveries(
         self,
-        provider: ProviderName | None = None,
+        provider: str | None = None,
         type: str | None = None,
         state: str | None = None,
         subject: str | None = None,
@@ -173,8 +178,9 @@ class Controls:
         self.store.run("UPDATE deliveries SET state = 'lost' WHERE state = 'held'")
         self.store.reset(wipe)
 
-    def configure(self, provider: ProviderName | None = None, **switches: Any) -> None:
-        check(Switches, switches)
+    def configure(self, provider: str | None = None, **switches: Any) -> None:
+        if Switches(**check(Switches, switches)).settlement_currency not in (None, *EXPONENTS):
+            raise bad_control("settlement_currency must be a known currency, in upper case.")
         for name in [provider] if provider else list(self.world.providers):
             setting = f"switches {name}"
             self.store.set(setting, {**self.store.setting(setting, {}), **switches})
@@ -218,14 +224,14 @@ class Controls:
         amount = left if amount is None else amount
         if amount <= 0 or provider.exceeds_cap(charge, amount):
             raise bad_control(f"{left} of this payment is left to refund.")
-        if provider.name == "wave" and amount != charge.amount:
-            raise bad_control("Wave refunds only in full.")
+        if not provider.partial_refunds and amount != charge.amount:
+            raise bad_control(f"{provider.title} refunds only in full.")
         return self._row(provider.dashboard_refund(charge, amount))
 
-    def dashboard_payout(self, provider: ProviderName, amount: int, currency: str) -> Json:
+    def dashboard_payout(self, provider: str, amount: int, currency: str) -> Json:
         return self._row(self.world.providers[provider].dashboard_payout(amount, currency))
 
-    def stray_payment(self, provider: ProviderName, amount: int, currency: str) -> Json:
+    def stray_payment(self, provider: str, amount: int, currency: str) -> Json:
         fake = self.world.providers[provider]
         return self._row(fake.pay(fake.dashboard_link(amount, currency), "paid"))
 
@@ -252,16 +258,24 @@ class Controls:
         return self._row(dispute)
 
     def reverse_unpaid(self, url: str) -> Json:
-        paystack = self.world.providers["paystack"]
-        link = paystack.latest("link", token=url.rpartition("/")[2])
+        link = self.store.latest(kind="link", token=url.rpartition("/")[2])
         if link is None or link.status == "paid":
-            raise bad_control(f"There is no unpaid Paystack link {url}.", 404)
+            raise bad_control(f"There is no unpaid link {url}.", 404)
+        provider = self.world.providers[link.provider]
+        if not provider.reverses_unpaid_links:
+            raise bad_control(f"{provider.title} reverses no unpaid link.", 404)
         link.data["reversed"] = True
-        paystack.close(link)
+        provider.close(link)
         return self._row(link)
 
-    def set_balance(self, provider: ProviderName, currency: str, amount: int | None) -> None:
-        self.world.providers[provider].set_balance(currency, amount)
+    def set_balance(self, provider: str, currency: str, amount: int | None) -> None:
+        self.world.providers[provider].funds.pin(currency, amount)
+
+    def top_up(self, provider: str, currency: str, amount: int) -> None:
+        self.world.providers[provider].funds.top_up(currency, amount)
+
+    def make_available(self, provider: str) -> None:
+        self.world.providers[provider].funds.make_available()
 
     def advance(self, seconds: float) -> Json:
         self.store.set("clock", self.store.setting("clock", 0) + seconds)
@@ -269,7 +283,9 @@ class Controls:
         return {"ahead_seconds": self.store.setting("clock")}
 
     def forget_keys(self) -> None:
-        self.store.run("DELETE FROM keys WHERE provider = 'stripe'")
+        for provider in self.world.providers.values():
+            if provider.key_seconds:
+                self.store.run("DELETE FROM keys WHERE provider = ?", provider.name)
 
     # Webhooks
 

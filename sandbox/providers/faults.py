@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .wire import Json, Operation, ProviderName
+from .provider import Provider
+from .wire import Json, Operation
 
 Kind = Literal[
     "refuse",
@@ -32,7 +33,7 @@ DECISIONS = ("refuse", "mismatch")
 @dataclass
 class Fault:
     kind: Kind
-    provider: ProviderName | None = None
+    provider: str | None = None
     operation: Operation | None = None
     when: Literal["before", "after"] = "before"
     times: int | None = 1
@@ -46,14 +47,14 @@ class Fault:
     amount: int | None = None
     currency: str | None = None
 
-    def matches(self, provider: str, operation: str, text: str, repeat: bool) -> bool:
+    def matches(self, provider: Provider, operation: str, text: str, repeat: bool) -> bool:
         return (
             self.times != 0
-            and self.provider in (None, provider)
+            and self.provider in (None, provider.name)
             and self.operation in (None, operation)
             and (self.contains or "") in text
             and not (repeat and self.kind in DECISIONS)
-            and (self.kind != "conflict" or provider == "stripe")
+            and (self.kind != "conflict" or provider.locks_keys)
             and (self.kind != "mismatch" or operation in ("start", "capture", "refund", "payout"))
         )
 
@@ -85,7 +86,7 @@ class Faults:
         with self._changed:
             return [{"id": id, **vars(fault)} for id, (fault, _) in self._armed.items()]
 
-    def take(self, provider: str, operation: str, text: str, repeat: bool) -> Fault | None:
+    def take(self, provider: Provider, operation: str, text: str, repeat: bool) -> Fault | None:
         with self._changed:
             for id, (fault, dice) in self._armed.items():
                 if fault.matches(provider, operation, text, repeat) and (

@@ -1,7 +1,6 @@
 """One API call from arrival to reply: the log, the key, and any fault on the way."""
 
 import json
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +48,7 @@ class Gateway:
             text = f"{call.path}?{unquote_plus(call.raw_query)} {call.key or ''} "
             text += f"{call.raw_body.decode(errors='replace')} {call.body}"
             repeat = provider.is_repeat(call, job.operation)
-            fault = self.faults.take(provider.name, job.operation, text, repeat)
+            fault = self.faults.take(provider, job.operation, text, repeat)
             if fault is None:
                 return self._logged(entry, self._act(job))
             self.store.run("UPDATE calls SET fault = ? WHERE id = ?", fault.kind, entry["id"])
@@ -67,7 +66,7 @@ class Gateway:
             return self._logged(entry, self._resume(job, pause, early_reply))
 
     def _locks_key(self, job: Job) -> bool:
-        return job.provider.name == "stripe" and job.provider.honours_key(job.call)
+        return job.provider.locks_keys and job.provider.honours_key(job.call)
 
     def _act(self, job: Job) -> Reply:
         if replay := job.provider.recall(job.call):
@@ -122,7 +121,7 @@ class Gateway:
             self._act(job)
         match fault.kind:
             case "rate_limit":
-                headers = {"Retry-After": str(math.ceil(fault.seconds))}
+                headers = provider.rate_limit_headers(fault.seconds)
                 return Reply(429, provider.trouble("rate_limit"), headers)
             case "error":
                 first = job.acted or provider.recall(call) is None

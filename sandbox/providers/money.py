@@ -32,3 +32,8 @@ def to_scaled(amount: int, currency: str, decimals: int) -> int:
 
 def from_scaled(amount: int, currency: str, decimals: int) -> int:
     return int(Decimal(amount).scaleb(EXPONENTS[currency] - decimals))
+
+
+def at_par(amount: int, currency: str, other: str) -> int:
+    """The fakes' one exchange rate: a major unit buys a major unit."""
+    return to_scaled(amount, currency, EXPONENTS[other])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -26,6 +27,10 @@ class Provider(Bank):
     key_seconds: float | None = None
     has_disputes = True
     has_inquiries = False
+    partial_refunds = True
+    reverses_unpaid_links = False
+    # Whether a key is refused to others while its first request runs.
+    locks_keys = False
 
     def __init__(self, store: Store, outbox: Outbox, url: str, env: Mapping[str, str]) -> None:
         super().__init__(store, url)
@@ -127,6 +132,13 @@ class Provider(Bank):
                 *(self.name, call.key, _fingerprint(call)),
                 *(reply.status, reply.content().decode(), self.store.now()),
             )
+
+    def rate_limit_headers(self, seconds: float) -> dict[str, str]:
+        return {"Retry-After": str(math.ceil(seconds))}
+
+    def reworded(self, reply: Reply) -> Reply:
+        """The last word on any reply of the API."""
+        return reply
 
     def server_error(self, call: Call, status: int, *, first: bool) -> Reply:
         """A 5xx. `first` says that no earlier request has been answered under this key."""

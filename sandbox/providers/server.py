@@ -31,14 +31,15 @@ class Site:
             self.world.meet_deadlines()
         first, _, rest = call.path.removeprefix("/").partition("/")
         if provider := self.world.providers.get(first):
-            return self.gateway.serve(provider, call)
+            return provider.reworded(self.gateway.serve(provider, call))
         if first == "_sandbox":
             return self.controls.serve(call)
         name, _, token = rest.partition("/")
         if first == "pay" and name in self.world.providers:
             with self.world.store.transaction():
                 return serve_page(self.world.providers[name], token, call)
-        return Reply(404, {"error": "The fakes are under /stripe, /paystack, /flutterwave, /wave."})
+        paths = ", ".join(f"/{name}" for name in self.world.providers)
+        return Reply(404, {"error": f"The fakes are under {paths}."})
 
 
 class Server(ThreadingHTTPServer):

@@ -15,6 +15,11 @@ class Switches:
     stale_refund_lists: bool = False
     page_size: int | None = None
     fee_bps: int = 0
+    opening_float: int | None = None
+    settlement_currency: str | None = None
+    balance_unauthorized: bool = False
+    local_currency_only: bool = False
+    pays_repeated_reference: bool = False
     refund_cap: bool = True
     customer_pays_fee: bool = False
     transfer_otp: bool = False
@@ -27,4 +32,5 @@ class Switches:
     refund_webhooks: bool = True
     legacy_webhooks: bool = False
     bearer_webhooks: bool = False
+    nested_errors: bool = False
     wallet_prefix: str | None = None

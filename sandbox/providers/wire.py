@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 Json = dict[str, Any]
-ProviderName = Literal["stripe", "paystack", "flutterwave", "wave"]
 Operation = Literal[
     "start", "close", "capture", "cancel", "refund", "recipient", "payout", "read", "list"
 ]

@@ -30,6 +30,7 @@ def flw_ref(charge_id: str | None) -> str:
 class Account(Provider):
     name = "flutterwave"
     title = "Flutterwave"
+    holds_disputed_money = True
 
     def new_id(self, kind: str) -> str:
         return f"flwlnk-{secrets.token_hex(13)}" if kind == "link" else str(self.store.number())

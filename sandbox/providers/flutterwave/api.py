@@ -1,7 +1,6 @@
 """Flutterwave's v3 endpoints."""
 
 import math
-import re
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +11,11 @@ from ..provider import Routes, Trouble
 from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, Reply, parse_time, whole_number
 from .account import Account, flw_ref, major
+from .beneficiaries import complaint, missing_fields
 
 CURRENCIES = "NGN USD EUR GBP GHS XAF XOF ZAR MWK KES UGX RWF TZS ZMW EGP"
 # In ISO minor units.
 REFUND_MINIMUMS = {"NGN": 10_000, "KES": 1_000}
-XOF_WALLETS = ("fmm", "moov", "orangemoney", "wave")
 NOT_FOUND = "No transaction was found for this id"
 NO_FUNDS = "Error: Insufficient Wallet Balance"
 REFUND_RUNNING = (
@@ -52,11 +51,15 @@ def success(message: str, data: Any) -> Json:
     return {"status": "success", "message": message, "data": data}
 
 
+def missing(*names: str) -> ErrorReply:
+    errors = [{"field": name, "message": f"{name} is required"} for name in names]
+    message = "One or more required parameters missing"
+    return ErrorReply(400, {"status": "error", "errors": errors, "message": message})
+
+
 def required(body: Any, name: str) -> str:
     if not isinstance(body, dict) or not body.get(name):
-        errors = [{"field": name, "message": f"{name} is required"}]
-        message = "One or more required parameters missing"
-        raise ErrorReply(400, {"status": "error", "errors": errors, "message": message})
+        raise missing(name)
     return str(body[name])
 
 
@@ -107,8 +110,9 @@ class Flutterwave(Account):
         return refused(code or REFUSALS.get(operation, "unauthorized"))
 
     def is_repeat(self, call: Call, operation: Operation) -> bool:
-        reference = str(call.body.get("reference"))
-        return operation == "payout" and self.latest("payout", reference=reference) is not None
+        if operation != "payout" or self.switches.pays_repeated_reference:
+            return False
+        return self.latest("payout", reference=str(call.body.get("reference"))) is not None
 
     # Payments
 
@@ -219,12 +223,10 @@ class Flutterwave(Account):
             raise refused("reference must be at most 100 characters")
         if self.is_repeat(call, "payout"):
             raise refused("Payout with this ref already exists")
-        if currency == "XOF" and bank.lower() in XOF_WALLETS:
-            required(body, "beneficiary_name")
-            if not number.isdigit():
-                raise refused("account_number must have the country code and no plus sign")
-        elif currency == "XOF" and re.fullmatch(r"[A-Z]{2}\d{3}", bank):
-            required(body, "destination_branch_code")
+        if names := missing_fields(body, currency):
+            raise missing(*names)
+        if cause := complaint(body, currency, self.switches.local_currency_only):
+            raise refused(cause)
         if not self.can_afford(amount, currency):
             call.refuse, call.refusal_code = True, "DISBURSE FAILED: Insufficient funds in wallet"
         payout = self.payout(
@@ -255,13 +257,15 @@ class Flutterwave(Account):
         return self._page(call, "Transfers fetched", "payout", self.transfer, 10, reference=found)
 
     def read_balances(self, call: Call, currency: str | None = None) -> Json:
+        if self.switches.balance_unauthorized:
+            raise refused("unauthorized")
         wallets = {
             code: {
                 "currency": code,
                 "available_balance": major(amount, code),
                 "ledger_balance": major(amount, code),
             }
-            for code, amount in self.balances(*CURRENCIES.split()).items()
+            for code, (amount, _) in self.funds.balances(*CURRENCIES.split()).items()
         }
         if currency and currency not in wallets:
             raise refused("Invalid currency provided")

@@ -24,6 +24,7 @@ def subunits(amount: int, currency: str) -> int:
 class Account(Provider):
     name = "paystack"
     title = "Paystack"
+    reverses_unpaid_links = True
 
     def new_id(self, kind: str) -> str:
         return str(self.store.number())

@@ -12,15 +12,16 @@ from ..provider import Routes, Trouble
 from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, parse_time, whole_number
 from .account import Account, subunits
+from .recipients import complaint
 
 # The currencies taken, each with its least payment on the wire.
 MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 100}
 REFUND_MINIMUMS = {"GHS": 100}
 TRANSFER_MINIMUMS = {"NGN": 10_000}
-RECIPIENT_TYPES = ("nuban", "ghipss", "mobile_money", "basa", "authorization")
 NO_BALANCE = "Your balance is not enough to fulfil this request"
 OVER_CAP = "Total refund amount cannot exceed original transaction amount"
 NO_CURRENCY = "Currency not supported by merchant"
+NOT_AUTHORIZED = "You are not authorized to access this resource"
 REFUSALS = {
     "start": (NO_CURRENCY, "unsupported_currency"),
     "refund": (OVER_CAP, "unknown"),
@@ -113,9 +114,14 @@ class Paystack(Account):
 
     def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         message, usual = REFUSALS.get(operation, ("Request refused", "unknown"))
-        return refused(message, code or usual)
+        return refused(message if code in (None, usual) else "Request refused", code or usual)
+
+    def rate_limit_headers(self, seconds: float) -> dict[str, str]:
+        return {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(math.ceil(seconds))}
 
     def is_repeat(self, call: Call, operation: Operation) -> bool:
+        if operation == "payout" and self.switches.pays_repeated_reference:
+            return False
         kind = {"start": "link", "payout": "payout"}.get(operation)
         return bool(kind and self.latest(kind, reference=str(call.body.get("reference"))))
 
@@ -215,6 +221,8 @@ class Paystack(Account):
         return success("Refund has been queued for processing", shown)
 
     def read_refund(self, call: Call, id: str) -> Json:
+        if whole_number(id) is None:
+            raise refused("Invalid request", status=401)
         refund = self.get("refund", id)
         if refund is None:
             raise refused("Refund not found", "not_found", 404)
@@ -244,16 +252,16 @@ class Paystack(Account):
 
     def _require_access_to_disputes(self) -> None:
         if self.switches.dispute_list_unauthorized:
-            raise refused("You are not authorized to access this resource", "unauthorized", 401)
+            raise refused(NOT_AUTHORIZED, "unauthorized", 401)
 
     # Transfers
 
     def create_recipient(self, call: Call) -> Json:
         names = ("type", "bank_code", "account_number")
         destination = {name: required(call.body, name) for name in names}
-        if destination["type"] not in RECIPIENT_TYPES:
-            raise refused("Invalid recipient type")
         name, currency = required(call.body, "name"), currency_of(call.body)
+        if found := complaint(destination, currency, self.switches.local_currency_only):
+            raise refused(*found)
         recipient = self.recipient_for(name, currency, destination)
         return success("Transfer recipient created successfully", self.show_recipient(recipient))
 
@@ -278,6 +286,8 @@ class Paystack(Account):
         recipient = self.latest("recipient", reference=required(body, "recipient"))
         if recipient is None or recipient.currency != currency:
             raise refused("Recipient specified is invalid", "invalid_transfer_recipient")
+        if recipient.data["destination"]["type"] == "mobile_money_business":
+            required(body, "account_reference")
         if not self.can_afford(amount, currency):
             raise refused(NO_BALANCE, "insufficient_balance")
         otp = self.switches.transfer_otp and not call.refuse
@@ -311,9 +321,11 @@ class Paystack(Account):
         return self._page(call, "Transfers retrieved", "payout", self.transfer, [])
 
     def read_balance(self, call: Call) -> Json:
+        if self.switches.balance_unauthorized:
+            raise refused(NOT_AUTHORIZED, "unauthorized", 401)
         balances = [
             {"currency": currency, "balance": subunits(amount, currency)}
-            for currency, amount in self.balances("NGN", "XOF").items()
+            for currency, (amount, _) in self.funds.balances("NGN", "XOF").items()
         ]
         return success("Balances retrieved", balances)
 

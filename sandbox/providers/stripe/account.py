@@ -4,6 +4,7 @@ import secrets
 import time
 from typing import Any
 
+from ..bank import DAY
 from ..outbox import Policy
 from ..provider import Provider
 from ..store import Record
@@ -11,6 +12,7 @@ from ..wire import Call, Json, hmac_sha256
 from .objects import KINDS, Objects
 
 API_VERSION = "2026-12-16.endive"
+PENDING_SECONDS = 2 * DAY
 PREFIXES = {kind: prefix for prefix, kind in KINDS.items()} | {"link": "cs_test"}
 INTENT_EVENTS = {
     "succeeded": "succeeded",
@@ -27,6 +29,8 @@ class Account(Provider):
     statusless = ("payout",)
     payout_fees = False
     has_inquiries = True
+    holds_disputed_money = True
+    locks_keys = True
 
     @property
     def objects(self) -> Objects:
@@ -59,6 +63,11 @@ class Account(Provider):
         charge.data["client_secret"] = link.data["client_secret"]
         return charge
 
+    def book(self, charge: Record) -> None:
+        super().book(charge)
+        charge.data["available_at"] = self.store.now() + PENDING_SECONDS
+        charge.data["settled_in"] = self.switches.settlement_currency
+
     def status_after_decline(self, link: Record, charge: Record) -> str:
         return "closed" if link.data.get("complete") else "open"
 
@@ -84,6 +93,8 @@ class Account(Provider):
         row["metadata"] = record.data.get("metadata", record.data.get("intent_metadata", {}))
         if record.kind in ("link", "charge"):
             row |= {"intent": record.reference, "client_secret": record.data.get("client_secret")}
+        elif record.kind == "payout":
+            row["source"] = record.data.get("source")
         return row
 
     def webhook_policy(self) -> Policy:

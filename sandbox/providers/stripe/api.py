@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..bank import DAY
+from ..funds import settled
 from ..provider import Routes, Trouble
 from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, Reply
@@ -273,10 +274,41 @@ class Stripe(Account):
         account = str(params.required(body, "destination"))
         if not account.startswith("acct_"):
             raise refused(f"No such destination: '{account}'", "resource_missing")
-        if not self.can_afford(amount, currency):
+        group = body.get("transfer_group")
+        if "source_transaction" in body:
+            source = self._source(body["source_transaction"], amount, currency, group)
+            group = source.data["transfer_group"]
+            data |= {"source": source.id, "drew_on_pending": self.funds.is_pending(source)}
+        if not data.get("drew_on_pending") and not self.can_afford(amount, currency):
             raise refused("You have insufficient available funds.", "balance_insufficient")
-        fields = {"marker": call.key, "reference": body.get("transfer_group"), "data": data}
+        if "source" in data:
+            self.store.save(source)
+        fields = {"marker": call.key, "reference": group, "data": data}
         return self._show(call, self.payout(call, amount, currency, {"account": account}, **fields))
+
+    def _source(self, id: str, amount: int, currency: str, group: str | None) -> Record:
+        """The charge that a transfer is to draw on, with the group that the two will share."""
+        charge = self.get("charge", id)
+        if charge is None or charge.status != "succeeded":
+            raise refused(f"No such charge: '{id}'", "resource_missing")
+        settled_in, room = settled(charge, self.refundable(charge))
+        if currency != settled_in:
+            raise refused(
+                f"The currency of source_transaction's balance transaction ({settled_in.lower()}) "
+                f"must be the same as the transfer currency ({currency.lower()})."
+            )
+        known = charge.data.get("transfer_group")
+        if group and known:
+            raise refused(
+                "You cannot use `transfer_group` if the `source_transaction` already has one set."
+            )
+        earlier = self.store.find(provider=self.name, kind="payout", reference=known or "")
+        if amount + sum(each.amount for each in earlier if each.data.get("source") == id) > room:
+            raise refused(
+                "Transfers using this transaction as a source must not exceed its amount."
+            )
+        charge.data["transfer_group"] = known or group or f"group_{charge.reference}"
+        return charge
 
     # Reading
 
@@ -289,11 +321,15 @@ class Stripe(Account):
         raise refused(f"No such balance transaction: '{id}'", "resource_missing", 404)
 
     def read_balance(self, call: Call) -> Json:
-        available = [
-            {"amount": on_wire(amount, currency), "currency": currency.lower()}
-            for currency, amount in self.balances("EUR", "USD", "XOF").items()
-        ]
-        return {"object": "balance", "available": available, "pending": [], "livemode": False}
+        if self.switches.balance_unauthorized:
+            message = "The provided key does not have the required permissions for this endpoint."
+            raise ErrorReply(403, error(message))
+        shown: Json = {"object": "balance", "available": [], "pending": [], "livemode": False}
+        for currency, amounts in self.funds.balances("EUR", "USD", "XOF").items():
+            for name, amount in zip(("available", "pending"), amounts, strict=True):
+                row = {"amount": on_wire(amount, currency), "currency": currency.lower()}
+                shown[name].append({**row, "source_types": {"card": row["amount"]}})
+        return shown
 
     def list_page(self, path: str, call: Call) -> Json:
         query, (kind, filters) = call.query, COLLECTIONS[path]

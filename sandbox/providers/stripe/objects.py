@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..bank import AUTHORIZATION_SECONDS, Bank
+from ..funds import settled
 from ..store import Record
 from ..wire import Json
 from .params import invalid, on_wire
@@ -162,13 +163,14 @@ class Objects:
                 "type": "card",
                 "card": card | deadline if charge.status == "authorized" else card,
             },
-            "transfer_group": None,
+            "transfer_group": charge.data.get("transfer_group"),
         }
 
     def _balance_transaction(self, charge: Record) -> Json:
-        amount = on_wire(charge.amount, charge.currency)
-        fee = on_wire(charge.data.get("fee", 0), charge.currency)
-        currency = charge.currency.lower()
+        code, gross = settled(charge, charge.amount)
+        amount = on_wire(gross, code)
+        fee = on_wire(settled(charge, charge.data.get("fee", 0))[1], code)
+        currency = code.lower()
         details = {"amount": fee, "currency": currency, "type": "stripe_fee"}
         return {
             "id": f"txn_{charge.id[3:]}",
@@ -178,11 +180,11 @@ class Objects:
             "net": amount - fee,
             "fee_details": [details] if fee else [],
             "currency": currency,
-            "exchange_rate": None,
+            "exchange_rate": None if code == charge.currency else 1,
             "created": int(charge.data["updated"]),
-            "available_on": int(charge.data["updated"]),
+            "available_on": int(charge.data.get("available_at") or charge.data["updated"]),
             "source": charge.id,
-            "status": "available",
+            "status": "pending" if self.bank.funds.is_pending(charge) else "available",
             "type": "charge",
             "reporting_category": "charge",
         }
@@ -222,7 +224,7 @@ class Objects:
             "description": payout.data.get("description"),
             "transfer_group": payout.reference,
             "balance_transaction": None,
-            "source_transaction": None,
+            "source_transaction": payout.data.get("source"),
             "source_type": "card",
         }
 

@@ -28,6 +28,8 @@ class Account(Provider):
     instant = True
     statusless = ("refund",)
     has_disputes = False
+    partial_refunds = False
+    refunds_its_fee = True
 
     def new_id(self, kind: str) -> str:
         suffix = secrets.token_hex(7)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from ..bank import DAY
@@ -101,6 +102,12 @@ class Wave(Account):
             return payout_refused(code or "insufficient-funds")
         usual = "checkout-refund-failed" if operation == "refund" else "request-validation-error"
         return refused(400, code or usual)
+
+    def reworded(self, reply: Reply) -> Reply:
+        if reply.status >= 400 and isinstance(reply.body, dict) and self.switches.nested_errors:
+            error = {name.removeprefix("error_"): value for name, value in reply.body.items()}
+            return replace(reply, body={"error": error})
+        return reply
 
     def honours_key(self, call: Call) -> bool:
         return call.key is not None and call.path == f"{self.prefix}/payout"
@@ -228,4 +235,7 @@ class Wave(Account):
         return {"page_info": info, "date": date, "items": [line.data for line in page]}
 
     def read_balance(self, call: Call) -> Json:
-        return {"amount": major(self.balances("XOF")["XOF"], "XOF"), "currency": "XOF"}
+        if self.switches.balance_unauthorized:
+            raise refused(403, "unauthorized-wallet")
+        available, _ = self.funds.balances("XOF")["XOF"]
+        return {"amount": major(available, "XOF"), "currency": "XOF"}
