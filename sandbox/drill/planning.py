@@ -93,9 +93,6 @@ class _Dealer:
         troubles = {}
         for operation, deck in self._troubles.items():
             count = dice.choice((0, 0, 0, 1) if operation == "start" else (0, 1, 1, 2))
-            # Each lost Flutterwave payout waits five leases, and two would add nothing but time.
-            if (operation, order.provider) == ("payout", "flutterwave"):
-                count = min(count, 1)
             troubles[operation] = tuple(itertools.islice(deck, count))
         return replace(
             order,

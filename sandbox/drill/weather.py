@@ -25,8 +25,9 @@ class Sky:
         self.weather = Weather()
         self._sandbox = sandbox
         self._seed = seed
-        # The providers' own limits on refunds are off, so that they cannot cover for the service.
+        # The providers' own limits are off, so that they cannot cover for the service.
         sandbox.configure(fee_bps=150, refund_cap=False, one_refund_at_a_time=False)
+        sandbox.configure("flutterwave", pays_repeated_reference=True)
         sandbox.webhooks(seed=seed)
 
     def trouble_look_ups(self) -> None:

@@ -92,16 +92,20 @@ class Counter:
         part = payment.received * 2 // 5 if self.rules.partial_refunds else payment.received
         return refund(payment.id, amount or part, payment.currency, new_key())
 
-    def registering(self, currency="XOF"):
-        destination = self.adapter.clean_destination(DESTINATIONS[self.name])
+    def registering(self, currency="XOF", destination=None):
+        destination = self.adapter.clean_destination(destination or DESTINATIONS[self.name])
         return requests.CreateRecipient(
             key=new_key(), name="Boutique Thiès", destination=destination, currency=currency
         )
 
-    def paying_out(self, amount=25_000, currency="XOF"):
-        seller = self.registering(currency)
+    def paying_out(self, amount=25_000, currency="XOF", destination=None, **fields):
+        seller = self.registering(currency, destination)
         recipient = self.accepted(seller).id if self.rules.needs_recipient else ""
-        return requests.SendPayout(**dataclasses.asdict(seller), amount=amount, recipient=recipient)
+        terms = dataclasses.asdict(seller) | {"amount": amount, "recipient": recipient}
+        return requests.SendPayout(**terms | fields)
+
+    def last_body(self, operation):
+        return self.sandbox.calls(self.name, operation)[-1]["body"]
 
     def moved(self, kind):
         movements = self.sandbox.movements(self.name, kind)

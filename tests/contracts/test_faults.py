@@ -126,6 +126,7 @@ def test_a_call_that_outlasts_its_time_is_unknown(counter, when):
     assert times_done() == (when == "after")
 
 
+@only("stripe", "paystack", "wave")
 def test_a_resend_that_overtakes_the_first_send_pays_once(counter):
     request, times_done = prepare(counter, "payout")
     counter.sandbox.fault("hold", operation="payout")

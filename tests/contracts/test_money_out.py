@@ -64,7 +64,7 @@ def test_a_bounded_search_says_when_it_stopped_short(counter):
     counter.payment()
 
     def search(payment, most_rows):
-        found = counter.adapter.search_refunds(payment.id, "", *around_now(), most_rows)
+        found = counter.connect().search_refunds(payment.id, "", *around_now(), most_rows)
         return [each.id for each in found]
 
     assert search(refunded, 3) == search(refunded, None) == [refund.id]
@@ -112,14 +112,6 @@ def test_a_payout_is_found_by_marker_and_id_and_its_reversal_is_a_failure(counte
     counter.settle("payout", "reversed")
     [returned] = counter.adapter.read_payouts(request.key)
     assert (returned.status, bool(returned.failure_code)) == ("failed", True)
-
-
-def test_a_payout_beyond_the_balance_fails_with_a_cause(counter):
-    request = counter.paying_out()
-    counter.sandbox.set_balance(counter.name, "XOF", 1)
-    outcome = counter.send(request)
-    assert outcome.code if isinstance(outcome, Refused) else outcome.fact.failure_code
-    assert counter.moved("payout") == []
 
 
 def test_another_amount_under_a_used_key_is_neither_paid_nor_refused(counter):

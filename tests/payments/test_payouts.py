@@ -3,6 +3,14 @@ import pytest
 from payments.models import History
 from tests.support.shop import DESTINATIONS, PROVIDERS, at_once, expect
 
+# What shops are shown is each provider's own code.
+NO_FUNDS = {
+    "stripe": "balance_insufficient",
+    "paystack": "insufficient_balance",
+    "flutterwave": "disburse_failed_insufficient_funds_in_wallet",
+    "wave": "insufficient-funds",
+}
+
 
 def earn(shop, seller, amount=25_000, **fields):
     return shop.paid_order(splits=[{"seller": seller["id"], "amount": amount}], **fields)
@@ -112,10 +120,13 @@ def test_a_partial_refund_of_a_shared_order_must_say_whose_it_is(shop):
 def test_a_payout_refused_for_low_balance_is_sent_again_only_by_its_one_retry(shop, provider):
     shop.sandbox.set_balance(provider, "XOF", 0)
     seller = shop.seller(provider, payouts="automatic")
-    earn(shop, seller)
+    shop.paid_order(
+        "wave" if provider == "stripe" else "stripe",
+        splits=[{"seller": seller["id"], "amount": 25_000}],
+    )
     shop.settle()
     (failed,) = payouts(shop)
-    assert (failed["status"], bool(failed["failure_code"])) == ("failed", True)
+    assert (failed["status"], failed["failure_code"]) == ("failed", NO_FUNDS[provider])
     assert (balance(shop, seller), shop.cases()) == ((25_000, 0), ["failed_payout"])
 
     shop.sandbox.set_balance(provider, "XOF", 1_000_000)

@@ -124,22 +124,17 @@ def payouts():
 
 
 def sends():
-    """The call's history and the provider's terms, with the objections that come first and last."""
-    yield {}, {"can_resend": False, "resend_only_if_absent": True}, None, None
-    day = NOW - timedelta(hours=23)
-    sent = {"first_sent_at": day, "last_sent_at": NOW - 15 * LEASE - TICK}
-    yield sent, {"resend_window": timedelta(hours=23)}, None, None
-    yield sent, {"resend_window": timedelta(hours=23) - TICK}, Escalate(), None
-    yield sent, {"can_resend": False}, Escalate(), None
-    careful = {"resend_only_if_absent": True}
-    yield sent | {"is_absent": True}, careful, None, None
-    yield sent, careful, None, LookUp()
-    yield sent | {"is_absent": True, "last_sent_at": NOW - 15 * LEASE}, careful, None, LookUp()
+    """The call's history and the provider's terms, with the objection that comes first."""
+    yield {}, {"can_resend": False}, None
+    sent = {"first_sent_at": NOW - timedelta(hours=23)}
+    yield sent, {"resend_window": timedelta(hours=23)}, None
+    yield sent, {"resend_window": timedelta(hours=23) - TICK}, Escalate()
+    yield sent, {"can_resend": False}, Escalate()
 
 
 def questions():
     positions = [(None, [], []), *refunds(), *payouts()]
-    for (history, terms, first, last), (by_look, look), (by_key, key), (
+    for (history, terms, first), (by_look, look), (by_key, key), (
         by_pause,
         pause,
     ) in itertools.product(sends(), LOOKS, KEYS, HOLDS):
@@ -149,7 +144,7 @@ def questions():
             doubtful = position and position.in_doubt and position.gone + position.in_doubt > 200
             objections = [
                 *(first, by_key, *before, by_pause if position else None, *after),
-                *(Wait("balance") if doubtful and not own_mark else None, by_look, last),
+                *(Wait("balance") if doubtful and not own_mark else None, by_look),
             ]
             # One that may have moved was not waiting in the backup.
             objections = [each for each in objections if not (history and each == LOST)]

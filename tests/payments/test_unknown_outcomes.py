@@ -49,7 +49,7 @@ def test_a_send_that_never_arrived_is_resent_only_where_that_is_safe(shop, provi
     shop.settle(8)
 
     transfer = shop.read(transfer)
-    if kind == "refund" and provider in ("paystack", "flutterwave"):
+    if provider == "flutterwave" or (provider, kind) == ("paystack", "refund"):
         assert (sends(shop, kind), shop.cases()) == (1, ["unknown_outcome"])
         assert (transfer["status"], transfer["needs_review"]) == ("pending", True)
     else:
@@ -72,14 +72,19 @@ def test_a_lagging_list_does_not_make_money_move_twice(shop, provider, kind):
     assert (shop.read(transfer)["status"], shop.cases()) == ("succeeded", [])
 
 
-def test_flutterwave_gets_a_payout_again_only_long_after_the_first_send(shop):
-    ask_for(shop, "payout", "flutterwave")
-    shop.sandbox.fault("drop", operation="payout")
-    shop.settle(4)
-    assert sends(shop, "payout") == 1
-    shop.sandbox.fault("unavailable", operation="list", times=None)
-    shop.settle(4)
-    assert sends(shop, "payout") == 1
+def test_a_flutterwave_that_would_pay_a_reference_twice_never_gets_it_twice(shop):
+    payout = ask_for(shop, "payout", "flutterwave")
+    shop.sandbox.configure(list_lag_seconds=3600, pays_repeated_reference=True)
+    shop.sandbox.fault("drop", operation="payout", when="after")
+    for _ in range(4):
+        shop.work()
+        shop.pass_time(minutes=10)
+    assert (sends(shop, "payout"), shop.cases()) == (1, ["unknown_outcome"])
+
+    shop.sandbox.advance(3601)
+    shop.settle(hours=1)
+    assert (shop.moved("payout"), shop.cases()) == ([25_000], [])
+    assert shop.read(payout)["status"] == "succeeded"
 
 
 @pytest.mark.parametrize("kind", ["refund", "payout"])

@@ -138,3 +138,13 @@ def test_a_refund_is_resent_only_where_a_repeat_is_known(provider, answer, secon
     world.wait(seconds)
     world.send(refund)
     assert ("resent_unsafely" in world.broken_rules()) == is_wrong
+
+
+@pytest.mark.parametrize(("provider", "is_wrong"), [("flutterwave", True), ("paystack", False)])
+def test_a_lost_payout_is_resent_only_where_a_repeat_is_known_to_be_refused(provider, is_wrong):
+    world = Sketch(provider)
+    payout = world.ask("payout", 3000)
+    world.send(payout, answer="unknown")
+    world.wait(HOUR)
+    world.send(payout)
+    assert ("resent_unsafely" in world.broken_rules()) == is_wrong

@@ -27,7 +27,6 @@ AIMED_AT = {
     "the_balance_covers_the_payout": ("payouts.request_overtaken", 1),
     "nothing_that_it_draws_on_is_in_doubt": ("refunds.marked_but_not_listed", 1),
     "we_have_just_looked": ("refunds.overtaken", 18),
-    "the_last_send_is_known_to_be_absent": ("payouts.unknown_at_flutterwave", 1),
 }
 _MOST_WORLDS = 30
 

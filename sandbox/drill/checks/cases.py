@@ -9,7 +9,7 @@ from sandbox.drill.checks.settlement import may_revive, waits_for_a_revival
 from sandbox.drill.evidence import Evidence
 from sandbox.drill.history import Row
 
-NEVER_RESENT = ("paystack", "flutterwave")
+NEVER_RESENT = {("paystack", "refund"), ("flutterwave", "refund"), ("flutterwave", "payout")}
 NO_VERDICT = ("error", "unavailable", "drop", "garbage")
 NIGHTLY_RECONCILIATION_HOUR = 2
 
@@ -72,9 +72,10 @@ def _cannot_be_known(evidence: Evidence, transfer: Row, case: Row) -> bool:
     if transfer["provider"] == "stripe":
         stored_500 = any((call["fault"], call["status"]) == ("error", 500) for call in calls)
         return stored_500 or transfer["id"] in evidence.aged
-    if "surplus" not in transfer and transfer["provider"] == "wave":
+    kind = "refund" if "surplus" in transfer else "payout"
+    if (transfer["provider"], kind) == ("wave", "payout"):
         return _refusal_is_no_answer(evidence, transfer)
-    if "surplus" not in transfer or transfer["provider"] not in NEVER_RESENT:
+    if (transfer["provider"], kind) not in NEVER_RESENT:
         return False
     if any(call["fault"] in NO_VERDICT for call in calls):
         return True

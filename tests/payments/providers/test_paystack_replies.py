@@ -163,3 +163,14 @@ def test_a_dispute_event_names_its_payment():
         "59214",
         "3",
     )
+
+
+@pytest.mark.parametrize(
+    ("status", "reset", "seconds"),
+    [(429, "17", 17), (429, "4102444800", 900), (429, "soon", 1), (503, "17", 0)],
+)
+def test_its_own_header_gives_the_wait_only_of_a_rate_limit(server, status, reset, seconds):
+    server.reply({}, status, {"x-ratelimit-reset": reset})
+    with pytest.raises(Unavailable) as failure:
+        server.adapter("paystack").check_credentials()
+    assert failure.value.retry_after_seconds == seconds

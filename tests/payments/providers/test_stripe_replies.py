@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 from payments.providers.facts import Fee
@@ -168,3 +170,12 @@ def test_unneeded_and_thin_events_point_at_nothing(sample):
     thin = {"id": "evt_1", "object": "v2.core.event", "type": "v1.refund.succeeded"}
     assert notification_for("stripe", thin).subject == "none"
     assert notification_for("stripe", sample("stripe/event")).subject == "none"
+
+
+def test_a_payout_stored_by_the_released_version_goes_out_as_the_same_bytes(server, sample):
+    released = dataclasses.replace(payout(), seller_tag="PayOnce 0123456789ab")
+    send(server.reply(sample("stripe/transfer")).adapter("stripe"), released)
+    assert [call.body.decode() for call in server.received] == [
+        f"amount=25000&currency=xof&destination=acct_1&transfer_group={KEY}"
+        f"&metadata[payonce_key]={KEY}&description=PayOnce+0123456789ab"
+    ]

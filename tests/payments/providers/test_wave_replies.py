@@ -86,7 +86,7 @@ def test_payouts_are_read_and_a_200_can_hold_a_failure(server, sample):
 )
 def test_sample_errors_are_refusals(server, sample, name, code, words):
     outcome = send(server.reply(sample(f"wave/error-{name}"), 400).adapter("wave"), payout())
-    assert outcome.code == code
+    assert outcome.failure_code == code
     assert words in outcome.message
 
 

@@ -22,7 +22,8 @@ def in_doubt(provider, kind="refund", detail=""):
         ("stripe", "refund", "drop", 0, False),
         ("paystack", "refund", "rate_limit", 429, False),
         ("paystack", "payout", "drop", 0, False),
-        ("flutterwave", "payout", "error", 500, False),
+        ("flutterwave", "payout", "error", 500, True),
+        ("flutterwave", "payout", "rate_limit", 429, False),
         ("wave", "refund", "drop", 0, False),
     ],
 )

@@ -163,3 +163,24 @@ def test_lists_page_newest_first_and_can_lag(fakes, api, box):
 def test_stripes_decimals_are_not_always_isos(api, box, currency, sent, booked):
     box.pay(api.payment_intents.create({"amount": sent, "currency": currency}).id)
     assert [row["amount"] for row in box.movements()] == [booked]
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [
+        ({"amount": 15_001}, "must not exceed"),
+        ({"currency": "eur"}, "must be the same"),
+        ({"transfer_group": "ours"}, "already has one set"),
+        ({"source_transaction": "pi_1"}, "No such charge"),
+    ],
+)
+def test_a_transfer_keeps_to_the_terms_of_its_source(fakes, box, terms, words):
+    box.configure(opening_float=0)
+    charge = fakes.paid("stripe")
+    fakes.refund(charge, 4000)
+    body = {"amount": 6000, "currency": "xof", "destination": "acct_1"}
+    body["source_transaction"] = charge["id"]
+    first = fakes.post("stripe", "/transfers", body).json()
+    assert first["transfer_group"] == f"group_{charge['intent']}"
+    assert words in fakes.post("stripe", "/transfers", body | terms).json()["error"]["message"]
+    assert len(box.movements(kind="payout")) == 1

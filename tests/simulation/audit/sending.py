@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tests.simulation.audit.evidence import HOUR, LEASE, SERVICE, Evidence, Send, Violation
+from tests.simulation.audit.evidence import HOUR, SERVICE, Evidence, Send, Violation
 from tests.simulation.audit.knowledge import Look, is_first
 
 # For how long each provider is trusted to know a repeat. Those not named know it for ever.
@@ -11,9 +11,8 @@ _KNOWS_A_REPEAT_FOR = {
     ("stripe", "payout"): 23 * HOUR,
     ("paystack", "refund"): 0,
     ("flutterwave", "refund"): 0,
-    ("flutterwave", "payout"): 23 * HOUR,
+    ("flutterwave", "payout"): 0,
 }
-_IN_FLIGHT = 5 * LEASE
 # The service reads its clock at its claim, a few calls before the moment that we record.
 _SLACK = 1
 
@@ -69,19 +68,6 @@ def _unsafe_repeat(evidence: Evidence, send: Send, kind: str) -> str:
         run = evidence.runs[before.run]
         if before.answer == "stored_error" and run.completed and run.ended_at < send.decided_at:
             return "again, under a key that holds an error"
-    if send.provider != "flutterwave":
-        return ""
-    if send.decided_at - earlier[-1].decided_at < _IN_FLIGHT - _SLACK:
-        return "again, while the last send may have been in flight"
-    look = Look.before(evidence, send)
-    has_looked = any(
-        (call.run, call.provider, call.operation) == (send.run, send.provider, "list")
-        and call.at <= send.at
-        and not call.failed
-        for call in evidence.calls
-    )
-    if not has_looked or any(map(look.lists, evidence.made_by(send.transfer))):
-        return "again, without a look-up that found nothing"
     return ""
 
 

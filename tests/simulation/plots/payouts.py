@@ -90,7 +90,7 @@ def key_in_use(cast: Cast) -> Iterator[Scene]:
 
 
 def unknown_at_flutterwave(cast: Cast) -> Iterator[Scene]:
-    """It is sent again only after a look-up, long after the last send, has found nothing."""
+    """It is never sent again, however long the look-ups find nothing."""
     seller = cast.seller("manual")
     moved = do.change_destination(seller=seller, provider="flutterwave")
     lost = [*cast.lost_send("payout"), do.pay_out(seller=seller, amount=PART), do.work()]
