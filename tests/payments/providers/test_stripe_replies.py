@@ -172,9 +172,9 @@ def test_unneeded_and_thin_events_point_at_nothing(sample):
     assert notification_for("stripe", sample("stripe/event")).subject == "none"
 
 
-def test_a_payout_stored_by_the_released_version_goes_out_as_the_same_bytes(server, sample):
-    released = dataclasses.replace(payout(), seller_tag="PayOnce 0123456789ab")
-    send(server.reply(sample("stripe/transfer")).adapter("stripe"), released)
+def test_a_stored_payout_that_names_no_payment_goes_out_as_the_same_bytes(server, sample):
+    stored = dataclasses.replace(payout(), seller_tag="PayOnce 0123456789ab")
+    send(server.reply(sample("stripe/transfer")).adapter("stripe"), stored)
     assert [call.body.decode() for call in server.received] == [
         f"amount=25000&currency=xof&destination=acct_1&transfer_group={KEY}"
         f"&metadata[payonce_key]={KEY}&description=PayOnce+0123456789ab"
