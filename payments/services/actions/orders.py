@@ -85,7 +85,7 @@ def create_order(
 
 def _split(order: Order, parts: Mapping[Seller, int]) -> None:
     for seller in parts:
-        limits.check_payout_currency(seller.provider, order.currency)
+        limits.check_payout_currency(seller, order.currency)
     splits = [
         Split(
             order=order,

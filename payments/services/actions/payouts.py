@@ -83,7 +83,7 @@ def _pay(
     if amount > balance.available:
         detail = f"The seller has {balance.available} {currency} available."
         raise Refusal("insufficient_balance", detail)
-    limits.check_payout(seller.provider, amount, currency)
+    limits.check_payout(seller, amount, currency)
     payout = outgoing.add_payout(seller, reference, amount, currency, source, **fields)
     foresee_wait(payout)
     if amount == balance.available:

@@ -28,18 +28,23 @@ def create_seller(
     payouts: str = Seller.Payouts.MANUAL,
 ) -> tuple[Seller, bool]:
     """The seller with this reference, and whether it is new."""
+    seller_id = f"sel_{merchant.derive('seller', reference).hex}"
+    is_repeat = Seller.objects.filter(id=seller_id).exists()
     terms = {
         "name": name,
         "provider": provider,
-        "destination": _clean(provider, destination),
+        "destination": _clean(provider, destination, is_new=not is_repeat),
         "payouts": payouts,
     }
     digest = references.digest(terms)
     seller, created = Seller.objects.get_or_create(
-        id=f"sel_{merchant.derive('seller', reference).hex}",
+        id=seller_id,
         defaults={"merchant": merchant, "reference": reference, "request_digest": digest, **terms},
     )
-    references.require_same_request(seller, digest)
+    spellings = require_enabled(provider).former_spellings(destination)
+    former = [references.digest({**terms, "destination": each}) for each in spellings]
+    if seller.request_digest not in former:
+        references.require_same_request(seller, digest)
     return seller, created
 
 
@@ -56,7 +61,9 @@ def update_seller(
     """Change a seller. A requested payout keeps its destination, and an automatic one follows."""
     seller = lock_seller(seller_id)
     if destination is not None:
-        destination = _clean(provider or seller.provider, destination)
+        # One that is sent back as it is stored may predate today's checks.
+        if (provider or seller.provider, destination) != (seller.provider, seller.destination):
+            destination = _clean(provider or seller.provider, destination, is_new=True)
     elif provider not in (None, seller.provider):
         raise Invalid("destination", "A change of provider needs a destination at the new one.")
     wanted = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
@@ -88,8 +95,12 @@ def update_seller(
     return seller
 
 
-def _clean(provider: str, destination: Mapping[str, str]) -> dict[str, str]:
+def _clean(provider: str, destination: Mapping[str, str], *, is_new: bool) -> dict[str, str]:
+    adapter = require_enabled(provider)
     try:
-        return require_enabled(provider).clean_destination(destination)
+        clean = adapter.clean_destination(destination)
+        if is_new:
+            adapter.check_payable(clean)
+        return clean
     except ValueError as error:
         raise Invalid("destination", str(error)) from error

@@ -14,6 +14,7 @@ from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_seller
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import outgoing
+from payments.services.intents.limits import obstacle_to_paying
 from payments.services.splits import balance_of, unsent_payouts
 
 
@@ -75,13 +76,10 @@ def _pay(
         # What has repaid a debt is not owed.
         owed = balance.available + _may_come_free(seller, balance.currency)
         balance.automatic = min(balance.automatic, max(owed, 0))
-    rules = rules_of(seller.provider)
-    limits = rules.payouts.get(balance.currency)
+    obstacle = obstacle_to_paying(seller, balance.currency)
+    limits = None if obstacle else rules_of(seller.provider).payouts[balance.currency]
     if limits is None and balance.automatic > 0:
-        detail = (
-            f"The share of {seller.reference} stays in its balance. "
-            f"{rules.title} cannot pay out {balance.currency}."
-        )
+        detail = f"The share of {seller.reference} stays in its balance. {obstacle}"
         open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=order_id)
         balance.automatic = 0
     elif limits:

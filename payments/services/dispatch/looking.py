@@ -28,7 +28,6 @@ _MAY_TURN_UP_WITHIN = timedelta(days=31)
 @dataclass(frozen=True)
 class Look:
     began_at: datetime | None = None  # None unless every look-up that was needed has answered
-    searched: bool = False  # for the operation's own result
     kept_is_unreadable: bool = False
 
 
@@ -38,7 +37,8 @@ def look_before_deciding(operation: Operation) -> Look:
     unknown = operation.status == OperationStatus.UNKNOWN
     moves_money = operation.kind in operations.MOVES_MONEY
     # Money is looked for even before its first send: a restore may have made us forget that.
-    searched = (unknown or moves_money) and _search(operation)
+    if unknown or moves_money:
+        _search(operation)
     kept_is_unreadable = False
     if moves_money and operations.unresolved(Operation.objects.filter(id=operation.id)).exists():
         if operation.refund:
@@ -47,7 +47,7 @@ def look_before_deciding(operation: Operation) -> Look:
         elif operation.payout:
             _read_doubtful_payouts(operation.payout)
             _read_source_of_share(operation.payout, is_first_try=operation.tries == 1)
-    return Look(began_at, searched, kept_is_unreadable)
+    return Look(began_at, kept_is_unreadable)
 
 
 def kept_payment_of(refund: Refund) -> Payment | None:
@@ -58,18 +58,17 @@ def kept_payment_of(refund: Refund) -> Payment | None:
     return payments.filter(role=Payment.Role.KEPT).first()
 
 
-def _search(operation: Operation) -> bool:
+def _search(operation: Operation) -> None:
     """For a refund this lists all those of its payment, the doubtful ones included."""
     try:
         fetch_operation(operation, _SOURCE)
     except LookUpNotAllowed:
-        return False
+        return
     except Unavailable as error:
         # A safe resend needs no search, and may get through where the search did not.
         if operation.status == OperationStatus.UNKNOWN and not error.retry_after_seconds:
-            return False
+            return
         raise
-    return True
 
 
 def _read_payment_position(refund: Refund, *, is_resend: bool) -> None:

@@ -50,7 +50,8 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if isinstance(outcome, Accepted) and _accept(operation, outcome):
             return
         if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
-            fail_operation(operation, OperationStatus.REFUSED, outcome.code, outcome.message)
+            code = outcome.failure_code
+            fail_operation(operation, OperationStatus.REFUSED, code, outcome.message)
         else:
             _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
 
@@ -108,7 +109,7 @@ def _describe(outcome: Outcome) -> tuple[str, str]:
         case Accepted():
             return "accepted", "replayed" if outcome.replayed else ""
         case Refused():
-            return "refused", f"{outcome.code}: {outcome.message}"
+            return "refused", f"{outcome.failure_code}: {outcome.message}"
         case NotSent():
             return "not_sent", outcome.reason
         case Unknown():

@@ -11,8 +11,6 @@ from datetime import datetime, timedelta
 from payments.reasons import Failure, WaitingFor
 from payments.services.dispatch.position import PaymentPosition, Position, SellerPosition
 
-# A request that we gave up on can still be running at the provider well past our deadline.
-_IN_FLIGHT_LEASES = 5
 # A process that froze after its look-ups must make them again.
 _LOOK_LASTS_LEASES = 10
 
@@ -49,12 +47,9 @@ Decision = Send | Wait | LookUp | Drop | Escalate
 class Call:
     """An operation, as far as the decision needs it."""
 
-    # Both are set once a send may have been carried out, and neither before.
-    first_sent_at: datetime | None = None
-    last_sent_at: datetime | None = None
+    first_sent_at: datetime | None = None  # set once a send may have been carried out
     key_spent: bool = False  # the provider holds something else under its key
     looked_at: datetime | None = None  # when we began the look-ups that a send needs
-    is_absent: bool = False  # those included a search for it, which the provider answered
 
     @property
     def may_have_moved(self) -> bool:
@@ -70,7 +65,6 @@ class SendRules:
     is_recovering: bool = False
     can_resend: bool = True
     resend_window: timedelta | None = None  # from the first send; None is for ever
-    resend_only_if_absent: bool = False
 
 
 @dataclass(frozen=True)
@@ -217,15 +211,6 @@ def we_have_just_looked(q: Question) -> Decision | None:
     return None if fresh else LookUp()
 
 
-def the_last_send_is_known_to_be_absent(q: Question) -> Decision | None:
-    """An empty look-up proves nothing while a send may be in flight."""
-    looked_at, sent_at = q.call.looked_at, q.call.last_sent_at
-    if not (sent_at and q.rules.resend_only_if_absent):
-        return None
-    late_enough = looked_at and looked_at - sent_at > q.rules.lease * _IN_FLIGHT_LEASES
-    return None if q.call.is_absent and late_enough else LookUp()
-
-
 RULES: list[Callable[[Question], Decision | None]] = [
     a_resend_is_harmless,
     its_key_is_unspent,
@@ -245,5 +230,4 @@ RULES: list[Callable[[Question], Decision | None]] = [
     the_balance_covers_the_payout,
     nothing_that_it_draws_on_is_in_doubt,
     we_have_just_looked,
-    the_last_send_is_known_to_be_absent,
 ]

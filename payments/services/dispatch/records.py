@@ -53,10 +53,8 @@ def decision_on(
     sent = operation.status == OperationStatus.UNKNOWN and not operations.is_unsent(operation)
     call = Call(
         first_sent_at=operation.first_sent_at or now if sent else None,
-        last_sent_at=operation.last_sent_at or now if sent else None,
         key_spent=operation.key_spent,
         looked_at=look.began_at,
-        is_absent=look.searched,
     )
     rules = _resend_rules(operation)
     if position and not recovered:
@@ -76,7 +74,6 @@ def _resend_rules(operation: Operation) -> SendRules:
         lease=clock.leases(1),
         can_resend=resend is not None,
         resend_window=resend.window if resend else None,
-        resend_only_if_absent=bool(resend and resend.only_if_absent),
     )
 
 

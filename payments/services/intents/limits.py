@@ -1,16 +1,18 @@
 """What a provider's rules allow, checked before anything is sent."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from django.conf import settings
 
 from payments.countries import likely_countries
-from payments.models import Order, Payment
+from payments.models import Order, Payment, Seller
 from payments.money import format_amount
-from payments.providers.interface import Limits, Rules
+from payments.providers.destinations import BadDestination
+from payments.providers.interface import Limits, Rules, Unavailable
 from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
-from payments.providers.registry import rules_of
+from payments.providers.registry import get_provider, rules_of
 from payments.providers.requests import StartPayment
 from payments.services.base.installation import not_supported, require_enabled
 
@@ -78,14 +80,28 @@ def check_refund(payment: Payment, amount: int) -> None:
         raise not_supported(f"{rules.title} refunds no less than {least}. {advice}")
 
 
-def check_payout_currency(provider: str, currency: str) -> None:
-    rules = require_enabled(provider).rules
+def obstacle_to_paying(seller: Seller, currency: str) -> str:
+    """Why the seller's account could not send it a whole payout in this currency, or ""."""
+    rules = rules_of(seller.provider)
     if currency not in rules.payouts:
-        raise not_supported(f"{rules.title} cannot pay out {currency}.")
+        return f"{rules.title} cannot pay out {currency}."
+    try:
+        with suppress(Unavailable):  # the account is off, and its payouts wait for it
+            get_provider(seller.provider).check_payable(seller.destination, currency)
+    except BadDestination as error:
+        return f"{rules.title} cannot pay {seller.reference}. See its {error.field}: {error.cause}"
+    return ""
 
 
-def check_payout(provider: str, amount: int, currency: str) -> None:
-    rules = require_enabled(provider).rules
+def check_payout_currency(seller: Seller, currency: str) -> None:
+    require_enabled(seller.provider)
+    if obstacle := obstacle_to_paying(seller, currency):
+        raise not_supported(obstacle)
+
+
+def check_payout(seller: Seller, amount: int, currency: str) -> None:
+    check_payout_currency(seller, currency)
+    rules = rules_of(seller.provider)
     _check_amount(rules, rules.payouts, "pay out", amount, currency)
 
 

@@ -124,8 +124,19 @@ def queue_payout(payout: Payout) -> None:
         destination=payout.destination,
         recipient=payout.recipient,
         seller_tag=seller_tag(payout.seller_id or ""),
+        payment_id=_payment_behind(payout),
     )
     operations.queue(request, payout)
+
+
+def _payment_behind(payout: Payout) -> str:
+    """The payment that an automatic payout's share came from, if it is at the same account."""
+    if payout.origin != Transfer.Origin.AUTOMATIC or payout.order_id is None:
+        return ""
+    kept = Payment.objects.filter(
+        order=payout.order_id, provider=payout.provider, role=Payment.Role.KEPT
+    )
+    return kept.values_list("provider_id", flat=True).first() or ""
 
 
 def authorization_key(payment: Payment, order: Order, kind: str) -> str:

@@ -4,7 +4,7 @@ A look-up changes nothing at the provider, so anyone may make one at any time. E
 `Unavailable` when it gets no answer that can be trusted.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -146,9 +146,11 @@ def fetch_dispute(payment: Payment, name: str, amount: int, source: str) -> bool
     return is_final
 
 
-def fetch_payouts(provider: str, marker: str, payout_id: str, source: str) -> list[PayoutFact]:
+def fetch_payouts(
+    provider: str, marker: str, payout_id: str, source: str, payment_ids: Sequence[str] = ()
+) -> list[PayoutFact]:
     seen = observe(provider, source)
-    facts = seen.provider.read_payouts(marker, payout_id)
+    facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
     for fact in facts:
         apply_fact(fact, seen)
     return facts
@@ -156,7 +158,11 @@ def fetch_payouts(provider: str, marker: str, payout_id: str, source: str) -> li
 
 def fetch_transfer(transfer: Refund | Payout, source: str) -> None:
     if isinstance(transfer, Payout):
-        fetch_payouts(transfer.provider, transfer.marker, transfer.provider_id, source)
+        # Not only the kept one: before a restore, another may have been the one that it drew on.
+        paid = Payment.objects.filter(provider=transfer.provider, status=PaymentStatus.SUCCEEDED)
+        paid = paid.filter(order=transfer.order_id) if transfer.order_id else paid.none()
+        payment_ids = list(paid.values_list("provider_id", flat=True))
+        fetch_payouts(transfer.provider, transfer.marker, transfer.provider_id, source, payment_ids)
     elif transfer.provider_id:
         fetch_refund(transfer.provider, transfer.provider_id, source)
     else:
