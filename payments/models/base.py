@@ -49,6 +49,18 @@ def due_index(name: str) -> models.Index:
     )
 
 
+def provider_index(name: str, time: str = "created_at") -> models.Index:
+    """Without it, a list filtered by an account that is little used would read the whole table."""
+    return models.Index(fields=["provider", time], name=name)
+
+
+def status_index(name: str, usual: str) -> models.Index:
+    """Likewise for a status. Rows with the usual one are left out: any page of rows has them."""
+    return models.Index(
+        fields=["status", "created_at"], condition=~models.Q(status=usual), name=name
+    )
+
+
 def unique_at_provider(name: str) -> models.UniqueConstraint:
     return models.UniqueConstraint(
         fields=["provider_id", "provider"], condition=~models.Q(provider_id=""), name=name

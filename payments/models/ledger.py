@@ -8,8 +8,12 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+from payments.models.base import provider_index
 from payments.models.merchants import Merchant
 from payments.models.orders import Order
+
+# The condition of the index on sellers' lines. A query must repeat it to use that index.
+OF_A_SELLER = models.Q(account__startswith="seller:")
 
 
 def append_only() -> list[pgtrigger.Trigger]:
@@ -70,6 +74,8 @@ class Posting(models.Model):
         indexes = [
             models.Index(fields=["booked_at", "id"], name="postings_by_time"),
             models.Index(fields=["subject_id"], name="postings_of_subject"),
+            models.Index(fields=["merchant", "booked_at"], name="postings_of_merchant"),
+            provider_index("postings_by_provider", "booked_at"),
         ]
         triggers = [*append_only(), _balanced("NEW.id")]
 
@@ -100,5 +106,10 @@ class Line(models.Model):
         verbose_name = _("ledger line")
         constraints = [
             models.CheckConstraint(condition=~models.Q(amount=0), name="lines_move_money")
+        ]
+        indexes = [
+            models.Index(
+                fields=["account", "posting"], condition=OF_A_SELLER, name="lines_of_seller"
+            )
         ]
         triggers = [*append_only(), _balanced("NEW.posting_id")]

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from idempotency.derivation import derive
 from payments.models.base import Dated
+from payments.models.searching import text_index
 
 SCOPES = ("payments", "refunds", "payouts")
 
@@ -19,6 +20,7 @@ class Merchant(Dated):
 
     class Meta:
         verbose_name = _("merchant")
+        indexes = [text_index("merchants_by_text", "name")]
 
     def __str__(self) -> str:
         return self.name

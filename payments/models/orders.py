@@ -4,8 +4,16 @@ from django.db.models import F, Q
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-from payments.models.base import Record, Watched, due_index, unique_at_provider
+from payments.models.base import (
+    Record,
+    Watched,
+    due_index,
+    provider_index,
+    status_index,
+    unique_at_provider,
+)
 from payments.models.merchants import Merchant
+from payments.models.searching import text_index
 from payments.states import LIVE, AttemptStatus, DisputeStatus, OrderStatus, PaymentStatus
 
 
@@ -49,6 +57,7 @@ class Order(Record):
         indexes = [
             models.Index(fields=["merchant", "created_at"], name="orders_of_merchant"),
             models.Index(fields=["created_at"], name="orders_by_time"),
+            status_index("orders_by_status", OrderStatus.PAID.value),
             models.Index(
                 fields=["expires_at"],
                 condition=Q(status=OrderStatus.OPEN, expires_at__isnull=False),
@@ -63,6 +72,7 @@ class Order(Record):
             models.Index(
                 fields=["customer_phone"], condition=~Q(customer_phone=""), name="orders_by_phone"
             ),
+            text_index("orders_by_text", "reference", "customer_name"),
         ]
 
     def __str__(self) -> str:
@@ -118,7 +128,11 @@ class Attempt(Watched):
             ),
             unique_at_provider("one_attempt_per_link"),
         ]
-        indexes = [due_index("attempts_due")]
+        indexes = [
+            due_index("attempts_due"),
+            models.Index(fields=["created_at"], name="attempts_by_time"),
+            provider_index("attempts_by_provider"),
+        ]
 
 
 class Payment(Watched):
@@ -160,6 +174,8 @@ class Payment(Watched):
             due_index("payments_due"),
             models.Index(fields=["alias"], name="payments_by_alias"),
             models.Index(fields=["created_at"], name="payments_by_time"),
+            provider_index("payments_by_provider"),
+            status_index("payments_by_status", PaymentStatus.SUCCEEDED.value),
             models.Index(
                 fields=["marker"], condition=Q(role="unmatched"), name="payments_unmatched"
             ),

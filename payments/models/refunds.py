@@ -4,7 +4,12 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import due_index, unique_at_provider
 from payments.models.orders import Order, Payment
-from payments.models.transfers import Transfer, transfer_constraints, transfer_triggers
+from payments.models.transfers import (
+    Transfer,
+    transfer_constraints,
+    transfer_list_indexes,
+    transfer_triggers,
+)
 
 # A row with a provider's id is evidence, and evidence is booked even when it is past the limit.
 _WITHIN_AMOUNT_PAID = """
@@ -40,6 +45,7 @@ class Refund(Transfer):
             due_index("refunds_due"),
             models.Index(fields=["merchant", "created_at"], name="refunds_of_merchant"),
             models.Index(fields=["created_at"], name="refunds_by_time"),
+            *transfer_list_indexes("refunds"),
         ]
         triggers = [
             *transfer_triggers("payment"),

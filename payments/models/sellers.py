@@ -7,7 +7,13 @@ from payments.models.base import Record, due_index, unique_at_provider
 from payments.models.merchants import Merchant
 from payments.models.orders import Dispute, Order
 from payments.models.refunds import Refund
-from payments.models.transfers import Transfer, transfer_constraints, transfer_triggers
+from payments.models.searching import text_index
+from payments.models.transfers import (
+    Transfer,
+    transfer_constraints,
+    transfer_list_indexes,
+    transfer_triggers,
+)
 
 
 class Seller(Record):
@@ -33,7 +39,10 @@ class Seller(Record):
                 fields=["reference", "merchant"], name="one_seller_per_reference"
             )
         ]
-        indexes = [models.Index(fields=["merchant", "created_at"], name="sellers_of_merchant")]
+        indexes = [
+            models.Index(fields=["merchant", "created_at"], name="sellers_of_merchant"),
+            text_index("sellers_by_text", "reference", "name"),
+        ]
 
     def __str__(self) -> str:
         return self.reference
@@ -164,6 +173,7 @@ class Payout(Transfer):
             due_index("payouts_due"),
             models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
             models.Index(fields=["created_at"], name="payouts_by_time"),
+            *transfer_list_indexes("payouts"),
             # These three are searched before every send.
             models.Index(fields=["seller"], condition=Q(status="pending"), name="payouts_pending"),
             models.Index(fields=["seller"], condition=~Q(doubt=""), name="payouts_in_doubt"),

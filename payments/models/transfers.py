@@ -8,8 +8,9 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from payments.models.base import Watched
+from payments.models.base import Watched, provider_index, status_index
 from payments.models.merchants import Merchant
+from payments.models.searching import text_index
 from payments.states import TransferStatus
 
 
@@ -75,6 +76,13 @@ class Transfer(Watched):
         """A shop that hears `failed` asks again, so it hears only of a final failure."""
         return TransferStatus.PENDING if self.may_revive and not self.failed_at else self.status
 
+    @staticmethod
+    def shown_as(status: str) -> models.Q:
+        """The rows whose `status_for_shop` is this."""
+        untold = models.Q(status=TransferStatus.FAILED, reserved=True, failed_at=None)
+        stored = models.Q(status=status)
+        return stored | untold if status == TransferStatus.PENDING else stored & ~untold
+
     def earlier_tries(self) -> Iterator[Self]:
         """The transfer that this one retries, the one that that retried, and so on."""
         transfer: Any = self
@@ -91,6 +99,16 @@ def transfer_constraints(kind: str) -> list[models.BaseConstraint]:
             condition=models.Q(reserved=True) | models.Q(status=TransferStatus.FAILED),
             name=f"{kind}_reserved_until_failed",
         ),
+    ]
+
+
+def transfer_list_indexes(plural: str) -> list[models.Index]:
+    # The references that we make are for machines, and nobody types a part of one.
+    chosen = ~models.Q(reference__startswith="payonce:")
+    return [
+        provider_index(f"{plural}_by_provider"),
+        status_index(f"{plural}_by_status", TransferStatus.SUCCEEDED.value),
+        text_index(f"{plural}_by_text", "reference", condition=chosen),
     ]
 
 
