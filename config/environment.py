@@ -11,6 +11,7 @@ from collections.abc import Callable
 from io import StringIO
 from pathlib import Path
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -231,6 +232,11 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         "PAYONCE_(LEASE|SWEEP|LIST_LAG)_SECONDS",
         lambda value: re.fullmatch(r"[\d.]+", value) and 0 < float(value) < math.inf,
         "a number of seconds above zero, like 60 or 0.5",
+    ),
+    (
+        "PAYONCE_TIME_ZONE",
+        lambda value: value in available_timezones(),
+        "the name of a time zone, with its capitals, like Africa/Dakar or UTC",
     ),
     (r"PAYONCE_\w+_PER_MINUTE", re.compile(r"[1-9][0-9]*").fullmatch, "a whole number above zero"),
     (

@@ -174,7 +174,9 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
 LOCALE_PATHS = [BASE_DIR / "backoffice" / "locale"]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+# Django's own zone stays UTC: the API's times and the nightly schedule follow it.
 TIME_ZONE = "UTC"
+PAYONCE_TIME_ZONE = env.str("PAYONCE_TIME_ZONE", "UTC")
 USE_TZ = True
 
 UNFOLD = {

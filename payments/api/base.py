@@ -6,7 +6,7 @@ from typing import Any, cast
 from urllib.parse import urlencode
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpResponse
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -16,10 +16,13 @@ from rest_framework.serializers import Serializer
 from rest_framework.viewsets import ViewSet
 
 from idempotency.policy import Policy
+from payments import filters
 from payments.api.access import BearerAuthentication, Caller, HasScope, RateLimit
 from payments.api.answers import answer_error, json_answer
 from payments.api.fields import Input
 from payments.api.parsing import MAX_BODY_BYTES, StrictJsonParser, TooLarge
+from payments.models import Order, Seller, Transfer
+from payments.reading import reading
 from payments.representations import shared, show
 from payments.services.base.errors import Invalid
 from payments.services.base.references import Named, find
@@ -85,21 +88,37 @@ class ApiViewSet(ViewSet):
     def newest_first(
         self, rows: QuerySet[Any], query: dict[str, Any], shape: type[Serializer[Any]]
     ) -> HttpResponse:
-        """A page of a list, filtered by `reference`, from the row that `cursor` names."""
-        if "reference" in query:
-            rows = rows.filter(reference=query["reference"])
+        """A page of a filtered list, from the row that `cursor` names."""
+        # Before the filters: that row's status may have changed since the last page.
         if "cursor" in query:
             at = rows.filter(id=query["cursor"]).values_list("created_at", flat=True).first()
             if at is None:
                 raise Invalid("cursor", "It is not from this list. Follow `next` as it is given.")
             earlier = Q(created_at__lt=at) | Q(id__lt=query["cursor"])
             rows = rows.filter(earlier, created_at__lte=at)
+        rows = rows.filter(self._filters(rows.model, query))
         return self.page(rows.order_by("-created_at", "-id"), query, shape, "cursor")
+
+    def _filters(self, model: type[Model], query: dict[str, Any]) -> Q:
+        where = Q(reference=query["reference"]) if "reference" in query else Q()
+        if status := query.get("status"):
+            where &= Transfer.shown_as(status) if issubclass(model, Transfer) else Q(status=status)
+        if "provider" in query:
+            where &= filters.at_provider(model, query["provider"])
+        if "order" in query:
+            where &= Q(order=self.named(Order, query["order"]))
+        if "seller" in query:
+            where &= filters.of_sellers(model, [self.named(Seller, query["seller"]).id])
+        return where
 
     def page(
         self, rows: QuerySet[Any], query: dict[str, Any], shape: type[Serializer[Any]], cursor: str
     ) -> HttpResponse:
-        found = list(rows[: query["limit"] + 1])
+        first, last = query.get("created_from"), query.get("created_to")
+        if first and last and filters.moment_to(last) < filters.moment_from(first):
+            raise Invalid("created_to", "It is before `created_from`.")
+        with reading():
+            found = list(rows.filter(filters.in_period(first, last))[: query["limit"] + 1])
         results, following = found[: query["limit"]], None
         if len(found) > len(results):
             onward = urlencode({**query, cursor: results[-1].id})

@@ -1,15 +1,17 @@
 """Input fields that take values as people write them, or say why they cannot."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.fields import empty
@@ -168,6 +170,23 @@ class Moment(serializers.DateTimeField):
         except (AttributeError, ValueError, OverflowError):
             pass
         raise ValidationError("It must be a time with its zone, such as 2027-01-31T18:00:00Z.")
+
+
+@extend_schema_field(
+    {"anyOf": [{"type": "string", "format": "date"}, {"type": "string", "format": "date-time"}]}
+)
+class DayOrMoment(Moment):
+    def to_internal_value(self, value: Any) -> Any:
+        # A "+" that was not percent-encoded arrives as a space.
+        text = re.sub(r"(:[0-9.]+) ([0-9]{2}(:?[0-9]{2})?)$", r"\1+\2", value.strip())
+        try:
+            is_day = re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text)
+            return date.fromisoformat(text) if is_day else super().to_internal_value(text)
+        except (ValueError, ValidationError):
+            raise ValidationError(
+                "It must be a day that exists, such as 2027-01-31, "
+                "or a time with its zone, such as 2027-01-31T18:00:00Z."
+            ) from None
 
 
 class Metadata(serializers.DictField):

@@ -8,6 +8,7 @@ from payments.api.fields import (
     Amount,
     ContactPhone,
     Country,
+    DayOrMoment,
     Flag,
     Input,
     Metadata,
@@ -23,6 +24,7 @@ from payments.models import Seller
 from payments.money import DIGITS
 from payments.providers.methods import KINDS
 from payments.providers.registry import account_names
+from payments.states import OrderStatus, TransferStatus
 
 CURRENCIES = sorted(DIGITS)
 PROVIDERS = account_names()
@@ -32,6 +34,7 @@ EVENT_TYPES = [
     *("refund.succeeded", "refund.failed", "payout.succeeded", "payout.failed", "seller.updated"),
 ]
 
+_DAYS = "A day is one of the business's time zone."
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _OPTIONAL_TEXT: dict[str, Any] = {**_OPTIONAL, "allow_blank": True}
 
@@ -118,6 +121,8 @@ class PayoutInput(Input):
 
 class PageQuery(Input):
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
+    created_from = DayOrMoment(required=False, help_text=f"The first day or time. {_DAYS}")
+    created_to = DayOrMoment(required=False, help_text=f"The last day or time, included. {_DAYS}")
 
 
 class CursorQuery(PageQuery):
@@ -126,14 +131,18 @@ class CursorQuery(PageQuery):
 
 class ListQuery(CursorQuery):
     reference = Name(required=False)
+    provider = OneOf(PROVIDERS, required=False)
 
 
-class RefundQuery(ListQuery):
-    order = Name(required=False)
+class OrderQuery(ListQuery):
+    status = OneOf(OrderStatus.values, required=False)
+    seller = Name(required=False, help_text="Its id or reference.")
 
 
-class PayoutQuery(RefundQuery):
-    seller = Name(required=False)
+class TransferQuery(ListQuery):
+    status = OneOf(TransferStatus.values, required=False)
+    seller = Name(required=False, help_text="Its id or reference.")
+    order = Name(required=False, help_text="Its id or reference.")
 
 
 class EventQuery(PageQuery):

@@ -51,9 +51,9 @@ class OrderViewSet(OrderAccess):
         attach(request, order.id, finishers.ORDER, {"order": order.id})
         return json_answer(show(OrderSerializer, order), 201 if created else 200)
 
-    @reads("List orders, newest first", page_of(OrderSerializer), inputs.ListQuery)
+    @reads("List orders, newest first", page_of(OrderSerializer), inputs.OrderQuery)
     def list(self, request: Request) -> HttpResponse:
-        query = self.query(inputs.ListQuery)
+        query = self.query(inputs.OrderQuery)
         return self.newest_first(with_order_details(self.orders()), query, OrderSerializer)
 
     @reads("Read an order", OrderSerializer)

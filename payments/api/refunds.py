@@ -30,12 +30,9 @@ class RefundViewSet(ApiViewSet):
         refund, created = refund_order(order, source=self.caller.name, **body)
         return json_answer(show(RefundSerializer, refund), 202 if created else 200)
 
-    @reads("List refunds, newest first", page_of(RefundSerializer), inputs.RefundQuery)
+    @reads("List refunds, newest first", page_of(RefundSerializer), inputs.TransferQuery)
     def list(self, request: Request) -> HttpResponse:
-        query, refunds = self.query(inputs.RefundQuery), self.refunds()
-        if "order" in query:
-            refunds = refunds.filter(order=self.named(Order, query["order"]))
-        return self.newest_first(refunds, query, RefundSerializer)
+        return self.newest_first(self.refunds(), self.query(inputs.TransferQuery), RefundSerializer)
 
     @reads("Read a refund", RefundSerializer)
     def retrieve(self, request: Request, id: str) -> HttpResponse:

@@ -10,7 +10,7 @@ from payments.api.answers import json_answer
 from payments.api.base import OTHER_KEYS, ApiViewSet
 from payments.api.fields import Input
 from payments.api.schema import page_of, reads, writes
-from payments.models import Order, Payout, Seller
+from payments.models import Payout, Seller
 from payments.representations import PayoutSerializer, SellerSerializer, show, with_transfer_details
 from payments.services.actions.payouts import pay_seller, retry_payout
 from payments.services.actions.sellers import create_seller, update_seller
@@ -59,14 +59,9 @@ class PayoutViewSet(ApiViewSet):
         payout, created = pay_seller(seller, source=self.caller.name, **body)
         return json_answer(show(PayoutSerializer, payout), 202 if created else 200)
 
-    @reads("List payouts, newest first", page_of(PayoutSerializer), inputs.PayoutQuery)
+    @reads("List payouts, newest first", page_of(PayoutSerializer), inputs.TransferQuery)
     def list(self, request: Request) -> HttpResponse:
-        query, payouts = self.query(inputs.PayoutQuery), self.payouts()
-        if "order" in query:
-            payouts = payouts.filter(order=self.named(Order, query["order"]))
-        if "seller" in query:
-            payouts = payouts.filter(seller=self.named(Seller, query["seller"]))
-        return self.newest_first(payouts, query, PayoutSerializer)
+        return self.newest_first(self.payouts(), self.query(inputs.TransferQuery), PayoutSerializer)
 
     @reads("Read a payout", PayoutSerializer)
     def retrieve(self, request: Request, id: str) -> HttpResponse:

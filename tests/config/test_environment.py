@@ -124,6 +124,20 @@ def test_a_rate_limit_is_read_under_its_documented_name(caller):
     assert runpy.run_path(CODE / "config/settings.py")[name] == 7
 
 
+def test_the_time_zone_is_the_businesss_alone():
+    assert runpy.run_path(CODE / "config/settings.py")["PAYONCE_TIME_ZONE"] == "UTC"
+    os.environ["PAYONCE_TIME_ZONE"] = " Africa/Lagos\n"
+    values = runpy.run_path(CODE / "config/settings.py")
+    assert (values["PAYONCE_TIME_ZONE"], values["TIME_ZONE"]) == ("Africa/Lagos", "UTC")
+
+
+@pytest.mark.parametrize("name", ["Dakar", "Africa", "africa/dakar", "+01:00", "../UTC"])
+def test_a_time_zone_that_does_not_exist_is_refused(name):
+    os.environ["PAYONCE_TIME_ZONE"] = name
+    with pytest.raises(ImproperlyConfigured, match=r"PAYONCE_TIME_ZONE must be .* Africa/Dakar"):
+        load_environment()
+
+
 def test_the_environment_wins_over_the_file(env_file):
     env_file.write_text("SECRET_KEY=from-the-file\nPAYONCE_LEASE_SECONDS=7")
     env = load_environment()
