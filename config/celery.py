@@ -42,6 +42,7 @@ app.conf.update(
         "sweep keys": _sweep("idempotency.sweep"),
         "sweep webhooks": _sweep("webhooks.sweep"),
         "email cases": _sweep("payments.email_cases"),
+        "store takings": {"task": "monitoring.store_takings", "schedule": crontab(minute=15)},
         "purge figures": {"task": "monitoring.purge", "schedule": crontab(hour=3, minute=45)},
         "purge sessions": {"task": "backoffice.purge", "schedule": crontab(hour=3, minute=50)},
         "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},

@@ -33,3 +33,19 @@ class Heartbeat(models.Model):
 
     class Meta:
         default_permissions = ()
+
+
+class DailyTakings(models.Model):
+    """The succeeded payments of a busy day that is over. Any row can be deleted, and comes back."""
+
+    # Times and not a date, so that a change of PAYONCE_TIME_ZONE leaves no wrong row in use.
+    starts_at = models.DateTimeField(primary_key=True)
+    ends_at = models.DateTimeField()
+    count = models.IntegerField()
+    # By currency.
+    amounts = models.JSONField()
+    # How many of the day's payments were still to be captured.
+    authorized = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()

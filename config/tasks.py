@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from config.monitoring import totals
+from config.monitoring import takings, totals
 
 
 @shared_task(name="monitoring.ping")
@@ -13,3 +13,8 @@ def ping() -> None:
 @shared_task(name="monitoring.purge")
 def purge() -> None:
     totals.purge_old_hours()
+
+
+@shared_task(name="monitoring.store_takings")
+def store_takings() -> None:
+    takings.store_takings()

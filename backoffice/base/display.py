@@ -1,9 +1,10 @@
 """How values read on a page."""
 
 import json
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, Self
 
+from babel.numbers import format_decimal
 from django.db.models import Model
 from django.urls import reverse
 from django.utils.dateformat import format as format_date
@@ -11,9 +12,12 @@ from django.utils.html import format_html
 from django.utils.translation import get_language
 
 from backoffice.base.secrecy import safe_document, safe_text
+from payments.days import business_zone
 from payments.money import format_amount
 from payments.providers.registry import account_names, rules_of
 
+# The columns that hold an amount in their row's currency.
+AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
 _TONES = {
     **dict.fromkeys(
         ["paid", "succeeded", "accepted", "processed", "delivered", "done", "won", "kept"], "good"
@@ -27,19 +31,52 @@ _TONES = {
 }
 
 
+class Money(str):
+    """An amount as people write it. A spreadsheet takes its number and its currency instead."""
+
+    amount: int
+    currency: str
+
+    def __new__(cls, amount: int, currency: str) -> Self:
+        text = super().__new__(cls, format_amount(amount, currency, get_language() or "en"))
+        text.amount, text.currency = amount, currency
+        return text
+
+
 def money(amount: int, currency: str) -> str:
-    return format_amount(amount, currency, get_language() or "en")
+    return Money(amount, currency)
+
+
+def number(count: int) -> str:
+    return format_decimal(count, locale=get_language() or "en")
+
+
+def day(when: date) -> str:
+    return format_date(when, "j\xa0M\xa0Y")
+
+
+def hour(time: datetime, form: str = "%H:%M:%S") -> str:
+    """In the business's time zone, which it names."""
+    local = time.astimezone(business_zone())
+    # Some zones have no letters, only an offset such as +01.
+    zone = f"{local:%Z}" if f"{local:%Z}".isalpha() else f"UTC{local:%Z}"
+    return f"{local:{form}}\xa0{zone}"
+
+
+def moment_text(time: datetime) -> str:
+    """For use in a sentence. A narrow column may break it only between the day and the hour."""
+    return f"{day(time.astimezone(business_zone()))}, {hour(time)}"
 
 
 def moment(time: datetime) -> str:
-    # A narrow column may break it only between the day and the hour.
-    day = format_date(time, "j\xa0M\xa0Y")
-    hour = f"{time:%H:%M:%S}\xa0UTC"
-    return format_html('<time datetime="{}">{}, {}</time>', time.isoformat(), day, hour)
+    return format_html('<time datetime="{}">{}</time>', time.isoformat(), moment_text(time))
 
 
 def provider_title(name: str) -> str:
-    return rules_of(name).title if name in account_names() else name
+    """An account is named too, unless it is its provider's default one."""
+    if name not in account_names():
+        return name
+    return f"{rules_of(name).title} ({name})" if "_" in name else rules_of(name).title
 
 
 def tone_of(status: str) -> str:

@@ -1,7 +1,8 @@
 """Read-only lists and record pages.
 
 They stand in for Django's, whose counts, offsets and free-form filters read whole tables, and
-would let anyone guess a hidden column letter by letter.
+would let anyone guess a hidden column letter by letter. A list's filters, totals, CSV and search by
+name or by order are worked out from its model.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,9 +13,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from django.contrib.admin.utils import label_for_field
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import F, Model, Q, QuerySet
-from django.db.models.functions import Greatest
-from django.http import Http404, HttpRequest, HttpResponse
+from django.db.models import Model, Q
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
@@ -23,21 +23,25 @@ from django.views.decorators.http import require_http_methods, require_safe
 from unfold.admin import ModelAdmin
 
 from backoffice.access.rights import has_right
-from backoffice.base import display
+from backoffice.base import display, spreadsheet, totals
 from backoffice.base.actions import Action
+from backoffice.base.filtering import Statuses, statuses_of
+from backoffice.base.listing import Listing
+from backoffice.base.paging import Rows as Rows
+from backoffice.base.paging import sorted_apart as sorted_apart
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
-from payments.models import History
+from payments.days import business_zone
+from payments.filters import has_field, path_to
+from payments.models import History, Order, Seller
+from payments.reading import reading
 
 if TYPE_CHECKING:
     from django.utils.functional import _StrOrPromise as Text
 
 PAGE_SIZE = 50
-_AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
 _TITLES: dict[str, "Text"] = {"id": _("id"), "order": _("order"), "merchant": _("merchant")}
-
-Rows = QuerySet[Any]
 
 
 @dataclass(frozen=True)
@@ -60,21 +64,12 @@ class Table:
         return [(list(zip(self.headers, cells, strict=True)), b) for cells, b in self.rows]
 
 
-def sorted_apart(rows: Rows, column: str) -> Rows:
-    """Pick the rows first, and sort them after.
-
-    Given a plain ORDER BY with a LIMIT, PostgreSQL may walk that column's index through the whole
-    table in search of a few rows that another index holds.
-    """
-    name = column.lstrip("-")
-    key = Greatest(F(name), F(name))
-    return rows.order_by(*((key.desc(), "-pk") if name != column else (key.asc(), "pk")))
-
-
 class RecordAdmin(ModelAdmin):  # type: ignore[misc]
     plural: ClassVar["Text"]
     # The list's order. The column has an index.
     order_by: ClassVar[str] = "-created_at"
+    # What the date filter reads. On a large table, it has an index.
+    date_column: ClassVar[str] = "created_at"
     # What the record's own page shows, beyond `list_display`.
     details: ClassVar[Sequence[str]] = ()
     # Titles for columns whose field has none.
@@ -90,8 +85,20 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return str(self.opts.verbose_name)
 
     def matches(self, terms: Terms) -> Q:
-        """What a search finds here. Every branch must be an indexed look-up."""
+        """The rows that a search names exactly. Every branch must be an indexed look-up."""
         return Q(pk__in=[])
+
+    def found_through(self) -> dict[type[Model], Callable[[list[str]], Q]]:
+        """A search for an order or a seller finds their rows here, given their ids."""
+        paths: dict[type[Model], str] = {Order: path_to(self.model, "order")}
+        paths[Seller] = "seller" if has_field(self.model, "seller") else ""
+        return {model: partial(_among, path) for model, path in paths.items() if path}
+
+    def statuses(self) -> Statuses:
+        return statuses_of(self.model)
+
+    def add_up(self, rows: Rows) -> totals.Totals:
+        return totals.add_up(rows)
 
     def related(self, request: HttpRequest, row: Any) -> list[Table]:
         return []
@@ -117,7 +124,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return rows.select_related(*self.list_select_related) if self.list_select_related else rows
 
     def get_urls(self) -> list[URLPattern]:
-        def route(pattern: str, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
+        def route(pattern: str, name: str, view: Callable[..., HttpResponseBase]) -> URLPattern:
             full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
             guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(view)
             return path(pattern, guarded, name=full_name)
@@ -145,7 +152,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         value = getattr(row, name)
         if value in (None, "", {}):
             return "–"
-        if name in _AMOUNTS:
+        if name in display.AMOUNTS:
             return display.money(value, row.currency)
         if name == "provider":
             return display.provider_title(value)
@@ -233,32 +240,48 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             "timeline": history_items(history),
         }
 
-    def _list(self, request: HttpRequest) -> HttpResponse:
+    def _list(self, request: HttpRequest) -> HttpResponseBase:
         self._require_view(request)
-        rows, column = self.get_queryset(request), self.order_by
-        terms, shown = Terms(request.GET.get("q", "")), request.GET.get("show", "")
-        if terms.text:
-            rows = sorted_apart(rows.filter(self.matches(terms)), column)
-        elif shown in self.filters:
-            rows, column = self.oldest_first(request, shown)
-        else:
-            rows = rows.order_by(column, "-pk" if column.startswith("-") else "pk")
-        if last := self.find(request, request.GET.get("after", "\0")):
-            rows = _after(rows, column, last)
-        page = list(rows[: PAGE_SIZE + 1])
-        query = request.GET.copy()
-        query["after"] = str(page[PAGE_SIZE - 1].pk) if len(page) > PAGE_SIZE else ""
+        listing = Listing(self, request)
+        if request.GET.get("format") == "csv" and listing.form.is_valid():
+            return spreadsheet.download(listing)
+        after = self.find(request, request.GET.get("after", "\0"))
+        found = listing.page(after, PAGE_SIZE + 1)
+        page, has_more = found[:PAGE_SIZE], len(found) > PAGE_SIZE
+        exact = listing.named_exactly(PAGE_SIZE) if has_more and not after else []
+        # They are set apart only if they are few, and not all on this page anyway.
+        exact = exact if len(exact) < PAGE_SIZE and not set(exact) <= set(page) else []
+        tabs = {"": _("All")} | {name: title for name, (title, _rows) in self.filters.items()}
         return self.render(
             request,
             "backoffice/list.html",
             title=capfirst(self.plural),
-            table=self.table(request, page[:PAGE_SIZE], ""),
-            filters=[(name, title) for name, (title, _rows) in self.filters.items()],
-            shown=shown if shown in self.filters else "",
-            typed=terms.safe_text,
+            listing=listing,
+            zone_note=_("Time zone: %(zone)s") % {"zone": business_zone()},
+            tabs=[(n, title, listing.address(show=n)) for n, title in tabs.items() if self.filters],
             buttons=self.list_buttons(request),
-            next_page=query["after"] and query.urlencode(),
+            exact=self.table(request, exact, _("Exact match")),
+            table=self.table(request, page, _("All matches") if exact else ""),
+            csv=listing.address(format="csv"),
+            next_page=has_more and listing.address(after=str(page[-1].pk)),
+            **self._totals(listing, page, is_whole=not (has_more or after)) if page else {},
         )
+
+    def _totals(self, listing: Listing, page: list[Any], *, is_whole: bool) -> dict[str, Any]:
+        request = listing.request
+        found: totals.Totals | None
+        if is_whole:
+            found = self.add_up(self.get_queryset(request).filter(pk__in=[r.pk for r in page]))
+        elif request.GET.get("totals") == "wait":
+            with reading():
+                found = self.add_up(listing.rows)
+        elif not (found := totals.in_time(self.add_up, listing.rows, listing.started)):
+            return {"wait_for_totals": listing.address(totals="wait")}
+        return {
+            "count": _("Rows in all: %(count)s") % {"count": display.number(found.count)},
+            "totals": Table("", found.headers, [(cells, []) for cells in found.rows]),
+            "is_shared": "seller" in listing.form.chosen and not has_field(self.model, "seller"),
+        }
 
     def _record(self, request: HttpRequest, pk: str) -> HttpResponse:
         row = self._get(request, pk)
@@ -289,11 +312,5 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             raise PermissionDenied
 
 
-def _after(rows: Rows, column: str, last: Model) -> Rows:
-    name = column.lstrip("-")
-    beyond = "gt" if name == column else "lt"
-    value = getattr(last, name)
-    return rows.filter(
-        Q(**{f"{name}__{beyond}e": value}),
-        Q(**{f"{name}__{beyond}": value}) | Q(**{f"pk__{beyond}": last.pk}),
-    )
+def _among(path: str, ids: list[str]) -> Q:
+    return Q(**{f"{path}__in": ids})

@@ -10,17 +10,36 @@ from django.db.models import Q
 from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
 from backoffice.base.secrecy import safe_text
+from payments.models.searching import fold
 from payments.phones import clean_phone, without_separators
 
 _LONGEST = 2000
+# No reference and name are longer together.
+_LONGEST_TEXT = 500
+_QUOTES = "\"'“”‘’«»<>"
 
 
 class Terms:
     def __init__(self, typed: str) -> None:
         self.typed = typed[:_LONGEST].replace("\0", "").strip()
-        visible = "".join(c for c in self.typed if unicodedata.category(c) not in ("Cf", "Cc"))
-        self.text = visible.strip().strip("\"'“”‘’«»<>").strip() or self.typed
+        self.text = _visible(self.typed).strip().strip(_QUOTES).strip() or self.typed
         self.safe_text = safe_text(self.typed)
+
+    @property
+    def for_address(self) -> str:
+        """The search as a link repeats it. A pasted token gives way to the id that it holds."""
+        is_secret = self.safe_text != self.typed
+        return " ".join(self.ids) if is_secret and self.ids else self.safe_text
+
+    @cached_property
+    def words(self) -> list[str]:
+        """What a row's folded text must contain. Each is long enough for the index."""
+        if len(self.typed) > _LONGEST_TEXT:
+            return []
+        typed = (_visible(word).strip(_QUOTES) for word in re.split(r"[\s,]+", self.typed))
+        folded = {word.strip() for word in fold([word.removeprefix("#") for word in typed])}
+        # The spaces make a short one a whole word, such as the surname Ba.
+        return sorted(word if len(word) >= 3 else f" {word} " for word in folded if word)
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -64,3 +83,7 @@ class Terms:
     def at_provider(self) -> Q:
         # The second half is the partial index's own condition.
         return Q(provider_id__in=self.spellings) & ~Q(provider_id="")
+
+
+def _visible(text: str) -> str:
+    return "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Cc"))

@@ -1,4 +1,4 @@
-"""The home page: what needs a person, and how healthy request keys are."""
+"""The home page: what needs a person, the takings, and how healthy request keys are."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,16 @@ from django.http import HttpRequest
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from backoffice.base.display import address_of, list_address, moment
+from backoffice.base.display import address_of, hour, list_address, moment, number
 from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
 from backoffice.navigation import record_admin
 from backoffice.pages.recovery import verdict_on_recovery
+from backoffice.pages.takings import takings_context
 from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
 from idempotency.models import RequestKey
-from payments.models import Case, History, Operation
+from payments.models import Case, History, Operation, Order, Payment, Refund
 from payments.services.actions import pause
 from payments.services.actions.recovery import open_recovery
 from payments.services.base.installation import is_paused
@@ -31,8 +32,17 @@ QUEUES = (
     (OutboundDelivery, "failing"),
 )
 ROWS_PER_QUEUE = 5
+# A longer queue reads “more than” this. Its own list counts it to the end.
+MOST_COUNTED = 50_000
 # In a quieter hour, one retry or one new connection would put a figure over its limit.
 ENOUGH_REQUESTS = 100
+
+
+@dataclass(frozen=True)
+class Queue:
+    count: str
+    address: str
+    oldest: Table
 
 
 @dataclass(frozen=True)
@@ -53,28 +63,37 @@ class Chart:
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
-    if not record_admin(RequestKey).has_view_permission(request):
+    def may_view(*models: Any) -> bool:
+        return all(record_admin(model).has_view_permission(request) for model in models)
+
+    if not may_view(RequestKey):
         return context | {"has_no_role": True}
     return context | {
         "alarms": _alarms(),
         "pause": _pause(),
         "recovery": _recovery(),
         "buttons": record_admin(Operation).list_buttons(request),
-        "queues": [_queue(request, model, name) for model, name in QUEUES],
+        "queues": [_queue(request, model, name) for model, name in QUEUES if may_view(model)],
+        "takings": takings_context() if may_view(Order, Payment, Refund) else None,
         "charts": _charts(key_figures()),
     }
 
 
-def _queue(request: HttpRequest, model: Any, name: str) -> Table:
-    pages = record_admin(model)
-    title = pages.filters[name][0]
-    if not pages.has_view_permission(request):
-        return Table("", [], [])
+def _queue(request: HttpRequest, model: Any, name: str) -> Queue:
+    pages, address = record_admin(model), f"{list_address(model)}?show={name}"
     oldest, _column = pages.oldest_first(request, name)
     rows = list(oldest[: ROWS_PER_QUEUE + 1])
-    more = f"{list_address(model)}?show={name}" if len(rows) > ROWS_PER_QUEUE else ""
-    without = ["status", "standing"]
-    return pages.table(request, rows[:ROWS_PER_QUEUE], title, without=without, more=more)
+    has_more = len(rows) > ROWS_PER_QUEUE
+    count = oldest.order_by().values("pk")[: MOST_COUNTED + 1].count() if has_more else len(rows)
+    table = pages.table(
+        request,
+        rows[:ROWS_PER_QUEUE],
+        pages.filters[name][0],
+        without=["status", "standing"],
+        more=address if has_more else "",
+    )
+    too_many = _("more than %(count)s") % {"count": number(MOST_COUNTED)}
+    return Queue(too_many if count > MOST_COUNTED else number(count), address, table)
 
 
 def _alarms() -> list[tuple[str, str]]:
@@ -145,17 +164,17 @@ def _chart(
     limit: float,
     write: Callable[[float], str],
 ) -> Chart:
-    values: list[float | None] = [getattr(hour, figure) for hour in hours]
+    values: list[float | None] = [getattr(figures, figure) for figures in hours]
     top = max([limit * 1.25, *filter(None, values)])
     bars = [
-        Bar(None, False, f"{hour.hour:%H:%M} UTC")
+        Bar(None, False, hour(figures.hour, "%H:%M"))
         if value is None
         else Bar(
             round(100 * value / top),
-            value > limit and hour.requests >= ENOUGH_REQUESTS,
-            f"{hour.hour:%H:%M} UTC: {write(value)}",
+            value > limit and figures.requests >= ENOUGH_REQUESTS,
+            f"{hour(figures.hour, '%H:%M')}: {write(value)}",
         )
-        for hour, value in zip(hours, values, strict=True)
+        for figures, value in zip(hours, values, strict=True)
     ]
     latest = "–" if values[-1] is None else write(values[-1])
     return Chart(title, normal, latest, bars[-1].is_high, round(100 * limit / top), bars)

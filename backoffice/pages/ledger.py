@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db.models import F, Q, Sum
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
@@ -15,9 +15,11 @@ from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import list_address, money
+from backoffice.base.filtering import DayField
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
-from payments.models import Order, Posting
+from backoffice.base.totals import Totals, by_currency
+from payments.models import Line, Posting
 from payments.services.ledger import ledger_csv
 
 
@@ -36,14 +38,9 @@ def posting_title(posting: Posting) -> str:
     return reversal if posting.fact.endswith(":reversed") else kind
 
 
-class _Day(forms.DateField):
-    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
-    input_formats = ("%Y-%m-%d", "%d/%m/%Y")
-
-
 class ExportForm(forms.Form):
-    first = _Day(label=_("First day (UTC)"))
-    last = _Day(label=_("Last day, included"))
+    first = DayField(label=_("First day (UTC)"))
+    last = DayField(label=_("Last day, included"))
     language = forms.ChoiceField(
         label=_("For a spreadsheet in"), choices=settings.LANGUAGES, widget=forms.RadioSelect
     )
@@ -56,9 +53,10 @@ class ExportForm(forms.Form):
 
 class PostingAdmin(RecordAdmin):
     plural = _("ledger")
-    list_display = ("booked_at", "what", "credits", "provider", "provider_reference", "order")
+    list_display = ("booked_at", "what", "amount", "provider", "provider_reference", "order")
     list_select_related = ("order",)
     order_by = "-booked_at"
+    date_column = "booked_at"
     details = ("merchant", "provider_time", "fact")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
@@ -69,7 +67,7 @@ class PostingAdmin(RecordAdmin):
         return posting_title(posting)
 
     @admin.display(description=_("amount"))
-    def credits(self, posting: Posting) -> str:
+    def amount(self, posting: Posting) -> str:
         return posting_amount(posting)
 
     def name_of(self, row: Posting) -> str:
@@ -79,8 +77,19 @@ class PostingAdmin(RecordAdmin):
         return f"posting:{row.pk}"
 
     def matches(self, terms: Terms) -> Q:
-        orders = list(Order.objects.filter(terms.by_name).values_list("id", flat=True))
-        return Q(subject_id__in=terms.ids) | Q(order_id__in=orders)
+        return Q(subject_id__in=terms.ids)
+
+    def add_up(self, rows: Rows) -> Totals:
+        """Every posting adds up to zero, so the totals are of what it moved at a provider."""
+        lines = Line.objects.filter(posting__in=rows).annotate(currency=F("posting__currency"))
+        at_provider = Q(account__startswith="provider:")
+        sums = {
+            gettext("Into providers' accounts"): Sum(
+                "amount", filter=at_provider & Q(amount__gt=0)
+            ),
+            gettext("Out of them"): Sum(-F("amount"), filter=at_provider & Q(amount__lt=0)),
+        }
+        return by_currency(lines, sums, rows.count())
 
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
         rows = [

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import F, Q, Sum
 from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -12,10 +12,12 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.display import money
+from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
+from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.transfers import destination_text
-from payments.models import Payout, Seller
+from payments.models import Balance, Payout, Seller
 from payments.services.actions.sellers import update_seller
 from payments.services.base.locks import lock_seller
 
@@ -108,6 +110,19 @@ class SellerAdmin(RecordAdmin):
 
     def matches(self, terms: Terms) -> Q:
         return terms.by_name
+
+    def statuses(self) -> Statuses:
+        return statuses_of(Seller, "payouts")
+
+    def add_up(self, rows: Rows) -> Totals:
+        # What one seller owes is not set against what is owed to the others.
+        available, is_owed = F("earned") - F("paid_out"), Q(earned__gt=F("paid_out"))
+        sums = {
+            gettext("Available to sellers"): Sum(available, filter=is_owed),
+            gettext("Held for sellers"): Sum("held"),
+            gettext("Overdrawn"): Sum(-available, filter=~is_owed),
+        }
+        return by_currency(Balance.objects.filter(seller__in=rows), sums, rows.count())
 
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
         return [self.admin_of(Payout).latest(request, Q(seller=row), without=["seller"])]

@@ -1,11 +1,16 @@
 """No page reads more as history grows. PostgreSQL's own count of rows read is the measure."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from backoffice.base import matching, totals
+from backoffice.pages import home
+from config.monitoring import takings
 from tests.backoffice import situations
 from tests.backoffice.staff import page_of
 
@@ -16,7 +21,7 @@ HISTORY = {
     "payments_order": (
         "reference = 'CMD-1042'",
         "'id', 'o' || n, 'reference', n, 'customer_email', n || '@example.com', "
-        "'customer_phone', '+22178' || n",
+        "'customer_phone', '+22178' || n, 'customer_name', 'Customer ' || n",
     ),
     "payments_attempt": (
         "due_at IS NULL",
@@ -78,22 +83,32 @@ def rows_read(sql):
 
 
 @pytest.mark.slow
-def test_every_list_and_search_reads_a_bounded_number_of_rows(shop, administrator):
+def test_every_list_and_search_reads_a_bounded_number_of_rows(shop, administrator, monkeypatch):
+    # These bound what a page reads, and are meant for tables far larger than this test's.
+    monkeypatch.setattr(matching, "COMMON_ONE_IN", 2)
+    monkeypatch.setattr(totals, "HOPELESS_ROWS", 100)
+    monkeypatch.setattr(home, "MOST_COUNTED", 100)
+    monkeypatch.setattr(takings, "DAYS_SHOWN", 3)
     order = situations.busy_day(shop)
     add_history()
     lists = re.findall(r'href="(/admin/\w+/\w+/)"', administrator.get("/admin/").text)
     assert len(lists) >= 16
     typed = ["CMD-1042", "nothing", "7@example.com", "77 123 45 67", order["id"], "0" * 32]
+    typed += ["1042", "diop", "a", "ba", "%"]
+    day = (timezone.now() - timedelta(days=100)).date()
+    filters = [f"created_from={day}&created_to={day}", "q=1042"]
     for address in [
         *("/admin/", page_of("order", order["id"]), *lists),
         *("/admin/payments/order/?after=o4000", "/admin/webhooks/outbounddelivery/?show=failing"),
         *(f"{address}?q={order['id']}" for address in lists),
         *(f"/admin/find/?q={text}" for text in typed),
+        *(f"{address}?{query}" for address in lists for query in filters if "case" not in address),
+        *(f"/admin/payments/order/?{query}" for query in ("status=canceled", "q=a", "q=ba")),
     ]:
         with CaptureQueriesContext(connection) as queries:
             assert administrator.client.get(address).status_code < 400
         statements = [query["sql"] for query in queries]
-        assert len(statements) <= (6 if address in lists else 40), address
+        assert len(statements) <= (14 if address in lists else 60), address
         for sql in statements:
             if sql.startswith("SELECT"):
                 assert rows_read(sql) < MOST_ROWS_READ, sql.partition(" FROM ")[2][:1000]

@@ -29,7 +29,7 @@ def wanted():
     for path in (path for pattern in SOURCES for path in ROOT.glob(pattern)):
         text = path.read_text()
         if path.suffix == ".html":
-            text = "\n".join(re.findall(r"gettext\(u'.*?'\)", templatize(text)))
+            text = "\n".join(re.findall(r"""gettext\(u(?:'.*?'|".*?")\)""", templatize(text)))
         for _, message, _, context in extract("python", io.BytesIO(text.encode()), KEYWORDS):
             found.add((context, message))
     return found

@@ -93,7 +93,7 @@ def test_the_home_page_charts_the_health_figures(viewer):
     hour = [hour for hour in figures.key_figures() if hour.requests][-1]
     page = viewer.get("/admin/").text
     for figure in (f"{hour.replay_rate:.2%}", f"{hour.reuse_rate:.2%}", f"{hour.p95_ms:.1f} ms"):
-        assert f"{hour.hour:%H:%M} UTC: {figure}" in page
+        assert f"{hour.hour:%H:%M}\xa0UTC: {figure}" in page
 
 
 @pytest.mark.parametrize(("requests", "is_red"), [(5, False), (100, True)])
