@@ -2,7 +2,17 @@
 
 import argparse
 
-from tests.benchmarks import filling, growth, middleware, payments, profile, purge, soak, throughput
+from tests.benchmarks import (
+    filling,
+    finding,
+    growth,
+    middleware,
+    payments,
+    profile,
+    purge,
+    soak,
+    throughput,
+)
 
 PARTS = {
     "middleware": middleware,
@@ -11,6 +21,7 @@ PARTS = {
     "payments": payments,
     "fill": filling,
     "growth": growth,
+    "finding": finding,
     "purge": purge,
     "soak": soak,
 }
