@@ -5,9 +5,10 @@ from typing import cast
 
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
-from django.utils import translation
+from django.utils import timezone, translation
 
 from idempotency.identity import HEADER
+from payments.days import business_zone
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -20,7 +21,7 @@ def staff_language(get_response: Handler) -> Handler:
         if not _is_for_staff(request):
             return get_response(request)
         # The language is put back, or this thread's next API answer would be in French.
-        with translation.override(translation.get_language()):
+        with translation.override(translation.get_language()), timezone.override(business_zone()):
             return cast(HttpResponseBase, translated(request))
 
     return middleware

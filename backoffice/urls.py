@@ -10,6 +10,7 @@ from django.views.i18n import set_language
 
 from backoffice.access import second_factor
 from backoffice.pages import (
+    attempts,
     cases,
     ledger,
     merchants,
@@ -30,6 +31,7 @@ from webhooks import models as webhooks
 
 PAGES: dict[Any, Any] = {
     payments.Order: order_timeline.OrderPage,
+    payments.Attempt: attempts.AttemptAdmin,
     payments.Payment: PaymentAdmin,
     payments.Refund: transfers.RefundAdmin,
     payments.Payout: transfers.PayoutAdmin,

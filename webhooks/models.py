@@ -64,6 +64,7 @@ class InboundDelivery(Dated):
         ]
         indexes = [
             due_index("webhooks_due"),
+            models.Index(fields=["created_at"], name="webhooks_by_time"),
             models.Index(fields=["armed_at"], condition=Q(status="due"), name="webhooks_waiting"),
             models.Index(fields=["armed_at"], condition=Q(status="parked"), name="webhooks_parked"),
             models.Index(
@@ -152,6 +153,7 @@ class OutboundDelivery(Dated):
                 name="deliveries_due",
             ),
             models.Index(fields=["endpoint", "id"], name="deliveries_of_endpoint"),
+            models.Index(fields=["created_at"], name="deliveries_by_time"),
             models.Index(
                 fields=["armed_at"],
                 condition=Q(status__in=["pending", "failed"]),

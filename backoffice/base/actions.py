@@ -14,12 +14,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.dateformat import format as format_date
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from backoffice.access.rights import Right
-from backoffice.base.display import address_of
+from backoffice.base.display import address_of, moment_text
 from backoffice.base.refusals import explain
 from backoffice.base.secrecy import safe_text
 from payments.models import History
@@ -177,10 +176,10 @@ class Action(Generic[Row]):
         last = max(self._earlier(), key=lambda line: line.pk, default=None)
         if last is None:
             return explain(stale())
-        earlier = _("“%(action)s” was last done by %(who)s on %(when)s UTC.") % {
+        earlier = _("“%(action)s” was last done by %(who)s on %(when)s.") % {
             "action": self.title,
             "who": safe_text(last.source),
-            "when": format_date(last.created_at, "j M Y, H:i:s"),
+            "when": moment_text(last.created_at),
         }
         return f"{explain(stale())} {earlier}"
 

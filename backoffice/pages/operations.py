@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
-from django.utils.dateformat import format as format_date
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -73,7 +72,7 @@ class DeclareNeverHappened(Decision):
     noted_as = "staff.never_happened"
 
     def consequences(self) -> list[str]:
-        earliest = format_date(resolutions.cooled_off_at(self.row), "j M Y, H:i:s")
+        earliest = display.moment_text(resolutions.cooled_off_at(self.row))
         return [
             gettext(
                 "PayOnce looks once more. If it finds nothing, it marks the refund or payout as "
@@ -83,7 +82,7 @@ class DeclareNeverHappened(Decision):
                 "If you are wrong, the money may leave twice. Check the provider's dashboard, or "
                 "ask its support, first."
             ),
-            gettext("This is allowed from %(when)s UTC.") % {"when": earliest},
+            gettext("This is allowed from %(when)s.") % {"when": earliest},
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:

@@ -108,6 +108,14 @@ class RequestKeyAdmin(RecordAdmin):
     def order_id(self, row: Any) -> str | None:
         return None if row.reference is None else str(row.subject)
 
+    def found_through(self) -> dict[Any, Any]:
+        return {Order: lambda ids: about(*ids)}
+
+    def statuses(self) -> dict[str, Any]:
+        stuck = Q(state=State.PENDING, is_stuck=True)
+        rows = {"stuck": stuck, "pending": Q(state=State.PENDING, is_stuck=False)}
+        return {name: (label, rows.get(name, Q(state=name))) for name, label in STANDINGS.items()}
+
     def matches(self, terms: Terms) -> Q:
         orders = Order.objects.filter(terms.by_name).values_list("id", flat=True)[:PAGE_SIZE]
         return Q(key__in=terms.spellings) | Q(id__in=terms.uuids) | about(*orders, *terms.ids)

@@ -20,7 +20,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 from backoffice.access.rights import Right
 from backoffice.access.second_factor import note_account, reset_sign_in
 from backoffice.base.actions import Action
-from backoffice.base.display import address_of
+from backoffice.base.display import address_of, moment
 from backoffice.base.records import RecordAdmin
 
 ROLE_TITLES = {
@@ -75,7 +75,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     actions = None
     add_fieldsets = ((None, {"fields": ("username", "email", "password1", "password2", "groups")}),)
     fieldsets = (
-        (None, {"fields": ("username", "sign_in", "last_login")}),
+        (None, {"fields": ("username", "sign_in", "last_sign_in")}),
         (None, {"fields": ("first_name", "last_name", "email")}),
         (None, {"fields": ("groups", "is_superuser", "is_active")}),
     )
@@ -83,7 +83,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # The history names people by username. And the last superuser cannot shut themselves out.
         own = ["is_superuser", "is_active"] if obj == request.user else []
-        return ["username", "sign_in", "last_login", *own] if obj else []
+        return ["username", "sign_in", "last_sign_in", *own] if obj else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         phone = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
@@ -111,6 +111,10 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     @admin.display(description=_("Second factor"), boolean=True)
     def has_phone(self, user: Any) -> bool:
         return bool(user.has_phone)
+
+    @admin.display(description=_("Last sign-in"))
+    def last_sign_in(self, user: User) -> str:
+        return moment(user.last_login) if user.last_login else "–"
 
     @admin.display(description=_("Sign-in"))
     def sign_in(self, user: User) -> str:

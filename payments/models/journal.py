@@ -39,9 +39,10 @@ class Event(Dated):
             models.UniqueConstraint(fields=["merchant", "position"], name="events_numbered_once")
         ]
         indexes = [
+            models.Index(fields=["created_at"], name="events_by_time"),
             models.Index(
                 fields=["written"], condition=Q(announced=False), name="events_to_announce"
-            )
+            ),
         ]
 
     def __str__(self) -> str:

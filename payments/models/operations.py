@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from payments.models.base import Dated, due_index
+from payments.models.base import Dated, due_index, provider_index, status_index
 from payments.models.orders import Attempt, Order, Payment
 from payments.models.refunds import Refund
 from payments.models.sellers import Payout
@@ -67,6 +67,8 @@ class Operation(Dated):
         indexes = [
             due_index("operations_due"),
             models.Index(fields=["created_at"], name="operations_by_time"),
+            provider_index("operations_by_provider"),
+            status_index("operations_by_status", OperationStatus.ACCEPTED.value),
         ]
         triggers = [
             pgtrigger.ReadOnly(

@@ -8,11 +8,12 @@ from payments.services.ledger.entries import (
     reverse_outflow,
     reverse_payment,
 )
-from payments.services.ledger.export import LANGUAGES, ledger_csv
+from payments.services.ledger.export import LANGUAGES, as_text, ledger_csv
 from payments.services.ledger.verifying import differences
 
 __all__ = [
     "LANGUAGES",
+    "as_text",
     "book_fee",
     "book_payment",
     "book_payout",

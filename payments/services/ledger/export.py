@@ -183,11 +183,11 @@ def _cells(row: Row, language: Language) -> list[object]:
             # The one form that spreadsheets read as the same date in every language.
             cells[name] = f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
         elif value and name in _FREE_TEXT:
-            cells[name] = _as_text(value, language.separator)
+            cells[name] = as_text(value, language.separator)
     return [cells.get(name) for name in _COLUMNS]
 
 
-def _as_text(text: str, separator: str) -> str:
+def as_text(text: str, separator: str) -> str:
     """Put an apostrophe before whatever a spreadsheet might run, or turn into a number or date."""
     # Excel in the other language ignores our quotes, and starts a cell at its own separator.
     foreign = ";" if separator == "," else ","
