@@ -110,7 +110,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         (None, {"fields": ("username", "email", "password1", "password2", "groups", "reason")}),
     )
     fieldsets = (
-        (None, {"fields": ("username", "sign_in", "lock_out", "last_login")}),
+        (None, {"fields": ("username", "sign_in", "lock_out", "last_sign_in")}),
         (None, {"fields": ("first_name", "last_name", "email")}),
         (None, {"fields": ("groups", "is_superuser", "is_active", "reason")}),
     )
@@ -118,7 +118,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # The history names people by username. And the last superuser cannot shut themselves out.
         own = ["is_superuser", "is_active"] if obj == request.user else []
-        return ["username", "sign_in", "lock_out", "last_login", *own] if obj else []
+        return ["username", "sign_in", "lock_out", "last_sign_in", *own] if obj else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         phone = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
@@ -230,6 +230,10 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
             address_of(user, Unlock.name),
             Unlock.title,
         )
+
+    @admin.display(description=_("Last sign-in"))
+    def last_sign_in(self, user: User) -> str:
+        return moment(user.last_login) if user.last_login else "–"
 
     @admin.display(description=_("Sign-in"))
     def sign_in(self, user: User) -> str:
