@@ -2,6 +2,12 @@
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$name && break; done)
+# Django 6 needs Python 3.12. Without one, the middleware's wheel is tested on Django 5.2 alone.
+NEWER_PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 \
+	$$HOME/.pyenv/versions/3.*/bin/python3; do \
+	$$name -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null \
+	&& echo $$name && break; done)
+DJANGO6 := tests/idempotency/django6
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -18,7 +24,7 @@ test: .venv/dev-installed servers
 	$(PYTEST) -m "not slow" $(ARGS)
 
 # The drills, real kills and browsers.
-test-slow: .venv/dev-installed servers
+test-slow: .venv/dev-installed .venv/django6-installed servers
 	$(PYTEST) -m slow $(ARGS)
 
 # make simulate ARGS="--seed 7 --orders 300"
@@ -39,11 +45,14 @@ bench: .venv/dev-installed servers
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 # After a change to the dependencies in pyproject.toml. Needs uv. ARGS=--upgrade moves the pins.
-EXPORT := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
-	--custom-compile-command "make requirements" pyproject.toml $(ARGS)
+COMPILE := uv pip compile --quiet --universal --no-annotate \
+	--custom-compile-command "make requirements" $(ARGS)
+EXPORT := $(COMPILE) --python-version 3.11 pyproject.toml
 requirements:
 	$(EXPORT) --output-file requirements.txt
 	$(EXPORT) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
+	$(COMPILE) --python-version 3.12 idempotency/pyproject.toml $(DJANGO6).in \
+		--output-file $(DJANGO6).txt
 
 servers: .venv/installed
 	@$(BIN)/python -m sandbox.launcher.binaries || { \
@@ -59,6 +68,12 @@ servers: .venv/installed
 	@echo "Installing the test tools in .venv"
 	@$(INSTALL) --requirement requirements-dev.txt
 	@touch $@
+
+.venv/django6-installed: $(DJANGO6).txt | $(BIN)/pip
+	@python="$(NEWER_PYTHON)"; [ -z "$$python" ] || { \
+		echo "Installing Django 6 in .venv/django6" && "$$python" -m venv --clear .venv/django6 && \
+		.venv/django6/bin/python -m pip install --quiet --disable-pip-version-check \
+			--requirement $(DJANGO6).txt && touch $@; }
 
 $(BIN)/pip:
 	$(or $(PYTHON),$(error PayOnce needs Python 3.11 or later)) -m venv .venv

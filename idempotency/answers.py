@@ -8,8 +8,6 @@ from asgiref.sync import async_to_sync
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from idempotency.django_internals import hand_over_closing
-
 REPLAYED = "Idempotent-Replayed"
 MAX_STREAM_BYTES = 16 * 1024 * 1024
 
@@ -28,9 +26,9 @@ class Answer:
     body: bytes
 
     @classmethod
-    def of(cls, response: HttpResponse) -> "Answer":
-        headers = [pair for pair in response.items() if pair[0].lower() != "set-cookie"]
-        return cls(response.status_code, headers, response.content)
+    def of(cls, response: HttpResponseBase) -> "Answer":
+        body = read_whole(response)
+        return cls(response.status_code, headers_of(response), body)
 
     def replay(self) -> HttpResponse:
         response = HttpResponse(self.body, status=self.status)
@@ -49,17 +47,34 @@ def is_decision(refusal: HttpResponseBase) -> bool:
     return refusal.status_code not in UNDECIDED and not says_not_yet(refusal)
 
 
-def whole(response: HttpResponseBase) -> HttpResponse:
-    """The response with its body in hand: rendered, or read to the end of its stream."""
+def is_failure(response: HttpResponseBase) -> bool:
+    """A server error that, unlike a 503 or a Retry-After, does not invite another try."""
+    status = response.status_code
+    return status >= 500 and status != 503 and not response.has_header("Retry-After")
+
+
+def headers_of(response: HttpResponseBase) -> list[tuple[str, str]]:
+    return [pair for pair in response.items() if pair[0].lower() != "set-cookie"]
+
+
+def read_whole(response: HttpResponseBase) -> bytes:
+    """The body, rendered or read to the end of its stream. The response can still be sent."""
     if not isinstance(response, StreamingHttpResponse):
-        render = getattr(response, "render", None)
-        return cast(HttpResponse, render() if render else response)
+        if render := getattr(response, "render", None):
+            render()
+        return cast(HttpResponse, response).content
     chunks = response.streaming_content
-    body = _read(chunks) if isinstance(chunks, Iterable) else async_to_sync(_read_async)(chunks)
-    buffered = HttpResponse(body, status=response.status_code, headers=dict(response.items()))
-    buffered.cookies = response.cookies
-    hand_over_closing(response, buffered)
-    return buffered
+    if isinstance(chunks, Iterable):
+        body = _read(chunks)
+        response.streaming_content = [body]
+    else:
+        body = async_to_sync(_read_async)(chunks)
+        response.streaming_content = _one_chunk(body)
+    return body
+
+
+async def _one_chunk(body: bytes) -> AsyncIterator[bytes]:
+    yield body
 
 
 def _read(chunks: Iterable[bytes]) -> bytes:

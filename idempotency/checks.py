@@ -26,7 +26,7 @@ def check_setup(**kwargs: Any) -> list[Error]:
     later = stack[stack.index(MIDDLEWARE) + 1 :] if MIDDLEWARE in stack else []
     errors.extend(
         Error(
-            f"{path} would be skipped for requests that carry a key.",
+            f"{path} would be skipped when an answer is replayed.",
             hint=f"Put {MIDDLEWARE} last in MIDDLEWARE.",
             id="idempotency.E002",
         )

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import OperationalError, connection, transaction
 
@@ -18,37 +19,37 @@ from idempotency.answers import Answer
 from idempotency.identity import Identity
 from idempotency.models import State
 from idempotency.notes import Notes
+from idempotency.statements import SAVEPOINT, Statements
 
 # The limits stop a frozen process from holding its locks for ever; a project's own are kept.
-# The read is a statement of its own, so that its snapshot is taken after the lock.
-OPEN = """
-SELECT
+LOCK = """
+SELECT pg_try_advisory_xact_lock({lock}),
     CASE current_setting('lock_timeout') WHEN '0' THEN set_config('lock_timeout', '1min', true) END,
     CASE current_setting('idle_in_transaction_session_timeout')
-        WHEN '0' THEN set_config('idle_in_transaction_session_timeout', '10min', true) END;
-SELECT pg_try_advisory_xact_lock({lock});
-SELECT state, fingerprint, status, headers::text, body, presenter, presenter_argument::text,
-    running_until > statement_timestamp(), expires_at <= statement_timestamp()
-FROM idempotency_requestkey WHERE id = '{id}'
+        WHEN '0' THEN set_config('idle_in_transaction_session_timeout', '10min', true) END
 """
-STORE_DONE = """
+# A statement of its own, so that its snapshot is taken after the lock.
+READ = """
+SELECT id::text, caller, state, fingerprint, inputs::text, status, headers::text, body, presenter,
+    presenter_argument::text, running_until > statement_timestamp(),
+    expires_at <= statement_timestamp()
+FROM idempotency_requestkey WHERE {match}
+"""
+STORE = """
 INSERT INTO idempotency_requestkey (
-    id, source, caller, endpoint, key, fingerprint, subject, presenter, presenter_argument,
-    expires_at, state, status, headers, body
-) VALUES (
-    %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s,
-    'done', %s, %s, %s
-)
+    id, source, caller, endpoint, key, fingerprint, inputs, gave_cookie, subject, presenter,
+    presenter_argument, expires_at, {columns}
+) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s, {values})
 """
-STORE_PENDING = """
-INSERT INTO idempotency_requestkey (
-    id, source, caller, endpoint, key, fingerprint, subject, presenter, presenter_argument,
-    expires_at, state, finisher, finisher_argument, queue, runs, running_until, due_at
-) VALUES (
-    %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s,
-    'pending', %s, %s, %s, 1, statement_timestamp() + %s, statement_timestamp() + %s
+STORE_DONE = STORE.format(columns="state, status, headers, body", values="'done', %s, %s, %s")
+STORE_STATUS = STORE.format(
+    columns="state, status, body, running_until",
+    values="'done', %s, '', statement_timestamp() + %s",
 )
-"""
+STORE_PENDING = STORE.format(
+    columns="state, finisher, finisher_argument, queue, runs, running_until, due_at",
+    values="'pending', %s, %s, %s, 1, statement_timestamp() + %s, statement_timestamp() + %s",
+)
 FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
 
 
@@ -56,8 +57,12 @@ FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
 class Stored:
     """A key that was used before."""
 
+    id: UUID
+    caller: str
     state: str
     fingerprint: bytes
+    inputs: dict[str, str]
+    status: int | None
     answer: Answer | None
     presenter: str
     presenter_argument: dict[str, Any]
@@ -67,36 +72,58 @@ class Stored:
 class Claim:
     """One try at a key. `held` means that the key is unused and ours until `close()`."""
 
-    def __init__(self, identity: Identity, fingerprint: bytes, retention: timedelta) -> None:
+    def __init__(
+        self, identity: Identity, fingerprint: bytes, retention: timedelta, *, undoable: bool = True
+    ) -> None:
         self.identity = identity
+        self.fingerprint = fingerprint
         self.held = False
-        self._fingerprint = fingerprint
         self._retention = retention
+        self._undoable = undoable
         self._replaces_expired = False
         self._work: ExitStack | None = None
         self._committed_at: float | None = None
 
     def open(self) -> Stored | None:
         """Take the key, or else return its row. With neither, someone else is at work on it."""
-        lock = int.from_bytes(self.identity.id.bytes[:8], signed=True)
-        is_outermost = transaction.get_autocommit()
+        lock = LOCK.format(lock=int.from_bytes(self.identity.id.bytes[:8], signed=True))
+        self.is_outermost = is_outermost = transaction.get_autocommit()
+        forgiving = is_outermost and not self._undoable
+        savepoint = f"SAVEPOINT {SAVEPOINT}" if forgiving else ""
         with ExitStack() as stack:
             stack.enter_context(transaction.atomic())
             with connection.cursor() as cursor:
-                cursor.execute(OPEN.format(lock=lock, id=self.identity.id.hex))
-                (locked,) = cursor.set_result(-2).fetchone()
-                row = cursor.set_result(-1).fetchone()
-            stored = _unless_expired(row) if row else None
+                cursor.execute(f"{lock};{self._read()};{savepoint}")
+                locked = cursor.fetchone()[0]
+                cursor.nextset()
+                rows = cursor.fetchall()
+            stored = self._choose(rows)
             if stored or not locked:
                 return stored
             if is_outermost:
                 transaction.on_commit(self._note_commit)
-            # The work has a savepoint of its own, so that a refusal can undo it and keep the lock.
-            self._work = stack.enter_context(ExitStack())
-            self._work.enter_context(transaction.atomic())
+            else:
+                # The transaction may be a DRF or Ninja view's own, as under ATOMIC_REQUESTS, which
+                # it leaves before we leave ours. Leaving any block ends the innermost, so each of
+                # ours must start after the lock: rolling back to before it would free the key.
+                stack.close()
+                stack.enter_context(transaction.atomic())
+            if self._undoable:
+                # A savepoint of its own, so that a refusal can undo the work and keep the lock.
+                self._work = stack.enter_context(ExitStack())
+                self._work.enter_context(transaction.atomic())
+            self.statements = Statements(forgiving=forgiving)
+            stack.enter_context(connection.execute_wrapper(self.statements))
             self._transaction = stack.pop_all()
-        self.held, self._replaces_expired = True, row is not None
+        self.held = True
+        self._replaces_expired = any(row[0] == str(self.identity.id) for row in rows)
         return None
+
+    def look(self) -> Stored | None:
+        """The key's row as it is now. It takes no lock."""
+        with connection.cursor() as cursor:
+            cursor.execute(self._read())
+            return self._choose(cursor.fetchall())
 
     def undo(self) -> None:
         """Roll the work back, and keep the lock so that no duplicate slips in."""
@@ -108,6 +135,11 @@ class Claim:
     def store(self, notes: Notes, answer: Answer) -> None:
         """Write the key with its answer. Only `close()` may follow."""
         self._insert(STORE_DONE, notes, answer.status, json.dumps(answer.headers), answer.body)
+
+    def store_status(self, notes: Notes, status: int, *, still_sending: bool) -> None:
+        """Write the key without its answer. Only `close()` may follow."""
+        lease = timedelta(seconds=conf.lease_seconds() if still_sending else 0)
+        self._insert(STORE_STATUS, notes, status, lease)
 
     def store_pending(self, notes: Notes) -> None:
         """Write the key with the name of its finisher. Only `close()` may follow."""
@@ -130,6 +162,21 @@ class Claim:
             self._roll_work_back()
             transaction.set_rollback(True)
 
+    def _read(self) -> str:
+        # Several statements in one trip can take no parameters. These values are all hexadecimal.
+        who = self.identity
+        match = f"id = '{who.id.hex}'"
+        if who.former_id:
+            match += f" OR id = '{who.former_id.hex}' AND inputs IS NULL"
+        if who.cookieless_id:
+            match += f" OR id = '{who.cookieless_id.hex}' AND gave_cookie"
+            match += f" AND fingerprint = decode('{self.fingerprint.hex()}', 'hex')"
+        return READ.format(match=match)
+
+    def _choose(self, rows: list[tuple[Any, ...]]) -> Stored | None:
+        live = filter(None, map(_unless_expired, rows))
+        return max(live, key=lambda stored: stored.id == self.identity.id, default=None)
+
     def _roll_work_back(self) -> None:
         work, self._work = self._work, None
         if work:
@@ -141,9 +188,10 @@ class Claim:
 
     def _insert(self, statement: str, notes: Notes, *values: Any) -> None:
         who = self.identity
-        key = (who.id, who.source, who.caller, who.endpoint, who.key, self._fingerprint)
+        key = (who.id, who.source, who.caller, who.endpoint, who.key, self.fingerprint)
+        seen = (json.dumps(notes.inputs), notes.gave_cookie)
         about = (notes.subject, notes.presenter, notes.presenter_argument)
-        row: list[Any] = [*key, *about, self._retention, *values]
+        row: list[Any] = [*key, *seen, *about, self._retention, *values]
         with connection.cursor() as cursor:
             if self._replaces_expired:
                 cursor.execute(FORGET_EXPIRED, [who.id])
@@ -151,12 +199,23 @@ class Claim:
 
 
 def _unless_expired(row: tuple[Any, ...]) -> Stored | None:
-    state, fingerprint, status, headers, body, presenter, argument, running, expired = row
+    id, caller, state, fingerprint, inputs, status, headers, body, *rest = row
+    presenter, argument, running, expired = rest
     if expired and state != State.PENDING:
         return None
-    answer = Answer(status, json.loads(headers), bytes(body)) if state == State.DONE else None
-    argument = json.loads(argument) if state == State.INVALIDATED else {}
-    return Stored(state, bytes(fingerprint), answer, presenter, argument, bool(running))
+    has_answer = state == State.DONE and headers is not None
+    return Stored(
+        id=UUID(id),
+        caller=caller,
+        state=state,
+        fingerprint=bytes(fingerprint),
+        inputs=json.loads(inputs or "{}"),
+        status=status,
+        answer=Answer(status, json.loads(headers), bytes(body)) if has_answer else None,
+        presenter=presenter,
+        presenter_argument=json.loads(argument) if state == State.INVALIDATED else {},
+        running=bool(running),
+    )
 
 
 def brief_wait() -> Iterator[float]:

@@ -4,30 +4,39 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from django.db import connection, transaction
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 
-from idempotency import finishing, notes
-from idempotency.answers import Answer, is_decision, whole
+from idempotency import finishing, notes, problems, streams
+from idempotency.answers import Answer, is_decision, is_failure
+from idempotency.callers import ANONYMOUS, caller_of
 from idempotency.claims import Claim, Stored, brief_wait
-from idempotency.fingerprint import fingerprint, keep_body
-from idempotency.identity import identify
+from idempotency.codings import readable
+from idempotency.fingerprint import fingerprint, keep_body, lenient_fingerprint
+from idempotency.identity import identify, key_of
+from idempotency.inputs import Inputs
 from idempotency.models import State
-from idempotency.policy import Policy
+from idempotency.policy import DEFAULT_RETENTION, Policy
 from idempotency.problems import DATABASE_DOWN, KeyProblem, unavailable
 
 logger = logging.getLogger(__name__)
 
+WRITES_LOST = (
+    "A database error undid what this view had written, because a request with an Idempotency-Key "
+    "runs in a transaction. Put transaction.atomic() around the statement that may fail."
+)
+
 
 class Answered(BaseException):
-    """Leaves the view before its handler runs.
+    """Leaves the view before its handler runs. Call `respond` outside the view's transactions.
 
     Not an Exception, which a project's own handler would turn into an error response.
     """
 
-    def __init__(self, respond: Callable[[], HttpResponse]) -> None:
+    def __init__(self, respond: Callable[[], HttpResponseBase]) -> None:
         self.respond = respond
 
 
@@ -42,7 +51,9 @@ class Stopwatch:
 
 
 class Exchange:
-    def __init__(self, request: HttpRequest, policy: Policy) -> None:
+    """With no policy the view never opted in, so its first request must go as without a key."""
+
+    def __init__(self, request: HttpRequest, policy: Policy | None) -> None:
         # Stays so if authentication, a permission or a throttle turns the request away.
         self.outcome = "denied"
         # The second runs inside the first, over what is not our own time.
@@ -51,124 +62,160 @@ class Exchange:
         self._policy = policy
         self._claim: Claim | None = None
         self._view_raised = False
+        self._pauses = brief_wait()
         with self._clock:
             self._bad_body = keep_body(request)
+            self.inputs = Inputs(request)
 
     @property
     def own_seconds(self) -> float:
         return self._clock.seconds - self._aside.seconds
 
-    def admit(self, user: Any) -> None:
+    def admit(self, user: Any, authenticated: Any) -> bool:
         """Return with the key held and its transaction open, or raise `Answered`."""
-        with self._clock:
-            try:
-                self._admit(user)
-            except KeyProblem as refusal:
-                self.outcome, response = refusal.outcome, refusal.response
-                raise Answered(lambda: response) from None
-            except DATABASE_DOWN:
-                self._database_failed()
-                raise Answered(unavailable) from None
+        refusal = self._attempt(partial(self._admit, user, authenticated))
+        if refusal is not None:
+            raise Answered(lambda: refusal)
+        return bool(self._claim and self._claim.is_outermost)
 
-    def answer(self, answered: Answered) -> HttpResponse:
-        with self._clock:
-            try:
-                return answered.respond()
-            except DATABASE_DOWN:
-                self._database_failed()
-                return unavailable()
-
-    def view_raised(self) -> None:
-        """Undo now: the error page may need the database, which the error may have blocked."""
-        if self._claim and self._claim.held and not self._view_raised:
-            self._view_raised, self.outcome = True, "not_stored"
-            try:
-                self._claim.undo()
-            except DATABASE_DOWN:
-                self._claim.abandon()
+    def view_raised(self, error: Exception) -> HttpResponseBase | None:
+        """Settle the work now: the error page may need the database, which may be blocked."""
+        claim = self._claim
+        if not (claim and claim.held) or self._view_raised:
+            return None
+        self._view_raised, self.outcome = True, "not_stored"
+        try:
+            if self._policy:
+                claim.undo()
+            elif not claim.statements.recover():
+                claim.abandon()
+        except DATABASE_DOWN:
+            claim.abandon()
+            if isinstance(error, DATABASE_DOWN):
+                return self._database_failed()
+        return None
 
     def conclude(self, response: HttpResponseBase) -> HttpResponseBase:
-        """Commit the view's writes with the key, or undo them."""
+        """End the key's transaction, with the key in it unless the request may be tried again."""
         if not (self._claim and self._claim.held):
             return response
-        with self._clock:
-            try:
-                return self._conclude(self._claim, response)
-            except DATABASE_DOWN:
-                self._claim.abandon()
-                self._database_failed()
-                return unavailable()
+        return self._answer(partial(self._conclude, self._claim, response))
 
     def abort(self) -> None:
         self.outcome = "error"
         if self._claim:
             self._claim.abandon()
 
-    def _admit(self, user: Any) -> None:
-        identity = identify(self._request, user)
-        if self._bad_body:
-            raise self._bad_body
-        digest = fingerprint(self._request)
-        self._claim = claim = Claim(identity, digest, self._policy.retention)
-        for pause in brief_wait():
-            stored = claim.open()
-            if claim.held:
-                self._notes = notes.Notes(identity.id)
-                setattr(self._request, notes.ATTRIBUTE, self._notes)
-                return
-            if stored and stored.fingerprint != digest:
-                raise KeyProblem(
-                    "reused",
-                    422,
-                    "idempotency_key_reused",
-                    "This Idempotency-Key was already used for a different request. "
-                    "Send the first request unchanged, or this one under a new key.",
-                )
-            if stored and (respond := self._response_to_retry(claim, stored)):
-                raise Answered(respond)
-            with self._aside:
-                time.sleep(pause)
-        raise KeyProblem(
-            "in_progress",
-            409,
-            "request_in_progress",
-            "A request with this Idempotency-Key is still running. Send it again shortly.",
-            retry_after=1,
-        )
+    def _attempt(self, step: Callable[[], HttpResponseBase | None]) -> HttpResponseBase | None:
+        with self._clock:
+            try:
+                return step()
+            except KeyProblem as refusal:
+                self.outcome = refusal.outcome
+                return refusal.response
+            except DATABASE_DOWN:
+                if self._claim:
+                    self._claim.abandon()
+                return self._database_failed()
 
-    def _response_to_retry(self, claim: Claim, stored: Stored) -> Callable[[], HttpResponse] | None:
+    def _answer(self, step: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+        return cast(HttpResponseBase, self._attempt(step))
+
+    def _admit(self, user: Any, authenticated: Any) -> None:
+        request, policy = self._request, self._policy
+        read_by_checks = set(self.inputs.read)
+        key = key_of(request)
+        caller = caller_of(request, key, user, authenticated)
+        if policy and caller.name == ANONYMOUS:
+            raise problems.caller_unknown()
+        if not policy:
+            digest, comparable = lenient_fingerprint(request, self._bad_body)
+        elif self._bad_body:
+            raise self._bad_body
+        else:
+            digest, comparable = fingerprint(request), True
+        # An answer is kept only if a repeat could be told from another's request.
+        self._keeps_answer = comparable and caller.name != ANONYMOUS
+        unvouched = () if caller.authenticated else read_by_checks
+        self.inputs.start_again_from([*caller.proof, *unvouched])
+
+        identity = identify(request, caller, key)
+        retention = policy.retention if policy else DEFAULT_RETENTION
+        self._claim = claim = Claim(identity, digest, retention, undoable=policy is not None)
+        while (stored := claim.open()) is None and not claim.held:
+            self._wait()
+        if stored:
+            raise Answered(partial(self._answer, partial(self._repeat, claim, stored)))
+        self._notes = notes.Notes(identity.id)
+        setattr(request, notes.ATTRIBUTE, self._notes)
+
+    def _wait(self) -> None:
+        pause = next(self._pauses, 0)
+        if not pause:
+            raise problems.in_progress()
+        with self._aside:
+            time.sleep(pause)
+
+    def _repeat(self, claim: Claim, stored: Stored) -> HttpResponseBase:
+        if stored.fingerprint != claim.fingerprint:
+            raise problems.key_reused()
+        if changed := self.inputs.first_change(claim.identity.key, stored.inputs):
+            raise problems.already_processed(f"Its answer is withheld: the {changed} has changed.")
+        if stored.caller == ANONYMOUS:
+            reason = "Its answer is withheld, because its caller had no session or credential."
+            raise problems.already_processed(reason, stored.status)
+        while (response := self._response_to_retry(stored)) is None:
+            self._wait()
+            stored = claim.look() or stored
+        return readable(response, self._request)
+
+    def _response_to_retry(self, stored: Stored) -> HttpResponseBase | None:
         if stored.answer:
             self.outcome = "replayed"
-            return stored.answer.replay
+            return stored.answer.replay()
         if stored.state == State.INVALIDATED:
             self.outcome = "replayed"
-            return partial(self._present, stored)
-        if not stored.running and (
-            turn := finishing.take_turn(claim.identity.id, finishing.WHEN_IDLE)
-        ):
+            with self._aside:
+                return finishing.present(stored.presenter, stored.presenter_argument)
+        if stored.running:
+            return None
+        if stored.state == State.DONE:
+            reason = "Its answer was not kept: the stream was cut, or a body was too large."
+            raise problems.already_processed(reason, stored.status)
+        if turn := finishing.take_turn(stored.id, finishing.WHEN_IDLE):
             self.outcome = "resumed"
-            return partial(self._finish, turn)
+            return self._finish(turn)
         return None
 
     def _conclude(self, claim: Claim, response: HttpResponseBase) -> HttpResponseBase:
         refused = response.status_code >= 400
-        # Under ATOMIC_REQUESTS, set_rollback() is how a view makes a dry run.
-        dry_run = transaction.get_rollback() and connection.settings_dict["ATOMIC_REQUESTS"]
-        took_effect = not (refused or dry_run or self._view_raised)
-        if not (took_effect or self._view_raised):
-            claim.undo()
+        self.outcome = "not_stored"
+        if self._policy:
+            took_effect = not (refused or self._view_raised or _was_rolled_back(claim))
+            if not (took_effect or self._view_raised):
+                claim.undo()
+        elif claim.statements.recover():
+            took_effect = not (refused or _was_rolled_back(claim))
+        elif refused:
+            claim.abandon()
+            logger.error(WRITES_LOST)
+            return response
+        else:
+            raise transaction.TransactionManagementError(WRITES_LOST)
 
         noted, turn = self._notes, None
-        self.outcome = "first"
+        noted.inputs = self.inputs.digests(claim.identity.key, response)
+        session = getattr(self._request, "session", None)
+        noted.gave_cookie = bool(response.cookies or (session is not None and session.modified))
+        # Running the view again would write those a second time.
+        left_writes = not self._policy and is_failure(response) and claim.statements.wrote
         if took_effect and noted.finisher:
+            self.outcome = "first"
             claim.store_pending(noted)
             turn = finishing.Turn(noted.key_id, noted.finisher, noted.finisher_argument or "{}")
-        elif took_effect or (refused and is_decision(response)):
-            with self._aside:
-                response = whole(response)
-            claim.store(noted, Answer.of(response))
-        else:
-            self.outcome = "not_stored"
+        elif took_effect or left_writes or (refused and is_decision(response)):
+            self.outcome = "first"
+            self._store(claim, response)
         self._aside.seconds += claim.close()  # The on_commit hooks' time is the view's.
         if turn is None:
             return response
@@ -176,15 +223,30 @@ class Exchange:
         finished.cookies.update(response.cookies)
         return finished
 
-    def _finish(self, turn: finishing.Turn) -> HttpResponse:
+    def _store(self, claim: Claim, response: HttpResponseBase) -> None:
+        if not self._keeps_answer:
+            claim.store_status(self._notes, response.status_code, still_sending=False)
+        elif not self._policy and streams.is_open_ended(response):
+            claim.store_status(self._notes, response.status_code, still_sending=True)
+            streams.keep_as_sent(cast(StreamingHttpResponse, response), claim.identity.id)
+        else:
+            with self._aside:
+                answer = Answer.of(response)
+            claim.store(self._notes, answer)
+
+    def _finish(self, turn: finishing.Turn) -> HttpResponseBase:
         with self._aside:
             response = finishing.call_finisher(turn)
         return finishing.record(turn, response)
 
-    def _present(self, stored: Stored) -> HttpResponse:
-        with self._aside:
-            return finishing.present(stored.presenter, stored.presenter_argument)
-
-    def _database_failed(self) -> None:
+    def _database_failed(self) -> HttpResponseBase:
         logger.exception("The database failed a keyed request")
         self.outcome = "unavailable"
+        return unavailable()
+
+
+def _was_rolled_back(claim: Claim) -> bool:
+    """Under ATOMIC_REQUESTS, set_rollback() is how a view makes a dry run."""
+    if not settings.DATABASES[DEFAULT_DB_ALIAS].get("ATOMIC_REQUESTS"):
+        return False
+    return claim.statements.were_undone or transaction.get_rollback()

@@ -1,26 +1,30 @@
 """A digest that is equal for a request and its retry, and differs for any other request."""
 
+import copy
 import hashlib
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from io import BytesIO
 from urllib.parse import parse_qsl
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.core.files.uploadhandler import MemoryFileUploadHandler, TemporaryFileUploadHandler
 from django.http import HttpRequest, RawPostDataException, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 
 from idempotency.canonical import canonical
-from idempotency.django_internals import set_form
 from idempotency.problems import KeyProblem
 
 MULTIPART = "multipart/form-data"
 URL_ENCODED = re.compile(rb"[\w.~*%+=&-]*")
 # Django masks it afresh on every page, so it differs when a form is reloaded and sent again.
 CSRF_FIELD = "csrfmiddlewaretoken"
+
+
+class BodyLeftAlone(KeyProblem):
+    """A body that cannot be compared, and that the view could still read as without a key."""
 
 
 def keep_body(request: HttpRequest) -> KeyProblem | None:
@@ -32,8 +36,9 @@ def keep_body(request: HttpRequest) -> KeyProblem | None:
         if request.content_type == MULTIPART:
             return None
         if isinstance(error, RawPostDataException):
-            raise
-        return _too_large()
+            detail = "Another middleware has read the body as a stream, so it cannot be compared."
+            return BodyLeftAlone("error", 500, "server_error", detail)
+        return _too_large(BodyLeftAlone)
     except (UnreadablePostError, ValueError):
         return _unreadable()
     return None
@@ -50,6 +55,20 @@ def fingerprint(request: HttpRequest) -> bytes:
     except (MultiPartParserError, SuspiciousOperation, UnreadablePostError):
         raise _unreadable() from None
     return digest.digest()
+
+
+def lenient_fingerprint(request: HttpRequest, bad_body: KeyProblem | None) -> tuple[bytes, bool]:
+    """For a view that judges its own bodies: a digest, and whether it covers the body."""
+    try:
+        if bad_body:
+            raise bad_body
+        return fingerprint(request), True
+    except KeyProblem as refusal:
+        # A form that was parsed from the stream is gone, and the view would take it for empty.
+        if not (isinstance(refusal, BodyLeftAlone) or (not bad_body and _is_buffered(request))):
+            raise
+        query = _fields(request.META.get("QUERY_STRING", ""))
+        return hashlib.sha256(b"unread:" + query).digest(), False
 
 
 def _body(request: HttpRequest) -> Iterator[bytes]:
@@ -87,32 +106,45 @@ def _fields(encoded: str) -> bytes:
 
 def _parts(request: HttpRequest) -> Iterator[bytes]:
     """Fields and files without the boundary, which a client picks afresh for each try."""
-    if request.method != "POST":
-        # If DRF has already read the stream, it has set the form itself.
-        with suppress(RawPostDataException):
-            set_form(request, *request.parse_file_upload(request.META, _unread(request)))
-    for name, values in sorted(request.POST.lists()):
+    # From a copy where possible: the view may yet choose its upload handlers, or read the body.
+    form = _with_form(_copy_of(request) if _is_buffered(request) else request)
+    for name, values in sorted(form.POST.lists()):
         if name != CSRF_FIELD:
             yield json.dumps([name, values]).encode()
-    for name in sorted(request.FILES):
-        for upload in request.FILES.getlist(name):
+    for name in sorted(form.FILES):
+        for upload in form.FILES.getlist(name):
             content = hashlib.sha256()
             for chunk in upload.chunks():
                 content.update(chunk)
             upload.seek(0)
+            if form is not request:
+                upload.close()
             yield json.dumps([name, upload.name, upload.content_type, content.hexdigest()]).encode()
 
 
-def _unread(request: HttpRequest) -> BytesIO | HttpRequest:
+def _copy_of(request: HttpRequest) -> HttpRequest:
+    twin = copy.copy(request)
+    # Setting it forgets a form that was parsed before.
+    twin.encoding = request.encoding or settings.DEFAULT_CHARSET
+    # A project's own handlers may store what they get. Django keeps those that it has used.
+    with suppress(AttributeError):
+        twin.upload_handlers = [MemoryFileUploadHandler(twin), TemporaryFileUploadHandler(twin)]
+    return twin
+
+
+def _with_form(request: HttpRequest) -> HttpRequest:
+    """Django parses only a POST's form. DRF takes that form once the stream has been read."""
+    method, request.method = request.method, "POST"
     try:
-        return BytesIO(request.body)
-    except RequestDataTooBig:
-        return request
+        request.POST  # noqa: B018
+    finally:
+        request.method = method
+    return request
 
 
-def _too_large() -> KeyProblem:
+def _too_large(kind: type[KeyProblem] = KeyProblem) -> KeyProblem:
     detail = f"The body is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE} bytes. Send less."
-    return KeyProblem("invalid", 413, "request_too_large", detail)
+    return kind("invalid", 413, "request_too_large", detail)
 
 
 def _unreadable() -> KeyProblem:

@@ -13,7 +13,7 @@ from django.db.models.functions import Now
 from django.http import HttpResponse
 
 from idempotency import conf
-from idempotency.answers import REPLAYED, Answer, says_not_yet, whole
+from idempotency.answers import REPLAYED, Answer, read_whole, says_not_yet
 from idempotency.finishers import FINISHERS, Run
 from idempotency.models import RequestKey, State
 from idempotency.problems import problem, unavailable
@@ -64,7 +64,8 @@ def call_finisher(turn: Turn) -> HttpResponse:
     last_chance = turn.age_seconds > LAST_CHANCE_LEASES * conf.lease_seconds()
     try:
         function = FINISHERS.find(turn.finisher)
-        response = whole(function(json.loads(turn.argument), Run(turn.age_seconds, last_chance)))
+        response = function(json.loads(turn.argument), Run(turn.age_seconds, last_chance))
+        read_whole(response)
         unfinished = says_not_yet(response)
     except Exception:
         logger.exception("Finisher %s failed for key %s", turn.finisher, turn.key_id)
@@ -108,7 +109,8 @@ def record(turn: Turn, response: HttpResponse) -> HttpResponse:
 
 
 def present(presenter: str, argument: dict[str, Any]) -> HttpResponse:
-    response = whole(PRESENTERS.find(presenter)(argument))
+    response = PRESENTERS.find(presenter)(argument)
+    read_whole(response)
     response[REPLAYED] = "true"
     return response
 

@@ -3,14 +3,13 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 from uuid import UUID
 
-from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest
 from django.utils.encoding import escape_uri_path
 
+from idempotency.callers import Caller
 from idempotency.models import Source
 from idempotency.problems import KeyProblem
 
@@ -26,6 +25,9 @@ class Identity:
     caller: str
     endpoint: str
     key: str
+    # The same key under the caller's other names.
+    former_id: UUID | None = None
+    cookieless_id: UUID | None = None
 
     @classmethod
     def of(cls, source: str, caller: str, endpoint: str, key: str) -> "Identity":
@@ -33,13 +35,21 @@ class Identity:
         return cls(UUID(bytes=digest[:16]), source, caller, endpoint, key)
 
 
-def identify(request: HttpRequest, user: Any) -> Identity:
-    key = _key(request)
+def identify(request: HttpRequest, caller: Caller, key: str) -> Identity:
     endpoint = f"{request.method} {escape_uri_path(request.path)}"
-    return Identity.of(Source.HTTP.value, _caller(request, user), endpoint, key)
+    identity = Identity.of(Source.HTTP.value, caller.name, endpoint, key)
+
+    def id_as(name: str | None) -> UUID | None:
+        if name is None or name == caller.name:
+            return None
+        return Identity.of(identity.source, name, endpoint, key).id
+
+    return replace(
+        identity, former_id=id_as(caller.former_name), cookieless_id=id_as(caller.cookieless_name)
+    )
 
 
-def _key(request: HttpRequest) -> str:
+def key_of(request: HttpRequest) -> str:
     if HEADER not in request.META:
         raise KeyProblem(
             "missing",
@@ -59,27 +69,3 @@ def _key(request: HttpRequest) -> str:
             "with no space or accent. A UUID is a good key.",
         )
     return key
-
-
-def _caller(request: HttpRequest, user: Any) -> str:
-    if (named := getattr(user, "idempotency_caller", None)) is not None:
-        return str(named)
-    if getattr(user, "is_authenticated", False):
-        if getattr(user, "pk", None) is None:
-            # Such users would all be one caller, and read each other's answers.
-            raise ImproperlyConfigured("A user with no `pk` needs an `idempotency_caller`.")
-        meta = getattr(user, "_meta", None)
-        kind = meta.concrete_model._meta.label_lower if meta else user.__class__.__qualname__
-        return f"{kind}:{user.pk}"
-    session = getattr(request, "session", None)
-    if session is not None:
-        session.keys()  # Loading the session drops a cookie that names none.
-        if session.session_key:
-            # Hashed, because a session's key signs its holder in and operators see callers.
-            return f"session:{hashlib.sha256(session.session_key.encode()).hexdigest()[:32]}"
-    raise KeyProblem(
-        "anonymous",
-        403,
-        "idempotency_caller_unknown",
-        "A key belongs to its caller. Authenticate, or start a session, and send it again.",
-    )

@@ -2,15 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
-from asgiref.sync import async_to_sync, iscoroutinefunction
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.http import HttpRequest, HttpResponseBase
-from django.template.response import SimpleTemplateResponse
 
-from idempotency import conf, drf
-from idempotency.django_internals import in_atomic_block, non_atomic_databases
+from idempotency import conf, drf, ninja
 from idempotency.exchange import Answered, Exchange
 from idempotency.identity import HEADER
 from idempotency.policy import policy_of
@@ -21,9 +17,9 @@ EXCHANGE = "_idempotency_exchange"
 
 
 class IdempotencyMiddleware:
-    """The key's transaction opens in `process_view` and ends in `__call__`.
+    """The key's transaction opens before the view's own code runs, and ends in `__call__`.
 
-    So Django renders the response and handles the view's errors inside it, in its usual way.
+    Django calls the view, renders its response and handles its errors inside it, in its usual way.
     """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
@@ -32,15 +28,14 @@ class IdempotencyMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         try:
-            response = self.get_response(request)
-            exchange = _exchange_of(request)
-            return exchange.conclude(response) if exchange else response
+            return self._respond(request)
         except BaseException:
             if exchange := _exchange_of(request):
                 exchange.abort()
             raise
         finally:
             if exchange := vars(request).pop(EXCHANGE, None):
+                exchange.inputs.finish()
                 self._report(exchange)
 
     def process_view(
@@ -48,31 +43,39 @@ class IdempotencyMiddleware:
     ) -> HttpResponseBase | None:
         if request.method not in ("POST", "PATCH"):
             return None
+        operation = ninja.operation_of(view, request.method)
         policy = policy_of(view, request.method.lower())
-        if policy.exempt or not (policy.required or HEADER in request.META):
+        if operation and not policy:
+            policy = policy_of(operation.view_func, request.method.lower())
+        is_keyed = HEADER in request.META or (policy and policy.required)
+        if not is_keyed or (policy and policy.exempt):
             return None
         exchange = Exchange(request, policy)
         setattr(request, EXCHANGE, exchange)
-        call = _as_django_would_call(view)
-        try:
-            if drf.is_drf(view):
-                drf.after_checks(view, request, exchange.admit)
-            else:
-                exchange.admit(getattr(request, "user", None))
-            response = call(request, *args, **kwargs)
-            if not isinstance(response, HttpResponseBase):
-                # Given None, Django would run the view a second time.
-                raise ValueError(f"The view {view!r} did not return a response.")
-        except Answered as answered:
-            return exchange.answer(answered)
-        except Exception as error:
-            exchange.view_raised()
-            return _Raised(error)
-        return response
+        if drf.is_drf(view):
+            drf.after_checks(view, request, exchange.admit)
+        elif ninja.can_step_into(operation):
+            ninja.after_checks(operation, request, exchange.admit)
+        else:
+            try:
+                exchange.admit(getattr(request, "user", None), None)
+            except Answered as answered:
+                return answered.respond()
+        return None
 
-    def process_exception(self, request: HttpRequest, exception: Exception) -> None:
-        if exchange := _exchange_of(request):
-            exchange.view_raised()
+    def process_exception(
+        self, request: HttpRequest, exception: Exception
+    ) -> HttpResponseBase | None:
+        exchange = _exchange_of(request)
+        return exchange.view_raised(exception) if exchange else None
+
+    def _respond(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            response = self.get_response(request)
+        except Answered as answered:
+            return answered.respond()
+        exchange = _exchange_of(request)
+        return exchange.conclude(response) if exchange else response
 
     def _report(self, exchange: Exchange) -> None:
         if self.observe:
@@ -83,29 +86,5 @@ class IdempotencyMiddleware:
                 logger.exception("IDEMPOTENCY_OBSERVER failed")
 
 
-class _Raised(SimpleTemplateResponse):
-    """Django offers an error to `process_exception` if rendering raises it, not `process_view`."""
-
-    def __init__(self, error: Exception) -> None:
-        super().__init__("", {})
-        self.error = error
-
-    def render(self) -> NoReturn:
-        raise self.error
-
-
 def _exchange_of(request: HttpRequest) -> Exchange | None:
     return getattr(request, EXCHANGE, None)
-
-
-def _as_django_would_call(view: Callable[..., Any]) -> Callable[..., Any]:
-    opted_out = non_atomic_databases(view)
-    if iscoroutinefunction(view):
-        view = async_to_sync(view)
-    for alias, options in connections.settings.items():
-        # On the default database, the key's own transaction stands in for ATOMIC_REQUESTS.
-        ours = alias == DEFAULT_DB_ALIAS
-        wanted = options["ATOMIC_REQUESTS"] and alias not in opted_out
-        if wanted and (not ours or in_atomic_block(alias)):
-            view = transaction.atomic(using=alias)(view)
-    return view

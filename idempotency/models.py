@@ -12,6 +12,7 @@ class Source(models.TextChoices):
     HTTP = "http"
     QUEUE = "queue"
     CRON = "cron"
+    WEBHOOK = "webhook"
 
 
 class State(models.TextChoices):
@@ -33,7 +34,7 @@ class RequestKeyQuerySet(models.QuerySet["RequestKey"]):
 
 
 class RequestKey(models.Model):
-    """One request or job that took effect, and its answer."""
+    """One request, job or webhook that took effect, and its answer."""
 
     # A digest of (source, caller, endpoint, key): one small index makes them unique together,
     # however long the path is.
@@ -43,11 +44,15 @@ class RequestKey(models.Model):
     endpoint = models.TextField()
     key = models.TextField()
     fingerprint = models.BinaryField()
+    # A digest of each header and cookie that the view read. Null on a key of version 0.1.0.
+    inputs = models.JSONField(null=True)
+    gave_cookie = models.BooleanField(db_default=False)
     state = models.TextField(choices=State)
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField()
 
     status = models.SmallIntegerField(null=True)
+    # Null on a key that is done: only the status was kept, so there is nothing to replay.
     headers = models.JSONField(null=True)
     # PostgreSQL compresses this by itself once the row passes about 2 kB.
     body = models.BinaryField(null=True)
@@ -60,7 +65,7 @@ class RequestKey(models.Model):
     finisher_argument = models.JSONField(null=True)
     queue = models.TextField(blank=True, db_default="")
     runs = models.IntegerField(db_default=0)
-    # Until then a run of the finisher is presumed alive. Empty once it has answered.
+    # Until then a run of the finisher, or a stream, is presumed alive. Empty once it has answered.
     running_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
 

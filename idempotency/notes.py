@@ -1,6 +1,6 @@
-"""What a view tells the middleware about its key."""
+"""What is stored with a key beside its answer. A view adds to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -18,6 +18,8 @@ class Notes:
     # Both are JSON text.
     presenter_argument: str | None = None
     finisher_argument: str | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
+    gave_cookie: bool = False
 
 
 def notes_of(request: HttpRequest) -> Notes | None:

@@ -12,7 +12,10 @@ DEFAULT_RETENTION = timedelta(days=7)
 
 @dataclass(frozen=True)
 class Policy:
-    """Set it as a view class's `idempotency` attribute, or decorate a view with it."""
+    """Set it as a view class's `idempotency` attribute, or decorate a view with it.
+
+    Any policy opts the view in: a refusal or an error then undoes its writes.
+    """
 
     required: bool = False
     retention: timedelta = DEFAULT_RETENTION
@@ -29,10 +32,7 @@ class Policy:
         return view
 
 
-DEFAULT = Policy()
-
-
-def policy_of(view: Callable[..., Any], method: str) -> Policy:
+def policy_of(view: Callable[..., Any], method: str) -> Policy | None:
     """The nearest policy: the URL's, then the handler method's, then the class's."""
     view_class = getattr(view, "cls", None) or getattr(view, "view_class", None)
     options = getattr(view, "initkwargs", None) or getattr(view, "view_initkwargs", {})
@@ -42,5 +42,4 @@ def policy_of(view: Callable[..., Any], method: str) -> Policy:
         or options.get("idempotency")
         or getattr(handler, "idempotency", None)
         or getattr(view_class, "idempotency", None)
-        or DEFAULT
     )

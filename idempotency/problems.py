@@ -42,9 +42,32 @@ def unavailable() -> HttpResponse:
 class KeyProblem(Exception):
     """A request that is turned away before its view runs. It uses up no key."""
 
-    def __init__(
-        self, outcome: str, status: int, code: str, detail: str, retry_after: int | None = None
-    ) -> None:
+    def __init__(self, outcome: str, status: int, code: str, detail: str, **extra: Any) -> None:
         super().__init__(detail)
         self.outcome = outcome
-        self.response = problem(status, code, detail, retry_after=retry_after)
+        self.response = problem(status, code, detail, **extra)
+
+
+def caller_unknown() -> KeyProblem:
+    detail = "A key belongs to its caller. Authenticate, or start a session, and send it again."
+    return KeyProblem("anonymous", 403, "idempotency_caller_unknown", detail)
+
+
+def key_reused() -> KeyProblem:
+    detail = (
+        "This Idempotency-Key was already used for a different request. "
+        "Send the first request unchanged, or this one under a new key."
+    )
+    return KeyProblem("reused", 422, "idempotency_key_reused", detail)
+
+
+def in_progress() -> KeyProblem:
+    detail = "A request with this Idempotency-Key is still running. Send it again shortly."
+    return KeyProblem("in_progress", 409, "request_in_progress", detail, retry_after=1)
+
+
+def already_processed(reason: str, status: int | None = None) -> KeyProblem:
+    """For a repeat that must not run, and cannot be given the first answer."""
+    detail = f"A request with this Idempotency-Key has run, and is not run again. {reason}"
+    extra = {"original_status": status} if status else {}
+    return KeyProblem("withheld", 409, "request_already_processed", detail, **extra)

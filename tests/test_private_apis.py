@@ -3,10 +3,13 @@
 Most would fail silently if they went: an override never called, an attribute never read.
 """
 
+import ast
 import inspect
 import io
+import re
 import sys
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
@@ -17,18 +20,17 @@ from celery.apps import worker as celery_worker
 from celery.fixups.django import DjangoWorkerFixup
 from celery.worker.consumer import Consumer
 from django.db import connection, transaction
-from django.http import FileResponse, HttpResponse, QueryDict
-from django.utils.datastructures import MultiValueDict
+from django.urls import resolve
 from dotenv.parser import parse_stream
 from kombu.transport import redis, virtual
 from packaging.requirements import Requirement
-from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
 
 from config.management.commands.worker import PromptConsumer
-from idempotency import django_internals
+from idempotency import ninja
 from payments.providers import transport
 from tests.support.nowhere import NOWHERE
+
+APP = Path(__file__).parents[1] / "idempotency"
 
 
 @pytest.mark.parametrize(
@@ -46,37 +48,41 @@ def test_django_builds_no_index_for_like(db):
         assert cursor.fetchall() == []
 
 
-def test_django_closes_a_file_that_was_handed_to_another_response(transactional_db):
-    file, buffered = io.BytesIO(b"%PDF"), HttpResponse()
-    django_internals.hand_over_closing(FileResponse(file), buffered)
-    assert not file.closed
-    buffered.close()
-    assert file.closed
+# Private in all but name: Django documents none of them.
+UNDOCUMENTED = {
+    *("atomic_blocks", "autocommit", "in_atomic_block", "needs_rollback", "run_on_commit"),
+    *("savepoint_ids", "make_view_atomic", "parse_file_upload", "file_to_stream", "accessed"),
+}
 
 
-def test_django_and_drf_take_a_form_that_we_parsed(rf):
-    request = rf.patch("/", b"read by us", content_type="multipart/form-data; boundary=b")
-    request.read()
-    files = MultiValueDict({"receipt": [io.BytesIO()]})
-    django_internals.set_form(request, QueryDict("note=1"), files)
-    assert (request.POST["note"], request.FILES) == ("1", files)
-    assert set(Request(request, parsers=[MultiPartParser()]).data) == {"note", "receipt"}
+@pytest.mark.parametrize("path", sorted(APP.glob("**/*.py")), ids=lambda path: path.stem)
+def test_the_idempotency_app_names_nothing_private_of_django(path):
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Attribute):
+            if getattr(node.value, "id", "") != "self":
+                names.add(node.attr)
+        elif isinstance(node, ast.alias):
+            names.update(node.name.split("."))
+        elif isinstance(node, ast.Constant) and str(node.value).isidentifier():
+            names.add(str(node.value))
+    # `_meta` is documented, and the others are the app's own.
+    private = {name for name in names if re.match(r"_(?!_|meta$|idempotency_)\w", name)}
+    assert private | (names & UNDOCUMENTED) == set()
 
 
-def test_django_marks_a_view_that_opts_out_of_atomic_requests():
-    view = transaction.non_atomic_requests(lambda request: None)
-    assert set(django_internals.non_atomic_databases(view)) == {"default"}
+def test_ninjas_view_leads_to_its_operation():
+    view = resolve("/ninja/money", "tests.idempotency.unaware").func
+    assert ninja.operation_of(view, "POST").view_func.__name__ == "money"
 
 
-def test_django_tells_whether_an_atomic_block_is_open(transactional_db):
-    with transaction.atomic():
-        assert django_internals.in_atomic_block("default")
-    assert not django_internals.in_atomic_block("default")
-
-
-def test_drf_keeps_djangos_request(rf):
-    request = rf.get("/")
-    assert Request(request)._request is request
+def test_leaving_an_atomic_block_ends_the_innermost(transactional_db):
+    outer, inner = transaction.atomic(), transaction.atomic()
+    with ExitStack() as later:
+        with outer:
+            later.enter_context(inner)
+        assert not transaction.get_autocommit()
+    assert transaction.get_autocommit()
 
 
 def test_httpx_connects_through_our_network_backend():

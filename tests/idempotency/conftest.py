@@ -30,6 +30,12 @@ def script(transactional_db, settings):
 
 
 @pytest.fixture
+def unaware(script, settings):
+    """The site whose views have no Policy."""
+    settings.ROOT_URLCONF = "tests.idempotency.unaware"
+
+
+@pytest.fixture
 def browser(script):
     """A client that is signed in with a session."""
     client = Client(raise_request_exception=False)

@@ -1,4 +1,4 @@
-"""Views that do what a test tells them to. A row of `auth.Group` stands for a business write."""
+"""Views with a Policy, which do what a test tells them to. An `auth.Group` stands for a write."""
 
 import uuid
 from datetime import timedelta
@@ -23,6 +23,8 @@ from idempotency.subjects import presenter
 class Script:
     def reset(self):
         self.tokens = {"ama": "ama", "kofi": "kofi"}
+        self.credential = lambda request: request.headers.get("Authorization", "")[7:]
+        self.principal = lambda name: name
         self.allowed = True
         self.authentications = 0
         self.view_runs, self.finisher_runs, self.observed = [], [], []
@@ -61,6 +63,7 @@ def plain(request, **kwargs):
     return script.view(request)
 
 
+@Policy()
 async def asynchronous(request):
     group = await Group.objects.acreate(name=uuid.uuid4().hex)
     return JsonResponse({"id": group.name}, status=int(request.GET["status"]))
@@ -98,7 +101,7 @@ class Scripted:
 
 
 class Orders(Scripted, views.APIView):
-    pass
+    idempotency = Policy()
 
 
 class Money(Orders):
@@ -165,6 +168,6 @@ urlpatterns = [
     path("exempt", Policy(exempt=True)(Orders.as_view())),
     path("set", Set.as_view({"post": "create"})),
     path("function", function),
-    path("plain", plain),
+    path("plain", Policy()(lambda request: plain(request))),
     path("async", asynchronous),
 ]

@@ -60,11 +60,12 @@ def test_anonymous_caller_is_its_session_whose_key_is_not_stored():
     assert not any(secret in key.caller for key in RequestKey.objects.all() for secret in secrets)
 
 
-def test_anonymous_caller_without_a_real_session_is_refused():
+def test_view_with_a_policy_refuses_a_caller_with_no_real_session_or_credential():
     stale = Client()
     stale.cookies["sessionid"] = "a" * 32
     for client in (Client(), stale):
-        assert refusal(post("/plain", client=client)) == (403, "idempotency_caller_unknown")
+        answer = post("/plain", token="", client=client)
+        assert refusal(answer) == (403, "idempotency_caller_unknown")
     assert writes() == 0
 
 

@@ -26,13 +26,18 @@ def tries(monkeypatch):
 
 
 @pytest.mark.parametrize("slow_part", ["view", "finisher"])
-def test_32_duplicates_at_once_all_get_the_first_answer(script, start, tries, slow_part):
+@pytest.mark.parametrize("set_up", ["script", "atomic_requests", "unaware"])
+def test_32_duplicates_at_once_all_get_the_first_answer(
+    request, script, start, tries, slow_part, set_up
+):
+    request.getfixturevalue(set_up)
+    path = "/drf" if set_up == "unaware" else "/orders"
     if slow_part == "finisher":
         script.view = lambda request: finish_later(request, "test.finish", {"id": write()})
     gate = Gate(getattr(script, slow_part))
     setattr(script, slow_part, gate)
     together = threading.Barrier(32, timeout=PATIENCE_SECONDS)
-    futures = [start(lambda: (together.wait(), post())[1]) for _ in range(32)]
+    futures = [start(lambda: (together.wait(), post(path))[1]) for _ in range(32)]
     wait_until(lambda: len(set(tries)) == 32)
     gate.open()
     responses = [future.result() for future in futures]

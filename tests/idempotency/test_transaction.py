@@ -37,13 +37,17 @@ def showing(setting):
     return view
 
 
-def test_first_request_makes_one_commit_and_leaves_no_lock(use_djangos_back_end, tmp_path):
+@pytest.mark.parametrize(("site", "path"), [("script", "/orders"), ("unaware", "/drf")])
+def test_first_request_makes_one_commit_and_leaves_no_lock(
+    request, use_djangos_back_end, tmp_path, site, path
+):
+    request.getfixturevalue(site)
     use_djangos_back_end()
     connection.ensure_connection()
     with (tmp_path / "wire").open("w") as wire:
         connection.connection.pgconn.trace(wire.fileno())
         connection.connection.pgconn.set_trace_flags(pq.Trace.SUPPRESS_TIMESTAMPS)
-        post()
+        assert post(path).status_code == 201
         connection.connection.pgconn.untrace()
     lines = (tmp_path / "wire").read_text().splitlines()
 

@@ -28,7 +28,8 @@ def test_template_is_rendered_inside_the_transaction(script, browser):
 def test_stream_is_read_inside_the_transaction_and_replayed(script):
     script.view = lambda request: StreamingHttpResponse(write() for _ in range(3))
     first = post()
-    assert (len(first.content), post().content, writes()) == (96, first.content, 3)
+    assert writes() == 3
+    assert (first.getvalue(), len(post().content), writes()) == (post().content, 96, 3)
 
 
 def test_asynchronous_stream_is_replayed(script):
@@ -37,13 +38,17 @@ def test_asynchronous_stream_is_replayed(script):
         yield "b"
 
     script.view = lambda request: StreamingHttpResponse(chunks())
-    assert post().content == post().content == b"ab"
+
+    async def read(response):
+        return [chunk async for chunk in response.streaming_content]
+
+    assert async_to_sync(read)(post()) == [post().content] == [b"ab"]
 
 
 def test_file_is_replayed_and_closed(script):
     receipt = io.BytesIO(b"%PDF")
     script.view = lambda request: FileResponse(receipt, filename="receipt.pdf")
-    post()
+    assert post().getvalue() == b"%PDF"
     assert receipt.closed
     assert (post().content, post()["Content-Type"]) == (b"%PDF", "application/pdf")
 

@@ -21,7 +21,7 @@ from django.urls import path
 from tests.benchmarks import report
 from tests.benchmarks.traffic import new_order, post
 
-BARE, OURS = "bare", "PayOnce"
+BARE, OURS, OPTED_IN = "bare", "PayOnce", "PayOnce, with a Policy"
 DATABASE, REDIS = "drf-idempotency, database", "drf-idempotency, Redis"
 REQUESTS_A_TURN = 50
 
@@ -39,6 +39,7 @@ def contestants():
     from idemkit.backends.postgres import init_pg
     from idemkit.contrib.drf import idempotent_view
 
+    from idempotency.policy import Policy
     from tests.benchmarks.bare.urls import SaleView, urlpatterns
 
     def mixed_in(name, mixin):
@@ -56,9 +57,12 @@ def contestants():
 
     database_url, redis_url = os.environ["DATABASE_URL"], os.environ["REDIS_URL"]
     asyncio.run(init_pg(database_url))
+    urlpatterns.append(path("opted-in", Policy()(SaleView.as_view())))
+    ours = ("idempotency.middleware.IdempotencyMiddleware",)
     return {
         BARE: Contestant("/api/orders"),
-        OURS: Contestant("/api/orders", ("idempotency.middleware.IdempotencyMiddleware",)),
+        OURS: Contestant("/api/orders", ours),
+        OPTED_IN: Contestant("/opted-in", ours),
         DATABASE: drf_idempotency("database.DatabaseBackend"),
         REDIS: drf_idempotency("redis.RedisBackend", url=redis_url),
         "idemkit, PostgreSQL": mixed_in("a", idemkit(PostgresBackend.from_url(database_url))),
@@ -126,6 +130,7 @@ def show(firsts, replays, extra):
         figures = f"adds {report.ms(added[name])}, replay {report.ms(replay[name])}"
         report.figure(name, figures)
     report.at_most(f"Added, against {DATABASE}", added[OURS] / added[DATABASE], 0.4)
+    report.figure("The same, with a Policy", f"{added[OPTED_IN] / added[DATABASE]:.2f}x")
     report.at_most(f"Added, against {REDIS}", added[OURS] / added[REDIS], 1)
     report.at_most(f"Replay, against {DATABASE}", replay[OURS] / replay[DATABASE], 1)
     report.figure("Commits beyond the view's own", f"{extra:g}", "none", extra == 0)
