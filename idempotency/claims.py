@@ -12,7 +12,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import OperationalError, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections, transaction
 
 from idempotency import conf
 from idempotency.answers import Answer
@@ -30,7 +30,7 @@ SELECT pg_try_advisory_xact_lock({lock}),
 """
 # A statement of its own, so that its snapshot is taken after the lock.
 READ = """
-SELECT id::text, caller, state, fingerprint, inputs::text, status, headers::text, body, presenter,
+SELECT id, caller, state, fingerprint, inputs::text, status, headers::text, body, presenter,
     presenter_argument::text, running_until > statement_timestamp(),
     expires_at <= statement_timestamp()
 FROM idempotency_requestkey WHERE {match}
@@ -78,6 +78,7 @@ class Claim:
         self.identity = identity
         self.fingerprint = fingerprint
         self.held = False
+        self._database = connections[DEFAULT_DB_ALIAS]
         self._retention = retention
         self._undoable = undoable
         self._replaces_expired = False
@@ -92,7 +93,7 @@ class Claim:
         savepoint = f"SAVEPOINT {SAVEPOINT}" if forgiving else ""
         with ExitStack() as stack:
             stack.enter_context(transaction.atomic())
-            with connection.cursor() as cursor:
+            with self._database.cursor() as cursor:
                 cursor.execute(f"{lock};{self._read()};{savepoint}")
                 locked = cursor.fetchone()[0]
                 cursor.nextset()
@@ -113,15 +114,15 @@ class Claim:
                 self._work = stack.enter_context(ExitStack())
                 self._work.enter_context(transaction.atomic())
             self.statements = Statements(forgiving=forgiving)
-            stack.enter_context(connection.execute_wrapper(self.statements))
+            stack.enter_context(self._database.execute_wrapper(self.statements))
             self._transaction = stack.pop_all()
         self.held = True
-        self._replaces_expired = any(row[0] == str(self.identity.id) for row in rows)
+        self._replaces_expired = bool(rows)
         return None
 
     def look(self) -> Stored | None:
         """The key's row as it is now. It takes no lock."""
-        with connection.cursor() as cursor:
+        with self._database.cursor() as cursor:
             cursor.execute(self._read())
             return self._choose(cursor.fetchall())
 
@@ -134,7 +135,8 @@ class Claim:
 
     def store(self, notes: Notes, answer: Answer) -> None:
         """Write the key with its answer. Only `close()` may follow."""
-        self._insert(STORE_DONE, notes, answer.status, json.dumps(answer.headers), answer.body)
+        headers = json.dumps(answer.headers)
+        self._insert(STORE_DONE, notes, str(answer.status), headers, _bytea(answer.body))
 
     def store_status(self, notes: Notes, status: int, *, still_sending: bool) -> None:
         """Write the key without its answer. Only `close()` may follow."""
@@ -174,6 +176,7 @@ class Claim:
         return READ.format(match=match)
 
     def _choose(self, rows: list[tuple[Any, ...]]) -> Stored | None:
+        """The key's own row, or else one under another of its caller's names."""
         live = filter(None, map(_unless_expired, rows))
         return max(live, key=lambda stored: stored.id == self.identity.id, default=None)
 
@@ -188,14 +191,20 @@ class Claim:
 
     def _insert(self, statement: str, notes: Notes, *values: Any) -> None:
         who = self.identity
-        key = (who.id, who.source, who.caller, who.endpoint, who.key, self.fingerprint)
-        seen = (json.dumps(notes.inputs), notes.gave_cookie)
+        # Values go as text: on every query, psycopg sets up an adapter for each further type.
+        key = (who.id.hex, who.source, who.caller, who.endpoint, who.key, _bytea(self.fingerprint))
+        seen = (json.dumps(notes.inputs), str(notes.gave_cookie))
+        retention = f"{self._retention.total_seconds():f} seconds"
         about = (notes.subject, notes.presenter, notes.presenter_argument)
-        row: list[Any] = [*key, *seen, *about, self._retention, *values]
-        with connection.cursor() as cursor:
+        row: list[Any] = [*key, *seen, *about, retention, *values]
+        with self._database.cursor() as cursor:
             if self._replaces_expired:
                 cursor.execute(FORGET_EXPIRED, [who.id])
             cursor.execute(statement, row)
+
+
+def _bytea(value: bytes) -> str:
+    return f"\\x{value.hex()}"
 
 
 def _unless_expired(row: tuple[Any, ...]) -> Stored | None:
@@ -205,7 +214,7 @@ def _unless_expired(row: tuple[Any, ...]) -> Stored | None:
         return None
     has_answer = state == State.DONE and headers is not None
     return Stored(
-        id=UUID(id),
+        id=id,
         caller=caller,
         state=state,
         fingerprint=bytes(fingerprint),

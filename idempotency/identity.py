@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -31,22 +31,21 @@ class Identity:
 
     @classmethod
     def of(cls, source: str, caller: str, endpoint: str, key: str) -> "Identity":
-        digest = hashlib.sha256(json.dumps([source, caller, endpoint, key]).encode()).digest()
-        return cls(UUID(bytes=digest[:16]), source, caller, endpoint, key)
+        return cls(_id(source, caller, endpoint, key), source, caller, endpoint, key)
 
 
 def identify(request: HttpRequest, caller: Caller, key: str) -> Identity:
-    endpoint = f"{request.method} {escape_uri_path(request.path)}"
-    identity = Identity.of(Source.HTTP.value, caller.name, endpoint, key)
-
-    def id_as(name: str | None) -> UUID | None:
-        if name is None or name == caller.name:
-            return None
-        return Identity.of(identity.source, name, endpoint, key).id
-
-    return replace(
-        identity, former_id=id_as(caller.former_name), cookieless_id=id_as(caller.cookieless_name)
+    source, endpoint = Source.HTTP.value, f"{request.method} {escape_uri_path(request.path)}"
+    former, cookieless = (
+        None if name is None or name == caller.name else _id(source, name, endpoint, key)
+        for name in (caller.former_name, caller.cookieless_name)
     )
+    own = _id(source, caller.name, endpoint, key)
+    return Identity(own, source, caller.name, endpoint, key, former, cookieless)
+
+
+def _id(*parts: str) -> UUID:
+    return UUID(bytes=hashlib.sha256(json.dumps(parts).encode()).digest()[:16])
 
 
 def key_of(request: HttpRequest) -> str:
