@@ -3,13 +3,16 @@
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
+from idempotency.policy import Policy
 from idempotency.problems import problem
 
 
+@Policy(exempt=True)
 def alive(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
+@Policy(exempt=True)
 def ready(request: HttpRequest) -> HttpResponse:
     """Only the database counts: without Redis, requests are still taken and nothing is lost."""
     try:
