@@ -232,6 +232,11 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         lambda value: re.fullmatch(r"[\d.]+", value) and 0 < float(value) < math.inf,
         "a number of seconds above zero, like 60 or 0.5",
     ),
+    (
+        "PAYONCE_EMAIL_LANGUAGES",
+        re.compile("(?i)en([ ,]+fr)?|fr([ ,]+en)?").fullmatch,
+        "en, fr, or both with a comma between them",
+    ),
     (r"PAYONCE_\w+_PER_MINUTE", re.compile(r"[1-9][0-9]*").fullmatch, "a whole number above zero"),
     (
         "DEBUG|PAYONCE_SANDBOX",

@@ -37,6 +37,9 @@ elif PAYONCE_SANDBOX:
 DEFAULT_FROM_EMAIL = env.str(
     "PAYONCE_EMAIL_FROM", f"payonce@{urlsplit(PAYONCE_PUBLIC_URL).hostname}"
 )
+PAYONCE_EMAIL_LANGUAGES = (
+    env.str("PAYONCE_EMAIL_LANGUAGES", "en,fr").lower().replace(",", " ").split()
+)
 # A silent mail server must not hold a worker's thread.
 EMAIL_TIMEOUT = min(10, PAYONCE_LEASE_SECONDS / 2)
 

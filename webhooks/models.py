@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.models import Event, Merchant, Order
 from payments.models.base import Dated, due_index
+from payments.models.fields import SentenceField
 
 
 class InboundDelivery(Dated):
@@ -49,7 +50,7 @@ class InboundDelivery(Dated):
     tries = models.IntegerField(_("tries"), db_default=0)
     # The tries that count towards parking: an outage is not the event's fault.
     strikes = models.IntegerField(db_default=0)
-    last_error = models.TextField(_("last error"), db_default="")
+    last_error = SentenceField(_("last error"), db_default="")
 
     class Meta:
         verbose_name = _("webhook received")

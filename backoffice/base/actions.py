@@ -14,7 +14,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.dateformat import format as format_date
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -22,6 +21,7 @@ from backoffice.access.rights import Right
 from backoffice.base.display import address_of
 from backoffice.base.refusals import explain
 from backoffice.base.secrecy import safe_text
+from backoffice.base.wording import time_in_words
 from payments.models import History
 from payments.providers.interface import Unavailable
 from payments.services.base import references
@@ -95,17 +95,17 @@ class Action(Generic[Row]):
     def respond(self) -> HttpResponse:
         seen, posted = self.request.GET.get("seen"), self.request.method == "POST"
         if not self.is_offered():
-            return self._leave(self._why_stale())
+            return self.warn(self._why_stale())
         if seen is None and not posted:
             return redirect(f"{self.request.path}?seen={self._standing()}")
         if seen != self._standing():
-            return self._leave(self._why_stale())
+            return self.warn(self._why_stale())
         form = self._form(posted)
         if form.is_valid() and (response := self._submit(form, seen)):
             return response
         # An error in the form may come from a twin of this request that has just acted.
         if posted and seen != self._standing():
-            return self._leave(self._why_stale())
+            return self.warn(self._why_stale())
         return self.admin.render(
             self.request,
             "backoffice/confirm.html",
@@ -136,13 +136,13 @@ class Action(Generic[Row]):
                 self._claim(seen, reason)
                 outcome = self.perform(reason, values)
         except OperationalError:
-            return self._leave(_("The database was busy. See how things stand, then try again."))
+            return self.warn(_("The database was busy. See how things stand, then try again."))
         except (Refusal, Invalid, Unavailable) as error:
             if isinstance(error, Refusal) and error.code == "stale_page":
-                return self._leave(self._why_stale())
-            if self.calls_provider and not self.noted_as:
-                # Our history line is committed, so this page is spent.
-                return self._leave(explain(error))
+                return self.warn(self._why_stale())
+            # Our history line is committed, or a look-up has changed things: this page is spent.
+            if self.calls_provider and not (self.noted_as and self._is_still_offered()):
+                return self.warn(explain(error))
             field = error.field if isinstance(error, Invalid) else None
             form.add_error(field if field in form.fields else None, explain(error))
             return None
@@ -166,6 +166,11 @@ class Action(Generic[Row]):
                 detail=reason,
             )
 
+    def _is_still_offered(self) -> bool:
+        row: Any = self.row
+        fresh = row and self.admin.find(self.request, str(row.pk))
+        return type(self)(self.admin, self.request, fresh).is_offered()
+
     def _earlier(self) -> QuerySet[History]:
         what = self.noted_as or f"staff.{self.name}"
         return History.objects.filter(subject_id=self.subject_id, what=what)
@@ -177,13 +182,14 @@ class Action(Generic[Row]):
         last = max(self._earlier(), key=lambda line: line.pk, default=None)
         if last is None:
             return explain(stale())
-        earlier = _("“%(action)s” was last done by %(who)s on %(when)s UTC.") % {
+        earlier = _("“%(action)s” was last done by %(who)s on %(when)s.") % {
             "action": self.title,
             "who": safe_text(last.source),
-            "when": format_date(last.created_at, "j M Y, H:i:s"),
+            "when": time_in_words(last.created_at),
         }
         return f"{explain(stale())} {earlier}"
 
-    def _leave(self, message: str) -> HttpResponse:
+    def warn(self, message: str) -> HttpResponse:
+        """Go back with news that is not a success. `perform` may return this."""
         messages.warning(self.request, message)
         return redirect(self.way_back)

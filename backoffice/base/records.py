@@ -28,6 +28,7 @@ from backoffice.base.actions import Action
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
+from backoffice.base.wording import words
 from payments.models import History
 
 if TYPE_CHECKING:
@@ -155,6 +156,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return display.link(value)
         if isinstance(value, datetime):
             return display.moment(value)
+        if isinstance(value, str):
+            return words(value)
         return display.document(value) if isinstance(value, dict) else safe_text(str(value))
 
     def header(self, name: str) -> str:

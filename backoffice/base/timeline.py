@@ -1,15 +1,21 @@
 """The history, in words."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
+from django.core.exceptions import FieldDoesNotExist
 from django.db.models import F, QuerySet
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from backoffice.base.display import moment, provider_title, tone_of
 from backoffice.base.secrecy import safe_text
-from payments.models import History
+from backoffice.base.wording import name_of_code, words
+from payments.models import History, Seller
 
 # Of each kind of line. A provider's long outage can write thousands.
 MOST_LINES = 200
@@ -29,6 +35,7 @@ OUTCOMES = {
     "not_sent": pgettext_lazy("call", "not sent"),
     "unknown": pgettext_lazy("call", "outcome unknown"),
 }
+# A line that is not here is named by the sentence `line.<what>`, which any module can declare.
 LINES = {
     "order.open": _("Order open for payment"),
     "order.authorized": _("Order authorised"),
@@ -46,10 +53,10 @@ LINES = {
     "payment.authorized": _("Money held on the customer's account"),
     "payment.succeeded": _("Money received"),
     "payment.canceled": _("Hold on the customer's account lifted"),
-    "refund.pending": _("Refund under way"),
+    "refund.pending": _("Refund pending"),
     "refund.succeeded": _("Refund succeeded"),
     "refund.failed": _("Refund failed"),
-    "payout.pending": _("Payout under way"),
+    "payout.pending": _("Payout pending"),
     "payout.succeeded": _("Payout succeeded"),
     "payout.failed": _("Payout failed"),
     "dispute.open": _("Dispute opened"),
@@ -101,6 +108,7 @@ _SOURCES = {
     "checkout": _("checkout"),
     "expiry": _("expiry"),
     "reconciliation": _("reconciliation"),
+    "command line": _("command line"),
 }
 _ENDINGS = {
     "replaced": _("No longer needed"),
@@ -108,6 +116,8 @@ _ENDINGS = {
     "lost": _("The provider's reply was lost"),
     "refused": _("The provider refused it"),
 }
+# The lines whose detail is a `failure_code`.
+_FAILURES = ("refund.failed", "payout.failed", "attempt.declined")
 
 
 @dataclass(frozen=True)
@@ -132,9 +142,14 @@ def history_items(history: QuerySet[History]) -> list[TimelineItem]:
     return [_item(line) for line in reversed(list(latest))]
 
 
+def source_name(source: str) -> str:
+    """Who brought some news: a part of the service, a provider or a person."""
+    return str(_SOURCES.get(source) or provider_title(source))
+
+
 def _item(line: History) -> TimelineItem:
     family, *rest = line.what.split(".")
-    detail, tone = safe_text(line.detail), tone_of(line.what.rpartition(".")[2])
+    detail, tone = _detail(line), tone_of(line.what.rpartition(".")[2])
     if family == "call":
         call, outcome = rest
         text = _("%(call)s: %(outcome)s") % {
@@ -143,14 +158,34 @@ def _item(line: History) -> TimelineItem:
         }
         source = provider_title(line.source)
         return TimelineItem(line.created_at, _("Provider call"), text, detail, source, tone=tone)
-    words = LINES.get(line.what, line.what)
+    title = LINES.get(line.what) or name_of_code("line", line.what)
     if family == "staff":
-        return TimelineItem(line.created_at, _("Staff"), words, detail, line.source, tone="staff")
-    return TimelineItem(
-        line.created_at,
-        _("Status"),
-        words,
-        _ENDINGS.get(detail, detail) if family == "attempt" else detail,
-        _SOURCES.get(line.source, line.source),
-        tone=tone,
-    )
+        who = _("command line") if line.source == "command line" else line.source
+        return TimelineItem(line.created_at, _("Staff"), title, detail, who, tone="staff")
+    source = source_name(line.source)
+    return TimelineItem(line.created_at, _("Status"), title, detail, source, tone=tone)
+
+
+def _detail(line: History) -> str:
+    if line.what in _FAILURES:
+        return name_of_code("failure", line.detail)
+    if line.what == "attempt.closed" and line.detail in _ENDINGS:
+        return str(_ENDINGS[line.detail])
+    if line.what == "seller.updated":
+        with suppress(ValueError, TypeError, FieldDoesNotExist):
+            changes = dict(json.loads(line.detail))
+            return safe_text(" · ".join(_change(name, *pair) for name, pair in changes.items()))
+    return words(line.detail)
+
+
+def _change(field: str, before: Any, after: Any) -> str:
+    def shown(value: Any) -> object:
+        if isinstance(value, dict):
+            return " ".join(value.values())
+        if field == "payouts":
+            return Seller.Payouts(value).label
+        return provider_title(value) if field == "provider" else value
+
+    column: Any = Seller._meta.get_field(field)
+    names = {"field": capfirst(column.verbose_name), "before": shown(before), "after": shown(after)}
+    return _("%(field)s: %(before)s → %(after)s") % names

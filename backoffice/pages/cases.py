@@ -11,9 +11,11 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
-from backoffice.base.display import badge
+from backoffice.base.display import badge, provider_title
 from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.terms import Terms
+from backoffice.base.timeline import source_name
+from backoffice.base.wording import name_of_code, words
 from payments.models import Case, Dispute, Operation, Payment, Payout, Refund, Seller
 from payments.services.actions.cases import close_case
 from payments.services.actions.resolutions import record_dispute_result
@@ -26,12 +28,13 @@ ADVICE = {
         "happened, or it never did. Until then, do not send the money another way."
     ),
     Kind.SURPLUS: _(
-        "PayOnce returns a surplus by itself when that is safe. If no refund is under way, check "
-        "that the customer was not already repaid, then refund this payment."
+        "PayOnce returns a surplus by itself when that is safe. If no refund is pending below, "
+        "finance must check that the customer was not already repaid, then refund this payment, "
+        "or repay it by other means and book that."
     ),
     Kind.WRONG_AMOUNT: _(
-        "The amount is not the one that we asked for. Compare with the provider's dashboard. "
-        "Refund a payment of the wrong amount before the customer pays again."
+        "This payment pays nothing, and PayOnce does not return it by itself. Finance must refund "
+        "it, or repay it by other means and book that. Until then the customer must not pay again."
     ),
     Kind.UNMATCHED: _(
         "Money moved at the provider without a request of ours. Find out who moved it and why."
@@ -55,6 +58,14 @@ ADVICE = {
     Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
     Kind.ATTENTION: _("Something is waiting at the provider. See its dashboard."),
 }
+# Two more matters are filed as a wrong amount.
+_OTHER_TERMS = _(
+    "Finance must settle the difference with the provider, then resolve the call below. Until "
+    "then, do not send the money another way."
+)
+_REPAID_TOO_MUCH = _(
+    "Finance must compare with the provider's dashboard, and recover the excess from the customer."
+)
 
 
 class CloseCase(Action[Case]):
@@ -133,11 +144,32 @@ class CaseAdmin(RecordAdmin):
 
     @admin.display(description=_("what to do"))
     def advice(self, case: Case) -> str:
-        return "" if case.closed_at else str(ADVICE[Kind(case.kind)])
+        if case.closed_at:
+            return ""
+        if case.kind == Kind.WRONG_AMOUNT and not case.subject_id.startswith(Payment.id_prefix):
+            return str(_OTHER_TERMS)
+        # Its occasion is then the amount that has gone back.
+        if case.kind == Kind.WRONG_AMOUNT and case.occasion.isdigit():
+            return str(_REPAID_TOO_MUCH)
+        return str(ADVICE[Kind(case.kind)])
+
+    def detail(self, case: Case) -> str:
+        return words(case.detail)
+
+    def resolution(self, case: Case) -> str:
+        return words(case.resolution)
+
+    def closed_by(self, case: Case) -> str:
+        return source_name(case.closed_by)
 
     @admin.display(description=_("subject"))
     def subject(self, case: Case) -> str:
-        return case.subject_id
+        owner, _colon, name = case.subject_id.partition(":")
+        if case.kind == Kind.RESTORE:
+            return " ".join([gettext("recovery"), name])
+        if case.kind == Kind.DIFFERENCE and name:
+            name = name_of_code("list", name)
+        return f"{provider_title(owner)} · {name}" if name else case.subject_id
 
     def name_of(self, row: Case) -> str:
         return str(row.pk)
@@ -152,9 +184,8 @@ class CaseAdmin(RecordAdmin):
         name = row.subject_id
         calls = Q(refund_id=name) | Q(payout_id=name) | Q(payment_id=name)
         return [
-            *(
-                self.admin_of(m).latest(request, Q(id=name))
-                for m in (Payment, Refund, Payout, Seller)
-            ),
+            self.admin_of(Payment).latest(request, Q(id=name)),
+            self.admin_of(Refund).latest(request, Q(id=name) | Q(payment_id=name)),
+            *(self.admin_of(m).latest(request, Q(id=name)) for m in (Payout, Seller)),
             self.admin_of(Operation).latest(request, calls),
         ]

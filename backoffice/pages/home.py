@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from backoffice.base.display import address_of, list_address, moment
 from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.timeline import source_name
 from backoffice.navigation import record_admin
 from backoffice.pages.recovery import verdict_on_recovery
 from config.monitoring.figures import KeyFigures, key_figures
@@ -106,7 +107,8 @@ def _pause() -> dict[str, str] | None:
     line = max(lines, key=lambda line: line.pk, default=None)
     if line is None:
         return {"by": "–"}
-    return {"by": line.source, "at": moment(line.created_at), "why": safe_text(line.detail)}
+    by = source_name(line.source)
+    return {"by": by, "at": moment(line.created_at), "why": safe_text(line.detail)}
 
 
 def _charts(hours: Sequence[KeyFigures]) -> list[Chart]:

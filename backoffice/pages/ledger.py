@@ -18,7 +18,7 @@ from backoffice.base.display import list_address, money
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from payments.models import Order, Posting
-from payments.services.ledger import ledger_csv
+from payments.services.ledger import account_name, ledger_csv
 
 
 def posting_amount(posting: Posting) -> str:
@@ -85,7 +85,7 @@ class PostingAdmin(RecordAdmin):
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
         rows = [
             [
-                line.account,
+                account_name(line.account, get_language()),
                 line.get_kind_display(),
                 money(line.amount, row.currency) if line.amount > 0 else "–",
                 money(-line.amount, row.currency) if line.amount < 0 else "–",

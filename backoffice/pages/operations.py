@@ -5,8 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import Q
-from django.http import HttpRequest
-from django.utils.dateformat import format as format_date
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -16,22 +15,29 @@ from backoffice.base.actions import Action
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import CALLS
+from backoffice.base.wording import time_in_words, words
 from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation
 from payments.services.actions import pause, resolutions
+from payments.services.actions.outlook import outlook_on_resuming, what_became_of
 from payments.services.base.installation import is_paused
-from payments.services.base.signs import is_recovering
 from payments.services.intents.operations import MOVES_MONEY, is_unsent, unknown
-from payments.services.sync import fetch_operation
-from payments.states import UNRESOLVED, OperationStatus
+from payments.services.sync import check_transfer, fetch_operation
+from payments.states import UNRESOLVED, OperationStatus, TransferStatus
 
 
 class AskAboutOperation(AskProvider):
     def is_offered(self) -> bool:
         return self.row.status in UNRESOLVED
 
-    def ask(self) -> None:
-        fetch_operation(self.row, self.by)
+    def ask(self) -> str:
+        if transfer := self.row.refund or self.row.payout:
+            check_transfer(transfer, self.by)
+        else:
+            fetch_operation(self.row, self.by)
+        if unknown(Operation.objects.filter(id=self.row.id)).exists():
+            return gettext("The provider's answer does not show it. Its outcome is still unknown.")
+        return ""
 
 
 class Decision(Action[Operation]):
@@ -61,10 +67,11 @@ class Identify(Decision):
     def fields(self) -> dict[str, forms.Field]:
         return {"provider_id": forms.CharField(label=_("Provider's reference"), max_length=200)}
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         provider_id = Terms(values["provider_id"]).text
-        resolutions.identify_object(self.row, provider_id, by=self.by, reason=reason)
-        return gettext("It matches, and is now booked.")
+        transfer = resolutions.identify_object(self.row, provider_id, by=self.by, reason=reason)
+        news = words(what_became_of(transfer))
+        return self.warn(news) if transfer.status == TransferStatus.FAILED else news
 
 
 class DeclareNeverHappened(Decision):
@@ -73,7 +80,7 @@ class DeclareNeverHappened(Decision):
     noted_as = "staff.never_happened"
 
     def consequences(self) -> list[str]:
-        earliest = format_date(resolutions.cooled_off_at(self.row), "j M Y, H:i:s")
+        earliest = time_in_words(resolutions.cooled_off_at(self.row))
         return [
             gettext(
                 "PayOnce looks once more. If it finds nothing, it marks the refund or payout as "
@@ -83,7 +90,7 @@ class DeclareNeverHappened(Decision):
                 "If you are wrong, the money may leave twice. Check the provider's dashboard, or "
                 "ask its support, first."
             ),
-            gettext("This is allowed from %(when)s UTC.") % {"when": earliest},
+            gettext("This is allowed from %(when)s.") % {"when": earliest},
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
@@ -135,8 +142,8 @@ class Pause(Switch):
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        words = gettext("Outgoing money is paused. Calls that had already left: %(count)s.")
-        return words % {"count": pause.pause(self.by, reason)}
+        news = gettext("Outgoing money is paused. Calls that had already left: %(count)s.")
+        return news % {"count": pause.pause(self.by, reason)}
 
 
 class Resume(Switch):
@@ -150,15 +157,19 @@ class Resume(Switch):
         return is_paused()
 
     def consequences(self) -> list[str]:
-        if is_recovering():
-            return [gettext("The pause ends, but refunds and payouts still wait for the recovery.")]
-        return [gettext("Every refund and payout that waits only for this pause is sent at once.")]
+        return [
+            gettext("The pause ends. This is what then becomes of the refunds and payouts."),
+            *map(words, outlook_on_resuming()),
+            gettext(
+                "Each is checked with its provider once more before it leaves. "
+                "The pause also ends for those asked for since this page was opened."
+            ),
+        ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        words = gettext("Outgoing money is resumed. Refunds and payouts released: %(count)s.")
-        if is_recovering():
-            words = gettext("The pause has ended. Still waiting for the recovery: %(count)s.")
-        return words % {"count": pause.resume(self.by, reason)}
+        pause.resume(self.by, reason)
+        # No worker has sent any yet, since this transaction has not committed.
+        return " ".join([gettext("The pause has ended."), *map(words, outlook_on_resuming())])
 
 
 def _unresolved(operations: Rows) -> Rows:
@@ -191,6 +202,9 @@ class OperationAdmin(RecordAdmin):
     def about(self, operation: Operation) -> str:
         subject = operation.refund or operation.payout or operation.payment
         return display.link(subject) if subject else operation.subject_id
+
+    def last_error(self, operation: Operation) -> str:
+        return words(operation.last_error)
 
     def name_of(self, row: Operation) -> str:
         return str(CALLS.get(row.kind, row.kind))

@@ -11,6 +11,7 @@ from backoffice.base.records import PAGE_SIZE, sorted_apart
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import MOST_LINES, TimelineItem, history_items
+from backoffice.base.wording import words
 from backoffice.pages import orders, request_keys
 from backoffice.pages.ledger import posting_amount, posting_title
 from backoffice.pages.verdict import verdict_on
@@ -107,7 +108,7 @@ def _webhook(webhook: InboundDelivery) -> TimelineItem:
         webhook.created_at,
         _("Webhook"),
         safe_text(webhook.event_type) + copies,
-        f"{webhook.get_status_display()} {safe_text(webhook.last_error)}",
+        f"{webhook.get_status_display()} {words(webhook.last_error)}",
         provider_title(webhook.provider),
         address_of(webhook),
         "plain" if webhook.status == InboundDelivery.Status.PROCESSED else tone_of(webhook.status),

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db.models import OuterRef, Q, Subquery, Sum
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -17,11 +17,10 @@ from backoffice.base.actions import Action
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
+from backoffice.base.wording import words
 from backoffice.pages.refunding import RefundPayment
 from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, Payout, Refund
-from payments.providers.interface import Unavailable
 from payments.services.actions.cancellations import cancel_order
-from payments.services.base.errors import Refusal
 from payments.services.sync import fetch_order
 from payments.states import OrderStatus
 
@@ -42,12 +41,17 @@ class AskProvider(Action[Any]):
             )
         ]
 
-    def ask(self) -> None:
-        if failures := fetch_order(self.row, self.by):
-            raise Unavailable("; ".join(failures))
+    def ask(self) -> str:
+        """Returns what keeps the page from being up to date, if anything does."""
+        if unchecked := fetch_order(self.row, self.by):
+            return " ".join(map(words, unchecked))
+        if not (self.row.attempts.exists() or self.row.payments.exists()):
+            return gettext("This order has no payment link, so there was no provider to ask.")
+        return ""
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
-        self.ask()
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
+        if reservation := self.ask():
+            return self.warn(reservation)
         return gettext("The provider has answered. This page is up to date.")
 
 
@@ -75,13 +79,15 @@ class CancelOrder(Action[Order]):
             )
         return [first, gettext("A cancelled order can never be paid, and the shop is told.")]
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         was_open = self.row.status == OrderStatus.OPEN
         order = cancel_order(self.row.id, self.by, insist=False, only_if_open=was_open)
         if order.status == OrderStatus.CANCELED:
             return gettext("The order is cancelled.")
         if was_open:
-            raise Refusal("order_already_paid", "The customer has just authorised the order.")
+            return self.warn(
+                gettext("The customer has just authorised the order, so it is not cancelled.")
+            )
         return gettext("The order will be cancelled once the provider has lifted the hold.")
 
 

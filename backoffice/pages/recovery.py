@@ -1,12 +1,11 @@
 """Recovery: what a restore made us forget, and letting money leave again."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -15,19 +14,15 @@ from backoffice.base import display
 from backoffice.base.actions import Action
 from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.wording import name_of_code, words
 from backoffice.pages.verdict import Verdict
 from payments.models import Payment, Payout, Recovery, Refund
 from payments.services.actions import recovery as recoveries
+from payments.services.actions.outlook import total_of
 from payments.services.base.installation import is_paused
 
 # A table's title counts them all, and `payonce recovery` lists them all.
 MOST_ROWS = 200
-_LISTS = {
-    "payments": _("payments"),
-    "refunds": _("refunds"),
-    "disputes": _("disputes"),
-    "payouts": _("payouts"),
-}
 
 
 class CheckLists(Action[Recovery]):
@@ -44,10 +39,10 @@ class CheckLists(Action[Recovery]):
     def consequences(self) -> list[str]:
         return [gettext("PayOnce reads them now, and records what it finds. Nothing is sent.")]
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         recoveries.check_lists_again(self.row)
         if recoveries.unchecked(self.row):
-            return gettext("Some lists still cannot be read. This page says why.")
+            return self.warn(gettext("Some lists still cannot be read. This page says why."))
         return gettext("Every list has been read.")
 
 
@@ -78,20 +73,20 @@ class EndRecovery(Action[Recovery]):
             gettext("Refunds and payouts that will be sent: %(sum)s.") % {"sum": _sum(held.sent)}
         ]
         if held.recalculated:
-            words = gettext(
+            line = gettext(
                 "Automatic payouts that will be replaced by what is owed, at the seller's present "
                 "destination: %(sum)s."
             )
-            lines.append(words % {"sum": _sum(held.recalculated)})
+            lines.append(line % {"sum": _sum(held.recalculated)})
         lines.append(
             gettext("New refunds and payouts will be sent too. Unpaid orders will expire again.")
         )
         if found.to_repeat:
-            words = gettext(
+            line = gettext(
                 "Found money whose request the shop has not repeated: %(sum)s. "
                 "It stays counted, and keeps its case."
             )
-            lines.append(words % {"sum": _sum(found.to_repeat)})
+            lines.append(line % {"sum": _sum(found.to_repeat)})
         if recoveries.unchecked(self.row):
             lines.append(
                 gettext(
@@ -108,13 +103,13 @@ class EndRecovery(Action[Recovery]):
     def fields(self) -> dict[str, forms.Field]:
         if not (missing := recoveries.unchecked(self.row)):
             return {}
-        words = gettext(
+        line = gettext(
             "Go on without the unchecked lists of %(providers)s. "
             "Money that they hide could be sent again."
         )
         names = ", ".join(display.provider_title(each.provider) for each in missing)
         return {
-            "waive_lists": forms.BooleanField(label=words % {"providers": names}, required=False)
+            "waive_lists": forms.BooleanField(label=line % {"providers": names}, required=False)
         }
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
@@ -125,13 +120,7 @@ class EndRecovery(Action[Recovery]):
 
 
 def _sum(rows: Sequence[Payment | Refund | Payout]) -> str:
-    totals: Counter[str] = Counter()
-    for row in rows:
-        totals[row.currency] += row.amount
-    amounts = " + ".join(
-        display.money(total, currency) for currency, total in sorted(totals.items())
-    )
-    return f"{len(rows)} ({amounts})" if rows else "0"
+    return words(total_of(rows))
 
 
 def verdict_on_recovery(recovery: Recovery) -> Verdict:
@@ -190,7 +179,11 @@ class RecoveryAdmin(RecordAdmin):
 def _lists(recovery: Recovery) -> Table:
     rows = []
     for each in recovery.catch_ups.order_by("provider"):
-        causes = (f"{_LISTS[kind]}: {safe_text(cause)}" for kind, cause in each.not_checked.items())
+        causes = [
+            gettext("%(list)s: %(cause)s")
+            % {"list": name_of_code("list", kind), "cause": words(cause)}
+            for kind, cause in each.causes.items()
+        ]
         if each.not_checked:
             standing = display.badge("failed", _("Not checked"))
         else:
@@ -201,7 +194,7 @@ def _lists(recovery: Recovery) -> Table:
             )
         read_at = display.moment(each.read_at) if each.read_at else "–"
         rows.append(
-            [display.provider_title(each.provider), standing, read_at, "; ".join(causes) or "–"]
+            [display.provider_title(each.provider), standing, read_at, " · ".join(causes) or "–"]
         )
     headers = [_("Provider"), _("Status"), _("Last checked"), _("Cause")]
     return Table(_("The providers' lists"), headers, [(cells, []) for cells in rows])

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.http import HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -11,13 +12,13 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import money, provider_title
+from backoffice.base.wording import words
+from backoffice.pages.holds import accepted, holds
 from payments.models import Payment, Seller
 from payments.providers.registry import rules_of
 from payments.services.actions.orders import Part
 from payments.services.actions.refunds import refund_payment
-from payments.services.base.installation import is_paused
-from payments.services.base.signs import is_recovering
-from payments.services.splits import refundable, remainders
+from payments.services.splits import refundable, remainders, what_is_left
 from payments.states import PaymentStatus
 
 
@@ -50,15 +51,19 @@ class RefundPayment(Action[Payment]):
 
     def consequences(self) -> list[str]:
         payment, rules = self.row, rules_of(self.row.provider)
+        left = refundable(payment)
+        limit = words(what_is_left(payment, left))
+        if left <= 0:
+            return [limit]
         names = {
             "provider": provider_title(payment.provider),
-            "left": self._money(refundable(payment)),
             "least": self._money(rules.minimum_refunds.get(payment.currency, 0)),
+            "own": self._money(left - sum(max(share, 0) for share in self.sellers.values())),
         }
-        lines = [
-            gettext("%(provider)s sends the amount back to the customer. This cannot be undone."),
-            gettext("%(left)s is left to refund."),
-        ]
+        first = gettext(
+            "%(provider)s sends the amount back to the customer. This cannot be undone."
+        )
+        lines = []
         if payment.role != Payment.Role.KEPT:
             lines.append(gettext("This payment never counted for the order, which stays as it is."))
         elif Payment.objects.filter(order=payment.order).exclude(id=payment.id).exists():
@@ -75,14 +80,12 @@ class RefundPayment(Action[Payment]):
             lines.append(
                 gettext(
                     "A refund of all that is left takes back every seller's share. For less, say "
-                    "how much comes from each seller: the rest comes from the merchant's own part."
+                    "how much comes from each seller: the rest comes from the merchant's own part, "
+                    "of which %(own)s is left."
                 )
             )
-        if is_recovering(refunds_at=payment.provider):
-            lines.append(gettext("A recovery is under way: the refund waits until it ends."))
-        if is_paused():
-            lines.append(gettext("Outgoing money is paused: the refund waits until it is resumed."))
-        return [line % names for line in lines]
+        notes = [line % names for line in lines]
+        return [first % names, limit, *notes, *holds(refunds_at=payment.provider)]
 
     def fields(self) -> dict[str, forms.Field]:
         currency = self.row.currency
@@ -97,11 +100,11 @@ class RefundPayment(Action[Payment]):
         )
         return fields
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         amount = values["amount"]
         parts = [Part(seller=s.id, amount=values[s.id]) for s in self.sellers if values[s.id]]
         is_whole = amount == refundable(self.row)
-        refund_payment(
+        refund = refund_payment(
             self.row,
             by=self.by,
             reason=reason,
@@ -110,11 +113,10 @@ class RefundPayment(Action[Payment]):
             splits=parts if parts or (self.sellers and not is_whole) else None,
             external=values["external"],
         )
+        names = {"amount": self._money(amount)}
         if values["external"]:
-            message = gettext("%(amount)s is booked as repaid. Nothing was sent.")
-        else:
-            message = gettext("A refund of %(amount)s is under way.")
-        return message % {"amount": self._money(amount)}
+            return gettext("%(amount)s is booked as repaid. Nothing was sent.") % names
+        return accepted(self, refund, gettext("A refund of %(amount)s is under way.") % names)
 
     def _money(self, amount: int) -> str:
         return money(max(amount, 0), self.row.currency)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -13,21 +13,20 @@ from backoffice.base.actions import Action, stale
 from backoffice.base.display import money, provider_title
 from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.terms import Terms
+from backoffice.base.wording import name_of_code, words
+from backoffice.pages.holds import accepted, holds
 from backoffice.pages.orders import AskProvider
 from payments.models import Case, Operation, Payout, Refund, Seller
-from payments.reasons import IN_DOUBT, Failure, WaitingFor
+from payments.reasons import IN_DOUBT, Failure
+from payments.services.actions.outlook import why_it_waits
 from payments.services.actions.payouts import retry_amount, retry_payout
 from payments.services.actions.refunds import retry_refund
 from payments.services.actions.resolutions import declare_failure_final
 from payments.services.base.locks import lock_payout
 from payments.services.base.references import RESERVED_PREFIX
-from payments.services.sync import fetch_transfer
-
-WAITING: dict[str, object] = {
-    WaitingFor.PAUSE: _("It waits for a pause to end: the service's, or the seller's."),
-    WaitingFor.RECOVERY: _("It waits for the recovery to end."),
-    WaitingFor.BALANCE: _("It waits because it may be more than is still owed."),
-}
+from payments.services.intents.operations import unknown
+from payments.services.intents.outgoing import reason_of
+from payments.services.sync import check_transfer
 
 
 def destination_text(row: Seller | Payout) -> str:
@@ -38,8 +37,11 @@ class AskAboutTransfer(AskProvider):
     def is_offered(self) -> bool:
         return bool(self.row.origin != Refund.Origin.EXTERNAL)
 
-    def ask(self) -> None:
-        fetch_transfer(self.row, self.by)
+    def ask(self) -> str:
+        check_transfer(self.row, self.by)
+        if unknown(self.row.operations.all()).exists():
+            return gettext("The provider's answer does not show it. Its outcome is still unknown.")
+        return ""
 
 
 class DeclareFailureFinal(Action[Refund]):
@@ -54,12 +56,12 @@ class DeclareFailureFinal(Action[Refund]):
         return self.row.may_revive
 
     def consequences(self) -> list[str]:
-        words = gettext(
+        line = gettext(
             "%(amount)s becomes refundable again. Do this only once %(provider)s has confirmed "
             "that it will not try this refund again, or the customer could be repaid twice."
         )
         amount = money(self.row.amount, self.row.currency)
-        return [words % {"amount": amount, "provider": provider_title(self.row.provider)}]
+        return [line % {"amount": amount, "provider": provider_title(self.row.provider)}]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         declare_failure_final(self.row, by=self.by, reason=reason)
@@ -71,18 +73,9 @@ def _awaits_retry(row: Refund | Payout) -> bool:
     return not (row.reserved or replaced or hasattr(row, "retry"))
 
 
-def _what_becomes_of(successor: Refund | Payout, under_way: str) -> str:
-    waiting = waiting_text(successor)
-    return (
-        gettext("The retry is accepted. %(waiting)s") % {"waiting": waiting}
-        if waiting
-        else under_way
-    )
-
-
 def waiting_text(row: Refund | Payout) -> str:
     reason = row.operations.exclude(waiting_for="").values_list("waiting_for", flat=True).first()
-    return str(WAITING.get(reason or "", ""))
+    return words(why_it_waits(row, reason)) if reason else ""
 
 
 class RetryRefund(Action[Refund]):
@@ -98,21 +91,22 @@ class RetryRefund(Action[Refund]):
         return _awaits_retry(self.row) and is_ours and not withheld
 
     def consequences(self) -> list[str]:
-        words = gettext(
+        line = gettext(
             "%(provider)s is asked again to send %(amount)s back to the customer. It is not sent "
             "if an equal refund has been asked for since this one failed."
         )
         amount = money(self.row.amount, self.row.currency)
         return [
-            words % {"amount": amount, "provider": provider_title(self.row.provider)},
+            line % {"amount": amount, "provider": provider_title(self.row.provider)},
             gettext("A failed refund has only one retry. This cannot be undone."),
+            *holds(refunds_at=self.row.provider),
         ]
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         successor, created = retry_refund(self.row, self.by)
         if not created:
             raise stale()
-        return _what_becomes_of(successor, gettext("The new refund is accepted."))
+        return accepted(self, successor, gettext("The new refund is accepted."))
 
 
 class RetryPayout(Action[Payout]):
@@ -128,16 +122,17 @@ class RetryPayout(Action[Payout]):
         return destination_text(self.row.seller) if self.row.seller else ""
 
     def consequences(self) -> list[str]:
-        words = gettext(
+        line = gettext(
             "A new payout of %(amount)s goes to the seller's present destination: %(destination)s."
         )
         amount = money(retry_amount(self.row), self.row.currency)
         return [
-            words % {"amount": amount, "destination": self.state()},
+            line % {"amount": amount, "destination": self.state()},
             gettext("A failed payout has only one retry. This cannot be undone."),
+            *holds(),
         ]
 
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         # Under the seller's lock, or the money could go to a destination that was never shown.
         seller = lock_payout(self.row).seller
         if seller is None or destination_text(seller) != self.state():
@@ -145,7 +140,7 @@ class RetryPayout(Action[Payout]):
         successor, created = retry_payout(self.row, self.by)
         if not created:
             raise stale()
-        return _what_becomes_of(successor, gettext("The new payout is under way."))
+        return accepted(self, successor, gettext("The new payout is under way."))
 
 
 class TransferAdmin(RecordAdmin):
@@ -159,6 +154,9 @@ class TransferAdmin(RecordAdmin):
         if row.may_revive:
             return gettext("The provider may try it again, so its amount stays reserved.")
         return waiting_text(row)
+
+    def failure_code(self, row: Refund | Payout) -> str:
+        return name_of_code("failure", row.failure_code)
 
     def name_of(self, row: Refund | Payout) -> str:
         """The references that we make are for machines."""
@@ -186,6 +184,9 @@ class RefundAdmin(TransferAdmin):
     details = ("reason", "payment", *_DETAILS)
     offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund)
 
+    def reason(self, refund: Refund) -> str:
+        return words(reason_of(refund))
+
 
 class PayoutAdmin(TransferAdmin):
     plural = _("payouts")
@@ -193,3 +194,6 @@ class PayoutAdmin(TransferAdmin):
     list_select_related = ("seller", "retry")
     details = ("name", "destination", "order", *_DETAILS)
     offers = (AskAboutTransfer, RetryPayout)
+
+    def destination(self, payout: Payout) -> str:
+        return destination_text(payout)

@@ -10,8 +10,12 @@ from datetime import datetime, timedelta
 from django.utils.translation import gettext as _
 
 from backoffice.base.display import money, provider_title
+from backoffice.base.wording import name_of_code, words
 from payments.models import Attempt, Dispute, Operation, Order, Payment, Refund
+from payments.providers.registry import rules_of
 from payments.providers.requests import CloseLink
+from payments.reasons import Failure
+from payments.services.actions.outlook import why_it_waits
 from payments.services.base import clock
 from payments.states import (
     PAID,
@@ -97,6 +101,9 @@ class _Evidence:
         unknown = (o for o in self.operations if o.status == OperationStatus.UNKNOWN)
         return any(operation.refund_id == refund.id for operation in unknown)
 
+    def waiting_for(self, refund: Refund) -> str:
+        return next((o.waiting_for for o in self.operations if o.refund_id == refund.id), "")
+
     def payable_links(self) -> list[Attempt]:
         return [attempt for attempt in self.attempts if self._may_take_money(attempt)]
 
@@ -130,42 +137,76 @@ class _Evidence:
 
     def notes(self) -> list[str]:
         return [
-            *(self._describe_extra(payment) for payment in self.extras),
+            *(line for payment in self.extras for line in self._describe_extra(payment)),
             *filter(None, map(self._describe_refund, self.refunds)),
             *(_describe_dispute(d) for d in self.disputes if d.status != DisputeStatus.WON),
         ]
 
-    def _describe_extra(self, payment: Payment) -> str:
+    def _describe_extra(self, payment: Payment) -> list[str]:
+        owed = self.still_with_us(payment)
+        names = _names(payment) | {"owed": money(owed, payment.currency)}
         if payment.status == PaymentStatus.AUTHORIZED:
-            words = _("An unwanted hold of %(amount)s at %(provider)s is being lifted.")
-        elif payment in self.owed_back:
-            words = _(
-                "%(amount)s paid at %(provider)s does not count for the order, and the customer "
-                "has not had all of it back."
+            return [_("An unwanted hold of %(amount)s at %(provider)s is being lifted.") % names]
+        if owed <= 0:
+            return [_("%(amount)s paid at %(provider)s has gone back to the customer.") % names]
+        if owed == payment.amount:
+            line = _(
+                "%(amount)s paid at %(provider)s does not count for the order, and none of it has "
+                "gone back to the customer."
             )
         else:
-            words = _("%(amount)s paid at %(provider)s has gone back to the customer.")
-        return words % _names(payment)
+            line = _(
+                "%(amount)s paid at %(provider)s does not count for the order, and %(owed)s of it "
+                "has not gone back to the customer."
+            )
+        return [line % names, *self._next_steps(payment)]
+
+    def _next_steps(self, payment: Payment) -> Iterator[str]:
+        """Who must do what about the part that no refund or dispute is taking back."""
+        rows: list[Refund | Dispute] = [*self.refunds, *self.disputes]
+        own = [row for row in rows if row.payment_id == payment.id]
+        left = payment.amount - sum(row.amount for row in own if row.reserved)
+        if left <= 0:
+            return
+        if any(getattr(row, "failure_code", "") == Failure.KEPT_PAYMENT_NOT_INTACT for row in own):
+            line = _(
+                "Finance must work out whether the customer has already been repaid. If so, book "
+                "%(left)s on that payment as repaid by other means. If not, refund it."
+            )
+        else:
+            line = _(
+                "Finance must refund %(left)s of that payment, or repay it by other means and book "
+                "that. PayOnce will not do it by itself."
+            )
+        yield line % {"left": money(left, payment.currency)}
+        if self.order.status == OrderStatus.OPEN:
+            line = _("The customer can pay the order's %(amount)s only after that.")
+            yield line % {"amount": money(self.order.amount, self.order.currency)}
 
     def _describe_refund(self, refund: Refund) -> str:
+        if reason := self.waiting_for(refund):
+            advice = _("Do not repay it another way.")
+            return f"{words(why_it_waits(refund, reason))} {advice}"
         if refund.status == TransferStatus.SUCCEEDED:
             is_kept = self.kept and refund.payment_id == self.kept.id
-            words = _("%(amount)s was refunded.") if is_kept else ""
+            line = _("%(amount)s was refunded.") if is_kept else ""
         elif self.is_unknown(refund):
-            words = _(
-                "We cannot tell whether %(provider)s made a refund of %(amount)s. "
-                "Do not repay it another way."
+            line = _(
+                "We cannot tell whether %(provider)s made a refund of %(amount)s. Do not repay it "
+                "another way. If this lasts, finance must resolve its call below."
             )
         elif refund.status == TransferStatus.PENDING:
-            words = _("A refund of %(amount)s is under way. Do not repay it another way.")
+            line = _("A refund of %(amount)s is under way. Do not repay it another way.")
         elif refund.reserved:
-            words = _(
-                "A refund of %(amount)s failed, but %(provider)s may try it again. "
-                "Do not repay it another way."
+            line = _(
+                "A refund of %(amount)s failed, but %(provider)s may try it again. Do not repay it "
+                "another way until finance has asked %(provider)s, and declared the failure final."
             )
+        elif refund.failure_code == Failure.MERGED:
+            line = ""
         else:
-            words = "" if refund.failure_code == "merged" else _("A refund of %(amount)s failed.")
-        return words % _names(refund)
+            line = _("A refund of %(amount)s failed: %(cause)s.")
+        return line % (_names(refund) | {"cause": name_of_code("failure", refund.failure_code)})
 
 
 def _closed_unpaid(operation: Operation, looked_at: datetime | None) -> bool:
@@ -182,11 +223,11 @@ def _paid(evidence: _Evidence) -> Verdict:
         notes.insert(0, _("%(amount)s was received at %(provider)s.") % _names(kept))
     if links := evidence.payable_links():
         providers = ", ".join(sorted({provider_title(attempt.provider) for attempt in links}))
-        words = _(
+        line = _(
             "An earlier link (%(provider)s) can still take money. If the customer says that they "
             "paid twice, ask the provider now."
         )
-        notes.append(words % {"provider": providers})
+        notes.append(line % {"provider": providers})
 
     pending = evidence.refunds_of(kept, TransferStatus.PENDING)
     charged_again = [p for p in evidence.extras if p.status == PaymentStatus.SUCCEEDED]
@@ -196,6 +237,8 @@ def _paid(evidence: _Evidence) -> Verdict:
         return Verdict("bad", _("Paid, then disputed"), notes)
     if any(map(evidence.is_unknown, pending)):
         return Verdict("bad", _("Paid, with a refund of unknown outcome"), notes)
+    if pending and all(map(evidence.waiting_for, pending)):
+        return Verdict("waiting", _("Paid, with a refund that is not sent yet"), notes)
     if pending:
         return Verdict("waiting", _("Paid, with a refund under way"), notes)
     if order.status == OrderStatus.REFUNDED:
@@ -209,13 +252,20 @@ def _paid(evidence: _Evidence) -> Verdict:
 
 def _unpaid(evidence: _Evidence) -> Verdict:
     order, notes = evidence.order, evidence.notes()
-    if evidence.payable_links():
+    has_expired = order.expires_at is not None and order.expires_at <= evidence.now
+    links = evidence.payable_links()
+    blind = [link for link in links if not rules_of(link.provider).shows_payments_in_progress]
+    if blind:
+        if order.status == OrderStatus.OPEN and not has_expired:
+            notes.insert(0, _("If they have not, have them start again from the shop."))
+        return _not_paid_so_far(provider_title(blind[0].provider), notes)
+    if links:
         notes.insert(0, _("The provider has just confirmed that its link is unpaid."))
     if order.status == OrderStatus.CANCELED:
         return Verdict(
             "plain", _("Cancelled: not paid"), [*notes, _("The shop must make a new order.")]
         )
-    if order.expires_at and order.expires_at <= evidence.now:
+    if has_expired:
         return Verdict(
             "plain", _("Expired: not paid"), [*notes, _("The shop must make a new order.")]
         )
@@ -223,14 +273,26 @@ def _unpaid(evidence: _Evidence) -> Verdict:
     return Verdict("plain", _("Not paid: safe to pay again"), [*notes, advice])
 
 
+def _not_paid_so_far(provider: str, notes: list[str]) -> Verdict:
+    """To this provider's look-up, a customer in mid-payment is the same as an untouched link."""
+    headline = _("Not paid so far: %(provider)s cannot show a payment in progress")
+    advice = _(
+        "%(provider)s has just shown its link as unpaid, as it would while the customer is paying. "
+        "If they have approved a payment, have them wait, and ask the provider again in a few "
+        "minutes."
+    )
+    names = {"provider": provider}
+    return Verdict("waiting", headline % names, [advice % names, *notes])
+
+
 def _describe_dispute(dispute: Dispute) -> str:
     if dispute.status == DisputeStatus.LOST:
         return _("%(amount)s went back to the customer through a dispute.") % _names(dispute)
     if not dispute.reserved:
-        words = _(
+        line = _(
             "The customer's bank asks about %(amount)s. Nothing is taken. Answer at %(provider)s."
         )
-        return words % _names(dispute)
+        return line % _names(dispute)
     return _("The customer disputes %(amount)s. Answer at %(provider)s.") % _names(dispute)
 
 

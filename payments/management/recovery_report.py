@@ -14,7 +14,7 @@ def describe_recovery(recovery: Recovery) -> Iterator[str]:
     else:
         yield f"{recovery.get_sign_display()}. The providers' lists are being read from {since}."
     for catch_up in unchecked(recovery):
-        causes = "; ".join(f"{kind}: {cause}" for kind, cause in catch_up.not_checked.items())
+        causes = "; ".join(f"{kind}: {cause}" for kind, cause in catch_up.causes.items())
         yield f"Not checked at {catch_up.provider}: {causes or 'its lists have not been read yet'}"
     found, held = found_money(recovery), forecast()
     yield from _section("Found, and matched", found.matched)

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated
+from payments.models.fields import SentenceField
 from payments.models.ledger import append_only
 from payments.models.merchants import Merchant
 from payments.models.orders import Order
@@ -59,7 +60,7 @@ class History(Dated):
     subject_id = models.TextField(_("subject"))
     # "<kind of row>.<new status>", "call.<kind>.<outcome>" or "staff.<action>".
     what = models.TextField(_("what"))
-    detail = models.TextField(_("detail"), default="")
+    detail = SentenceField(_("detail"), default="")
     # Who brought the news: "api", "webhook", "poll", "reply"… or a person's name.
     source = models.TextField(_("source"))
 
@@ -95,10 +96,10 @@ class Case(Dated):
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="cases", null=True, verbose_name=_("order")
     )
-    detail = models.TextField(_("detail"))
+    detail = SentenceField(_("detail"))
     closed_at = models.DateTimeField(_("closed"), null=True)
     closed_by = models.TextField(_("closed by"), default="")
-    resolution = models.TextField(_("resolution"), default="")
+    resolution = SentenceField(_("resolution"), default="")
     emailed_at = models.DateTimeField(null=True)
 
     class Meta:

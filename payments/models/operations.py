@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated, due_index
+from payments.models.fields import SentenceField
 from payments.models.orders import Attempt, Order, Payment
 from payments.models.refunds import Refund
 from payments.models.sellers import Payout
@@ -41,7 +42,7 @@ class Operation(Dated):
     last_sent_at = models.DateTimeField(_("last sent"), null=True)
     # The provider holds a stored failure, or an object on other terms, under our key.
     key_spent = models.BooleanField(default=False)
-    last_error = models.TextField(_("last error"), default="")
+    last_error = SentenceField(_("last error"), default="")
 
     due_at = models.DateTimeField(null=True)
     tries = models.IntegerField(default=0)

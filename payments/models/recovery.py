@@ -5,6 +5,7 @@ from django.db.models import Q, Value
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated
+from payments.sentences import from_json
 
 
 class Recovery(Dated):
@@ -61,6 +62,11 @@ class CatchUp(models.Model):
                 fields=["recovery", "provider"], name="one_catch_up_per_provider"
             )
         ]
+
+    @property
+    def causes(self) -> dict[str, str]:
+        """`not_checked`, as sentences."""
+        return {kind: from_json(cause) for kind, cause in self.not_checked.items()}
 
 
 class Finding(Dated):

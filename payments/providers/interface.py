@@ -67,6 +67,8 @@ class Rules:
     manual_capture: bool = False
     needs_email: bool = False
     closes_links: bool
+    # False if a link reads the same, untouched or with a customer in mid-payment.
+    shows_payments_in_progress: bool = True
     partial_refunds: bool = True
     needs_recipient: bool = False
     reports_disputes: bool = False

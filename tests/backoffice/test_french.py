@@ -1,5 +1,6 @@
 import io
 import re
+from importlib import import_module
 from pathlib import Path
 
 from babel.messages.extract import DEFAULT_KEYWORDS, extract
@@ -7,7 +8,7 @@ from babel.messages.mofile import read_mo
 from babel.messages.pofile import read_po
 from django.utils.translation.template import templatize
 
-from backoffice.base.refusals import BY_CODE
+from payments import sentences
 from tests.backoffice.situations import payment_of
 from tests.backoffice.staff import Staff, page_of
 from tests.support.shop import expect
@@ -15,10 +16,13 @@ from tests.support.shop import expect
 ROOT = Path(__file__).parents[2]
 CATALOGUE = ROOT / "backoffice/locale/fr/LC_MESSAGES"
 SOURCES = (
-    *("backoffice/**/*.py", "payments/models/*.py", "payments/states.py", "webhooks/*.py"),
+    *("backoffice/**/*.py", "payments/**/*.py", "webhooks/**/*.py"),
     *("config/outage.py", "templates/admin/*.html", "templates/backoffice/*.html"),
 )
-KEYWORDS = DEFAULT_KEYWORDS | {"gettext_lazy": None, "pgettext_lazy": ((1, "c"), 2)}
+# These are in the payment page's catalogue.
+ELSEWHERE = (ROOT / "payments/page", ROOT / "payments/apps.py")
+KEYWORDS = DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}
+KEYWORDS |= dict.fromkeys(["pgettext_lazy", "Sentence"], ((1, "c"), 2))
 # Unfold has no French of its own.
 UNFOLD = {"Welcome back to", "Light", "Dark", "System", "Type to search", "True", "False"}
 UNFOLD |= {"After you've created a user, you’ll be able to edit more user options."}
@@ -27,6 +31,8 @@ UNFOLD |= {"After you've created a user, you’ll be able to edit more user opti
 def wanted():
     found = {(None, message) for message in UNFOLD}
     for path in (path for pattern in SOURCES for path in ROOT.glob(pattern)):
+        if any(map(path.is_relative_to, ELSEWHERE)):
+            continue
         text = path.read_text()
         if path.suffix == ".html":
             text = "\n".join(re.findall(r"gettext\(u'.*?'\)", templatize(text)))
@@ -65,16 +71,10 @@ def test_it_overrides_none_of_the_payment_pages_words():
     assert theirs & wanted() == set()
 
 
-def test_every_refusal_that_an_action_can_meet_has_its_own_words():
-    services = (
-        "actions/resolutions",
-        "actions/refunds",
-        "actions/cancellations",
-        "actions/payouts",
-    )
-    services += ("actions/cases", "actions/recovery", "base/errors", "base/installation")
-    text = "".join((ROOT / f"payments/services/{name}.py").read_text() for name in services)
-    assert set(re.findall(r'Refusal\(\s*"(\w+)"', text)) - set(BY_CODE) == set()
+def test_every_sentence_has_french_wherever_it_is_declared():
+    import_module("config.urls")
+    declared = {(each.code, each.english) for each in sentences._DECLARED.values()}
+    assert declared - set(translations(read_po, "django.po")) == set()
 
 
 def test_a_french_browser_gets_french_pages_and_the_api_stays_english(shop):

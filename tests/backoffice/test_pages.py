@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from backoffice.base import records
 from backoffice.base.timeline import LINES
+from backoffice.base.wording import name_of_code
 from config.monitoring import figures, heartbeats, totals
 from config.monitoring.figures import observe_request
 from payments import counters
@@ -50,7 +51,7 @@ def test_every_page_opens_without_a_secret_or_a_provider_call(shop, administrato
     )
 
     lines = set(History.objects.exclude(what__startswith="call.").values_list("what", flat=True))
-    assert lines - set(LINES) == set()
+    assert [what for what in lines - set(LINES) if "“" in name_of_code("line", what)] == []
 
 
 def test_a_longer_list_makes_no_more_queries_and_its_pages_miss_nothing(shop, viewer, monkeypatch):

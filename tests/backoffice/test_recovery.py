@@ -126,4 +126,4 @@ def test_an_unchecked_list_refuses_the_end_unless_finance_overrides_it(shop, res
     assert ("The recovery has ended." in text, is_open()) == (True, False)
     waiver = History.objects.get(what="staff.waive_lists")
     assert (waiver.source, waiver.detail) == ("kofi", "flutterwave: Compared with the dashboard")
-    assert waiver.detail in text
+    assert "Flutterwave: Compared with the dashboard" in text

@@ -77,7 +77,7 @@ def test_a_refused_refund_leaves_no_trace_and_the_page_still_serves(shop, financ
     form = finance.open(refund_page(shop.paid_order("wave")))
     for fields, cause in [
         ({"amount": "30 000"}, "more than is left to refund"),
-        ({"amount": "5 000"}, "The provider cannot do this for this amount"),
+        ({"amount": "5 000"}, "Wave refunds only a whole payment"),
         ({"amount": "0"}, "above zero"),
         ({"amount": ""}, "This field is required"),
         ({"amount": "25 000", "reason": "  "}, "This field is required"),
@@ -101,7 +101,7 @@ def test_a_shared_orders_refund_comes_from_the_named_share(
     seller = shop.seller()
     order = shop.paid_order(splits=[{"seller": seller["id"], "amount": 20_000}])
     page = finance.act(refund_page(order), amount=amount, **{seller["id"]: from_seller})
-    assert ("more than is left" in page) == (left is None)
+    assert ("take at least 3 000 F CFA from the sellers" in page) == (left is None)
     assert shop.read(seller)["balances"]["XOF"] == (20_000 if left is None else left)
 
 

@@ -15,6 +15,7 @@ from tests.support.shop import PROVIDERS, expect
 from tests.webhooks.steps import pay_and_post
 
 SAFE = "Not paid: safe to pay again"
+SO_FAR = "Not paid so far: Wave cannot show a payment in progress"
 UNKNOWN = "Unknown: do not ask the customer to pay again"
 
 
@@ -30,7 +31,7 @@ def test_a_link_is_unknown_until_its_provider_is_asked(shop, operator, provider)
     shop.settle(1)
     assert operator.verdict(order) == UNKNOWN
     ask(operator, order)
-    assert operator.verdict(order) == SAFE
+    assert operator.verdict(order) == (SO_FAR if provider == "wave" else SAFE)
 
     shop.sandbox.pay(url)
     ask(operator, order)
@@ -58,7 +59,7 @@ def test_a_payment_in_progress_is_unknown_even_on_a_link_that_we_left(shop, oper
     order = shop.order()
     url = shop.link(order, "paystack")
     if left:
-        shop.link(order, "wave")
+        shop.link(order, "stripe")
     shop.sandbox.pay(url, "processing")
     assert "A payment at Paystack is in progress" in ask(operator, order)
     assert operator.verdict(order) == UNKNOWN

@@ -8,7 +8,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.db.models import F
 
-from payments.models import Case
+from payments.models import Case, Payment
+from payments.services.apply.orders import describe
 from payments.services.base.case_emails import email_new_cases
 from payments.services.base.cases import open_case
 from tests.support.shop import at_once
@@ -65,10 +66,30 @@ def test_a_case_is_emailed_once_to_active_staff_however_many_sweeps_overlap(mail
     email_new_cases()
     [message] = mail.inbox
     assert (message["To"], message["Bcc"]) == ("operator@example.com", None)
-    assert message["Subject"] == f"[PayOnce] Case {case.id}: Unknown outcome"
+    assert message["Subject"] == (
+        f"[PayOnce] Case {case.id}: Unknown outcome / Dossier {case.id} : Issue inconnue"
+    )
     assert "Reçu" in message.get_content()
     assert f"/admin/payments/case/{case.id}/change/" in message.get_content()
     assert waiting() == 0
+
+
+@pytest.mark.parametrize("languages", [["en", "fr"], ["fr"], ["en"]])
+def test_a_case_is_told_in_each_of_the_installations_languages(mail, settings, languages):
+    assert settings.PAYONCE_EMAIL_LANGUAGES == ["en", "fr"]
+    settings.PAYONCE_EMAIL_LANGUAGES = languages
+    payment = Payment(amount=1999, currency="EUR", provider="stripe", provider_id="pi_1")
+    new_case(detail=describe(payment))
+    email_new_cases()
+    [message] = mail.inbox
+    text = " ".join(f"{message['Subject']} {message.get_content()}".split())
+    words = {
+        "en": ["Unknown outcome", "€19.99 at Stripe", "About: ref_1"],
+        "fr": ["Issue inconnue", "19,99 € chez Stripe", "Objet : ref_1"],
+    }
+    assert {code: [each in text for each in words[code]] for code in words} == {
+        code: [code in languages] * 3 for code in words
+    }
 
 
 def test_an_email_whose_answer_was_lost_goes_again_under_the_same_message_id(mail):
@@ -108,7 +129,9 @@ def test_thousands_of_cases_make_one_email_and_then_a_quiet_time(mail):
     email_new_cases()
     new_case()
     email_new_cases()
-    assert [message["Subject"] for message in mail.inbox] == ["[PayOnce] 3000 new cases"]
+    assert [message["Subject"] for message in mail.inbox] == [
+        "[PayOnce] 3000 new cases / 3000 nouveaux dossiers"
+    ]
     assert "Reconciliation difference: 3000" in mail.inbox[0].get_content()
     Case.objects.update(emailed_at=F("emailed_at") - timedelta(minutes=16))
     email_new_cases()

@@ -67,7 +67,7 @@ def test_an_equal_refund_waits_to_see_whether_the_first_revives(shop, revives):
 def test_a_failure_is_not_declared_final_once_it_has_revived(shop):
     _, refund, theirs = revivable_refund(shop)
     shop.sandbox.settle(theirs, "succeeded")
-    with pytest.raises(Refusal, match="not a failed one"):
+    with pytest.raises(Refusal, match="did happen"):
         declare_failure_final(Refund.objects.get(), **BY)
     assert shop.read(refund)["status"] == "succeeded"
 

@@ -157,6 +157,17 @@ def test_a_surplus_whose_dispute_is_won_is_owed_again(shop):
     assert shop.cases() == ["surplus"]
 
 
+def test_a_reopened_dispute_has_a_case_though_another_kind_of_case_is_open_on_it(shop):
+    shop.sandbox.configure(lost_dispute_as_refund="unnamed")
+    shop.paid_order("paystack")
+    dispute(shop)
+    dispute(shop, "lost")
+    reconciled()
+    assert shop.cases() == ["attention"]
+    dispute(shop)
+    assert {"attention", "dispute"} <= set(shop.cases())
+
+
 def test_a_chargeback_has_a_case_though_its_inquirys_was_closed(shop):
     shop.paid_order()
     dispute(shop, "inquiry")

@@ -182,7 +182,7 @@ def test_money_that_did_move_is_booked_whatever_a_person_declares(shop, lag_is_o
     shop.pass_time(minutes=31)
     if lag_is_over:
         shop.sandbox.advance(7201)
-        with pytest.raises(Refusal, match="not unknown"):
+        with pytest.raises(Refusal, match="did happen"):
             resolutions.declare_never_happened(operation("refund"), **BY)
     else:
         resolutions.declare_never_happened(operation("refund"), **BY)

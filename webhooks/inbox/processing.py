@@ -13,7 +13,9 @@ from payments.logs import logging_ids
 from payments.providers.facts import Notification
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import account_names
+from payments.sentences import Sentence
 from payments.services.base import clock
+from payments.services.base.errors import why_unavailable
 from payments.services.base.history import note
 from payments.services.base.queue import enqueue
 from payments.services.sync import follow_notification, order_id_for
@@ -30,6 +32,13 @@ LONGEST_OUTAGE = timedelta(days=3)
 STUCK_AFTER_LEASES = 5
 # Per provider, so that one provider's backlog hides no other's work.
 _BATCH = 500
+
+_CUT_SHORT = Sentence(
+    "webhook.cut_short", "Its last try was cut short: the worker stopped or froze."
+)
+_DATABASE = Sentence("webhook.database", "The database was busy or out of reach (%(error)s)")
+_OUR_FAULT = Sentence("webhook.our_fault", "Processing failed (%(error)s). See the worker's log.")
+_NOT_SHOWN = Sentence("webhook.not_shown", "The provider does not show what the webhook announced.")
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ def process(delivery_id: int) -> None:
         return
     unclaimed = due.filter(turn=delivery.turn)
     if delivery.strikes >= MAX_STRIKES:
-        _park(unclaimed, delivery, "Its last try was cut short: the worker stopped or froze.")
+        _park(unclaimed, delivery, _CUT_SHORT())
         return
     # The strike is counted beforehand, or an event that kills its worker would never be parked.
     if not unclaimed.update(
@@ -86,17 +95,19 @@ def _follow(delivery: InboundDelivery) -> _Setback | None:
         # The look-up may have been the first that we heard of this payment.
         delivery.order_id = delivery.order_id or order_id_for(delivery.provider, notification)
     except LookUpNotAllowed as error:
-        return _Setback(str(error))
+        return _Setback(why_unavailable(error))
     except Unavailable as error:
-        return _Setback(str(error), is_outage=True, wait_seconds=error.retry_after_seconds)
+        return _Setback(
+            why_unavailable(error), is_outage=True, wait_seconds=error.retry_after_seconds
+        )
     except DATABASE_DOWN as error:
-        reason = f"The database was busy or out of reach ({type(error).__name__})"
+        reason = _DATABASE(error=type(error).__name__)
         return _Setback(reason, is_outage=True)
     except Exception as error:
         logger.exception("Could not process the webhook %s", delivery)
         # The error's name alone: its text can quote a row, secrets included.
-        return _Setback(f"Processing failed ({type(error).__name__}). See the worker's log.")
-    return None if is_shown else _Setback("The provider does not show what the webhook announced.")
+        return _Setback(_OUR_FAULT(error=type(error).__name__))
+    return None if is_shown else _Setback(_NOT_SHOWN())
 
 
 def _try_later(

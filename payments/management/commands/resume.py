@@ -4,6 +4,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.recovery_report import describe_recovery
 from payments.models import Recovery
+from payments.sentences import in_words
+from payments.services.actions.outlook import outlook_on_resuming
 from payments.services.actions.pause import resume
 from payments.services.actions.recovery import check_lists_again, end_recovery
 from payments.services.base.errors import Refusal
@@ -29,15 +31,19 @@ class Command(BaseCommand):
         recovery = watch_for_restore()
         if recovery and (recovery.is_restore or without_lists):
             self._end(recovery, reason, without_lists)
-        waiting = resume(_BY, reason)
+        # First, or the workers would have sent some of it before it was counted.
+        outlook = outlook_on_resuming()
+        resume(_BY, reason)
         if recovery := watch_for_restore():
             self.stdout.write(
                 "Refunds and payouts will run once the providers' lists have been read at "
                 f"{recovery.lists_whole_at:%H:%M:%S} UTC or later, unless they show more "
-                f"forgotten money. Waiting to be sent: {waiting}."
+                "forgotten money."
             )
         else:
-            self.stdout.write(f"Refunds and payouts are running. Waiting to be sent: {waiting}.")
+            self.stdout.write("Refunds and payouts are running.")
+        for line in outlook:
+            self.stdout.write(in_words(line))
 
     def _end(self, recovery: Recovery, reason: str, without_lists: bool) -> None:
         check_lists_again(recovery)

@@ -17,12 +17,17 @@ from payments.providers.facts import (
 from payments.providers.flutterwave.methods import METHODS
 from payments.providers.methods import kind_named
 from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
+from payments.sentences import Sentence
 
 PAYOUT_STATUSES: dict[str, TransferStatus] = {"SUCCESSFUL": "succeeded", "FAILED": "failed"}
 # A bare "completed" means accepted, and not yet paid out.
 _PAID_OUT = [f"completed-{way}" for way in ("bank-transfer", "momo", "mpgs", "offline", "preauth")]
 # "declined" is only the merchant's answer, and the bank has yet to decide.
 _CHARGEBACK_ENDINGS: dict[str, DisputeOutcome] = {"won": "won", "lost": "lost", "accepted": "lost"}
+
+_AWAITS_APPROVAL = Sentence(
+    "flutterwave.awaits_approval", "Flutterwave awaits an approval in its dashboard."
+)
 
 
 def wire_amount(amount: int, currency: str) -> int | float:
@@ -143,7 +148,7 @@ def payout(transfer: Document) -> PayoutFact:
         seller_prefix=seller_named_in(transfer.prose("narration")),
         fee=fee_of(transfer.optional_number("fee"), currency),
         failure_code=code_for(transfer.prose("complete_message")) if status == "failed" else "",
-        attention="Flutterwave awaits an approval in its dashboard." if waiting else "",
+        attention=_AWAITS_APPROVAL() if waiting else "",
         occurred_at=transfer.time("created_at"),
     )
 

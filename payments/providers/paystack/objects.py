@@ -17,6 +17,7 @@ from payments.providers.facts import (
 from payments.providers.methods import kind_named
 from payments.providers.owners import order_named_in, seller_named_in
 from payments.providers.paystack.methods import METHODS
+from payments.sentences import Sentence
 
 # Some or all of the money is going back, or has gone. Only a time of payment shows that it came in.
 _REVERSED = ("reversal-pending", "reversed")
@@ -34,16 +35,21 @@ _RESOLUTIONS: dict[str, DisputeOutcome] = {
     "auto-accepted": "lost",
     "declined": "won",
 }
-_REVERSED_UNPAID = (
+_REVERSED_UNPAID = Sentence(
+    "paystack.reversed_unpaid",
     "Paystack shows this transaction as reversed, but never as paid: "
-    "check in its dashboard whether the customer was charged."
+    "check in its dashboard whether the customer was charged.",
+)()
+_NEEDS_ACCOUNT = Sentence(
+    "paystack.needs_account",
+    "Paystack needs the customer's bank account: enter it in its dashboard.",
 )
-_REFUND_ATTENTION = {
-    "needs-attention": "Paystack needs the customer's bank account: enter it in its dashboard."
-}
-_PAYOUT_ATTENTION = {
-    "otp": "Paystack awaits a one-time code: enter it in its dashboard, and turn transfer OTP off."
-}
+_AWAITS_CODE = Sentence(
+    "paystack.awaits_code",
+    "Paystack awaits a one-time code: enter it in its dashboard, and turn transfer OTP off.",
+)
+_REFUND_ATTENTION: dict[str, str] = {"needs-attention": _NEEDS_ACCOUNT()}
+_PAYOUT_ATTENTION: dict[str, str] = {"otp": _AWAITS_CODE()}
 
 
 def hundredths(amount: int, currency: str) -> int:

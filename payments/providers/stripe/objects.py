@@ -15,6 +15,7 @@ from payments.providers.facts import (
     TransferStatus,
 )
 from payments.providers.owners import ORDER_FIELD, order_named_in, seller_named_in
+from payments.sentences import Sentence, money
 
 MARKER = "payonce_key"
 
@@ -39,6 +40,9 @@ _DISPUTES: dict[str, tuple[DisputeOutcome, bool]] = {
     "won": ("won", False),
     "lost": ("lost", True),
 }
+
+_AWAITS_DETAILS = Sentence("stripe.awaits_details", "Stripe awaits the customer's bank details.")
+_PART_REVERSED = Sentence("stripe.part_reversed", "Stripe reversed %(part)s of this transfer.")
 
 
 def marker(stripe_object: Document) -> str:
@@ -130,7 +134,7 @@ def refund(row: Document) -> RefundFact:
         amount=int(row.number("amount")),
         currency=row.currency(),
         failure_code=(row.label("failure_reason") or word) if status == "failed" else "",
-        attention="Stripe awaits the customer's bank details." if word == "requires_action" else "",
+        attention=_AWAITS_DETAILS() if word == "requires_action" else "",
         occurred_at=row.time("created"),
     )
 
@@ -150,7 +154,7 @@ def payout(transfer: Document) -> PayoutFact:
         destination={"account": transfer.id_of("destination") or transfer.required("destination")},
         seller_prefix=seller_named_in(transfer.prose("description")),
         failure_code="reversed" if is_reversed else "",
-        attention=f"Stripe reversed {returned} of this transfer's {amount}." if in_part else "",
+        attention=_PART_REVERSED(part=money(returned, transfer.currency())) if in_part else "",
         occurred_at=transfer.time("created"),
     )
 

@@ -54,6 +54,7 @@ class Wave(Adapter):
         methods=(_APP,),
         alias_on_receipt=True,
         closes_links=True,
+        shows_payments_in_progress=False,
         partial_refunds=False,
         resend_start=None,  # a repeat makes a second payable session
         resend_refund=Resend(),

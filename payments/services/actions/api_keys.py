@@ -8,11 +8,14 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import SCOPES, ApiKey, Merchant
+from payments.sentences import Sentence
 from payments.services.base.errors import Invalid
 from payments.services.base.history import note
 
 DEFAULT_SCOPES = ("payments", "refunds")
 COMMAND_LINE = "command line"
+
+_SCOPES = Sentence("api_key.scopes", "Choose one or more of %(scopes)s.")
 
 
 def key_digest(secret: str) -> str:
@@ -34,7 +37,7 @@ def create_api_key(
 ) -> tuple[ApiKey, str]:
     wanted = set(scopes)
     if not wanted or wanted - set(SCOPES):
-        raise Invalid("scopes", f"Choose one or more of {', '.join(SCOPES)}.")
+        raise Invalid("scopes", _SCOPES(scopes=", ".join(SCOPES)))
     secret = f"po_{secrets.token_hex(32)}"
     key = merchant.api_keys.create(
         digest=key_digest(secret),

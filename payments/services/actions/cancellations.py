@@ -8,13 +8,14 @@ from django.db import transaction
 from idempotency.subjects import invalidate
 from payments.models import Attempt, Case, Order
 from payments.providers.interface import Unavailable
+from payments.sentences import Sentence, account
 from payments.services.actions.captures import cancel_authorized_order
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import refuse_if_paid
 from payments.services.apply import claim_found_payments
 from payments.services.base import clock
 from payments.services.base.cases import open_case
-from payments.services.base.errors import Refusal, payment_in_progress
+from payments.services.base.errors import Refusal, payment_in_progress, why_unavailable
 from payments.services.base.events import record_event
 from payments.services.base.history import move
 from payments.services.base.installation import holds_expiry
@@ -26,6 +27,14 @@ from payments.states import OrderStatus
 # The source of an expiry in the history, by which it is told from a cancellation.
 EXPIRY = "expiry"
 _ROUNDS = 4
+
+_CANNOT_EXPIRE = Sentence(
+    "order.cannot_expire",
+    "The order cannot expire, because its link at %(provider)s cannot be read. %(cause)s "
+    "If that provider's dashboard shows no payment, cancel the order.",
+    plain="The order cannot expire, because its link at %(provider)s cannot be read: %(cause)s. "
+    "If that provider's dashboard shows no payment, cancel the order.",
+)
 
 
 def cancel_order(order_id: str, source: str, *, insist: bool, only_if_open: bool = False) -> Order:
@@ -91,10 +100,7 @@ def _is_shown_unpaid(order: Order, overdue: timedelta) -> bool:
 
 
 def _report_unread(attempt: Attempt, error: Unavailable) -> None:
-    detail = (
-        f"The order cannot expire, because its link at {attempt.provider} cannot be read: {error}. "
-        "If that provider's dashboard shows no payment, cancel the order."
-    )
+    detail = _CANNOT_EXPIRE(provider=account(attempt.provider), cause=why_unavailable(error))
     open_case(Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id, occasion="unread")
 
 

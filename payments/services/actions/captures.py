@@ -4,11 +4,22 @@ from django.db import transaction
 
 from payments.models import Order, Payment
 from payments.providers.requests import CancelAuthorization, Capture
+from payments.sentences import Sentence, label, money
 from payments.services.actions.orders import refuse_if_paid
 from payments.services.base.errors import Invalid, Refusal, payment_in_progress
 from payments.services.base.locks import lock_order
 from payments.services.intents import operations, outgoing
 from payments.states import OrderStatus
+
+_NOT_AUTHORIZED = Sentence(
+    "capture.not_authorized", "The order is %(status)s: nothing is authorised."
+)
+_TOO_MUCH = Sentence(
+    "capture.too_much", "Only %(amount)s is authorised.", plain="Only %(minor)s is authorised."
+)
+_WHOLE = Sentence(
+    "capture.whole", "An order with splits is captured whole. Refund a part afterwards."
+)
 
 
 @transaction.atomic(savepoint=False)
@@ -18,12 +29,13 @@ def capture_order(order_id: str, amount: int | None = None) -> Order:
         return order
     refuse_if_paid(order)
     if order.status != OrderStatus.AUTHORIZED:
-        raise Refusal("order_not_payable", f"The order is {order.status}: nothing is authorised.")
+        raise Refusal("order_not_payable", _NOT_AUTHORIZED(status=label("status", order.status)))
     amount = amount or order.amount
     if amount > order.amount:
-        raise Refusal("amount_mismatch", f"Only {order.amount} is authorised.")
+        held = money(order.amount, order.currency)
+        raise Refusal("amount_mismatch", _TOO_MUCH(amount=held, minor=order.amount))
     if amount != order.amount and order.splits.exists():
-        raise Invalid("amount", "An order with splits is captured whole. Refund a part afterwards.")
+        raise Invalid("amount", _WHOLE())
     payment = order.payments.get(role=Payment.Role.KEPT)
     if waiting := operations.unresolved(payment.operations.all()).first():
         if waiting.parameters.get("amount") != amount:

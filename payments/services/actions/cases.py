@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 
 from payments.models import Case, Dispute, Operation, Payment, Payout, Refund, Seller
 from payments.reasons import IN_DOUBT
+from payments.sentences import Sentence
 from payments.services.apply import owed_back
 from payments.services.base.cases import FAILURE_CASES
 from payments.services.base.errors import Refusal
@@ -15,6 +16,23 @@ from payments.services.intents import operations, outgoing
 from payments.services.splits import balance_of, owed_on_request, refundable
 from payments.states import DisputeStatus, TransferStatus
 
+_RECOVERING = Sentence("case.recovering", "This case closes when finance ends the recovery.")
+_RESERVED = Sentence(
+    "case.money_reserved",
+    "Its money is still reserved. The refund, payout or dispute must be resolved first.",
+)
+_CUSTOMER_OWED = Sentence(
+    "case.customer_owed",
+    "The customer is still owed this. Finance must refund it from the order's page, "
+    "or book it there as repaid by other means.",
+)
+_SELLER_OWED = Sentence(
+    "case.seller_owed",
+    "The seller is still owed this. Finance must retry the payout, "
+    "or change the seller to be paid on request.",
+)
+_CLOSED = Sentence("case.already_closed", "This case is already closed.")
+
 
 @transaction.atomic
 def close_case(case: Case, *, by: str, reason: str) -> None:
@@ -22,18 +40,16 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
         # Or a refund could fail between the check and the closing, and find this case still open.
         lock_order(case.order_id)
     if case.kind == Case.Kind.RESTORE and case.closed_at is None:
-        raise Refusal("recovery_under_way", "This case closes when finance ends the recovery.")
+        raise Refusal("recovery_under_way", _RECOVERING())
     if _holds_money(case):
-        raise Refusal("money_reserved", "Its money is still reserved. Resolve that first.")
+        raise Refusal("money_reserved", _RESERVED())
     if _customer_is_owed(case):
-        detail = "The customer is still owed this. Refund it, or book it as repaid by other means."
-        raise Refusal("customer_still_owed", detail)
+        raise Refusal("customer_still_owed", _CUSTOMER_OWED())
     if _seller_is_owed(case):
-        detail = "The seller is still owed this. Retry the payout, or pay the seller on request."
-        raise Refusal("seller_still_owed", detail)
+        raise Refusal("seller_still_owed", _SELLER_OWED())
     still_open = Case.objects.filter(pk=case.pk, closed_at=None)
     if not still_open.update(closed_at=Now(), closed_by=by, resolution=reason):
-        raise Refusal("stale_page", "This case is already closed.")
+        raise Refusal("stale_page", _CLOSED())
     note(
         "staff.close_case",
         subject_id=case.subject_id,

@@ -18,6 +18,7 @@ from payments.phones import contact_phone
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.transport import waiting_at_most
+from payments.sentences import Sentence, account, label
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import require_payable
 from payments.services.apply import claim_found_payments
@@ -42,6 +43,22 @@ _PATIENCE_SECONDS = 3
 _SENDS = 3
 # How long a provider gets to tell of an old link, when we would go on without its answer.
 _LAST_CHANCE_SECONDS = 5
+
+_OTHER_AMOUNT = Sentence("checkout.other_amount", "The order is for %(ours)s, not %(theirs)s.")
+_NEEDS_EMAIL = Sentence(
+    "checkout.needs_email",
+    "%(provider)s needs the customer's email address, and one that it has not refused.",
+)
+_SUPERSEDED = Sentence(
+    "checkout.superseded",
+    "Another checkout of this order has taken over. "
+    "To pay this way after all, check out again with a new Idempotency-Key.",
+)
+_REFUSED = Sentence(
+    "checkout.refused",
+    "%(provider)s refused to start the payment (%(cause)s). "
+    "The order can still be paid: check out again with a new Idempotency-Key.",
+)
 
 
 @dataclass(frozen=True)
@@ -76,13 +93,12 @@ def begin_checkout(
         # The finisher refuses it. A refusal here would undo the claim.
         return Checkout(order.id, provider, flow, first=attempts.next_number(order))
     require_payable(order)
-    if amount not in (None, order.amount):
-        raise Refusal("amount_mismatch", f"The order is for {order.amount}, not {amount}.")
+    if amount is not None and amount != order.amount:
+        raise Refusal("amount_mismatch", _OTHER_AMOUNT(ours=order.amount, theirs=amount))
     limits.check_payment(provider, order, flow, method)
     _fill_in(order, customer or {})
     if limits.lacks_email(provider, order):
-        cause = f"{provider} needs the customer's email address, and one that it has not refused."
-        raise Invalid("customer.email", cause)
+        raise Invalid("customer.email", _NEEDS_EMAIL(provider=account(provider)))
 
     number = attempts.next_number(order)
     checkout = Checkout(order.id, provider, flow, first=number, method=method)
@@ -139,17 +155,10 @@ def _current_attempt(checkout: Checkout) -> Attempt:
         return live
     # A late finisher must not take the order from a choice that the customer made since.
     if live or (own and own[-1].ending == Attempt.Ending.REPLACED):
-        raise Refusal(
-            "checkout_superseded",
-            "Another checkout of this order has taken over. "
-            "To pay this way after all, check out again with a new Idempotency-Key.",
-        )
+        raise Refusal("checkout_superseded", _SUPERSEDED())
     if own and _is_refused_for_good(own[-1], order):
-        raise Refusal(
-            "provider_refused",
-            f"{checkout.provider} refused to start the payment ({own[-1].failure_code}). "
-            "The order can still be paid: check out again with a new Idempotency-Key.",
-        )
+        provider, cause = account(checkout.provider), label("failure", own[-1].failure_code)
+        raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
     if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
         raise payment_in_progress()
     return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method)

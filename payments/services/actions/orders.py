@@ -8,6 +8,7 @@ from django.db import transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.phones import contact_phone
+from payments.sentences import Sentence
 from payments.services.apply import claim_found_payments, pay_automatically
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid, Refusal
@@ -17,6 +18,21 @@ from payments.services.base.signs import is_recovering
 from payments.services.intents import limits
 from payments.services.splits import commission_on, refundable, release_share, restate_shares
 from payments.states import PAID, OrderStatus, PaymentStatus
+
+_SPLITS_TOO_LARGE = Sentence(
+    "order.splits_too_large", "They add up to more than the order's amount."
+)
+_IN_THE_PAST = Sentence("order.expiry_past", "It is in the past.")
+_NAMED_TWICE = Sentence("order.seller_twice", "This seller is named twice. Give it one amount.")
+_PAID = Sentence("order.is_paid", "The order is paid. Only a refund can undo that.")
+_AUTHORIZED = Sentence("order.is_authorized", "The customer has already authorised this order.")
+_CANCELLED = Sentence("order.is_cancelled", "The order is cancelled. Create a new one.")
+_EXPIRED = Sentence("order.has_expired", "The order has expired. Create a new one.")
+_WRONG_AMOUNT = Sentence(
+    "order.holds_wrong_amount",
+    "The customer has paid an amount that is not the order's. Refund it before they pay.",
+)
+_NOT_PAID = Sentence("order.nothing_to_release", "Only a paid order has shares to release.")
 
 
 class Part(TypedDict):
@@ -45,7 +61,7 @@ def create_order(
     """The order with this reference, and whether it is new."""
     parts = resolve_parts(merchant, splits)
     if sum(parts.values()) > amount:
-        raise Invalid("splits", "They add up to more than the order's amount.")
+        raise Invalid("splits", _SPLITS_TOO_LARGE())
     terms = {
         "amount": amount,
         "currency": currency,
@@ -77,7 +93,7 @@ def create_order(
         is_paid = claim_found_payments(order, "api")
         expired = expires_at is not None and expires_at <= order.created_at
         if expired and not is_paid and not is_recovering():
-            raise Invalid("expires_at", "It is in the past.")
+            raise Invalid("expires_at", _IN_THE_PAST())
     else:
         references.require_same_request(order, digest)
     return order, created
@@ -105,29 +121,26 @@ def resolve_parts(merchant: Merchant, splits: Sequence[Part]) -> dict[Seller, in
         field = f"splits.{index}.seller"
         seller = references.find(Seller.objects.filter(merchant=merchant), part["seller"], field)
         if seller in parts:
-            raise Invalid(field, "This seller is named twice. Give it one amount.")
+            raise Invalid(field, _NAMED_TWICE())
         parts[seller] = part["amount"]
     return parts
 
 
 def refuse_if_paid(order: Order) -> None:
     if order.status in PAID:
-        raise Refusal("order_already_paid", "The order is paid. Only a refund can undo that.")
+        raise Refusal("order_already_paid", _PAID())
 
 
 def require_payable(order: Order) -> None:
     refuse_if_paid(order)
     if order.status == OrderStatus.AUTHORIZED:
-        raise Refusal("order_already_paid", "The customer has already authorised this order.")
+        raise Refusal("order_already_paid", _AUTHORIZED())
     if order.status == OrderStatus.CANCELED:
-        raise Refusal("order_not_payable", "The order is cancelled. Create a new one.")
+        raise Refusal("order_not_payable", _CANCELLED())
     if order.expires_at and order.expires_at <= clock.now():
-        raise Refusal("order_not_payable", "The order has expired. Create a new one.")
+        raise Refusal("order_not_payable", _EXPIRED())
     if holds_money(order):
-        raise Refusal(
-            "order_not_payable",
-            "The customer has paid an amount that is not the order's. Refund it before they pay.",
-        )
+        raise Refusal("order_not_payable", _WRONG_AMOUNT())
 
 
 def holds_money(order: Order) -> bool:
@@ -143,7 +156,7 @@ def release_order(order_id: str, source: str, seller: str = "") -> Order:
     sellers = Seller.objects.filter(splits__order=order)
     only = references.find(sellers, seller, "seller") if seller else None
     if order.status not in PAID:
-        raise Refusal("order_not_paid", "Only a paid order has shares to release.")
+        raise Refusal("order_not_paid", _NOT_PAID())
     for split in restate_shares(order):
         if not split.released and only in (None, split.seller):
             release_share(split, order.currency)

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from payments.models import Payout, Seller, Transfer
 from payments.reasons import Failure
+from payments.sentences import Sentence, label, money
 from payments.services.apply import give_payout
 from payments.services.base import references
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
@@ -13,6 +14,17 @@ from payments.services.dispatch import foresee_wait
 from payments.services.intents import limits, outgoing
 from payments.services.splits import balance_of
 from payments.states import TransferStatus
+
+_NOT_FAILED = Sentence("payout.not_failed", "The payout is %(status)s, so it has no retry.")
+_ALREADY_MADE = Sentence("payout.already_made", "Its money reached the seller as another payout.")
+_RETRIED = Sentence("payout.retried", "Retried as %(id)s.")
+_PAUSED = Sentence("payout.seller_paused", "This seller's payouts are paused. Change that first.")
+_TOO_MUCH = Sentence(
+    "payout.past_balance",
+    "The seller has %(available)s available, which is less than this payout of %(amount)s.",
+    plain="The seller has %(minor)s %(currency)s available.",
+)
+_WHOLE_BALANCE = Sentence("payout.whole_balance", "%(id)s pays the whole balance.")
 
 
 @transaction.atomic(savepoint=False)
@@ -31,9 +43,9 @@ def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
     if successor := Payout.objects.filter(retry_of=payout).first():
         return successor, False
     if payout.status != TransferStatus.FAILED or payout.seller is None:
-        raise Refusal("payout_not_failed", f"The payout is {payout.status}, so it has no retry.")
+        raise Refusal("payout_not_failed", _NOT_FAILED(status=label("status", payout.status)))
     if payout.failure_code == Failure.MERGED or any(p.reserved for p in payout.earlier_tries()):
-        raise Refusal("payout_already_made", "Its money reached the seller as another payout.")
+        raise Refusal("payout_already_made", _ALREADY_MADE())
     reference = outgoing.retry_reference(payout.id)
     automatic = payout.origin == Transfer.Origin.AUTOMATIC
     successor, created = _pay(
@@ -46,7 +58,7 @@ def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
         retry_of=payout,
         order_id=payout.order_id,
     )
-    close_cases(payout.id, *FAILURE_CASES, resolution=f"Retried as {successor.id}.", by=source)
+    close_cases(payout.id, *FAILURE_CASES, resolution=_RETRIED(id=successor.id), by=source)
     return successor, created
 
 
@@ -78,15 +90,20 @@ def _pay(
         return existing, False
 
     if seller.payouts == Seller.Payouts.PAUSED:
-        raise Refusal("seller_paused", "This seller's payouts are paused. Change that first.")
+        raise Refusal("seller_paused", _PAUSED())
     balance = balance_of(seller.id, currency)
     if amount > balance.available:
-        detail = f"The seller has {balance.available} {currency} available."
+        detail = _TOO_MUCH(
+            available=money(balance.available, currency),
+            amount=money(amount, currency),
+            minor=balance.available,
+            currency=currency,
+        )
         raise Refusal("insufficient_balance", detail)
     limits.check_payout(seller.provider, amount, currency)
     payout = outgoing.add_payout(seller, reference, amount, currency, source, **fields)
     foresee_wait(payout)
     if amount == balance.available:
         failed = Payout.objects.filter(seller=seller, currency=currency, reserved=False)
-        close_cases_of(failed, *FAILURE_CASES, resolution=f"{payout.id} pays the whole balance.")
+        close_cases_of(failed, *FAILURE_CASES, resolution=_WHOLE_BALANCE(id=payout.id))
     return payout, True

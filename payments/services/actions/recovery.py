@@ -17,13 +17,22 @@ from payments.models import (
 )
 from payments.providers.registry import enabled_providers
 from payments.reasons import Failure
+from payments.sentences import Sentence, account, joined
 from payments.services.base.errors import Refusal
 from payments.services.base.history import note
 from payments.services.base.signs import lock_recoveries
-from payments.services.dispatch import Drop, Send, decision_after_recovery
-from payments.services.intents import operations
+from payments.services.dispatch import Drop, Send, Supposing, foresee, waiting_calls
 from payments.services.sync import findings_of, read_lists, watch_for_restore
-from payments.states import OperationStatus
+
+_OVERTAKEN = Sentence("recovery.overtaken", "The recovery has ended, or has begun again.")
+_CONFIRMED = Sentence("recovery.is_restore", "The lists show that the database has been restored.")
+_UNCHECKED = Sentence(
+    "recovery.lists_unchecked",
+    "Some lists have not been checked, at %(providers)s. "
+    "Read them again, or tick the box to go on without them.",
+    plain="Some lists have not been checked, at %(providers)s.",
+)
+_WAIVED = Sentence("recovery.lists_waived", "%(provider)s: %(reason)s")
 
 
 @dataclass(frozen=True)
@@ -66,14 +75,8 @@ def found_money(recovery: Recovery) -> FoundMoney:
 
 def forecast() -> Forecast:
     result = Forecast([], [], [])
-    calls = operations.outgoing(Operation.objects.all()).select_related(
-        "refund__payment", "payout__seller"
-    )
-    for operation in calls.order_by("created_at"):
-        transfer = operation.refund or operation.payout
-        if transfer is None or operation.status == OperationStatus.SENDING:
-            continue
-        decision = decision_after_recovery(operation)
+    calls = waiting_calls(Operation.objects.all())
+    for transfer, decision, _ in foresee(calls, Supposing(resumed=True, recovered=True)):
         if decision == Send():
             result.sent.append(transfer)
         elif decision == Drop(Failure.SUPERSEDED):
@@ -103,12 +106,12 @@ def end_recovery(recovery: Recovery, *, by: str, reason: str, waive_lists: bool 
         lock_recoveries()
         current = Recovery.objects.filter(id=recovery.id, ended_at=None).first()
         if current is None or current.noticed_at != recovery.noticed_at:
-            raise Refusal("stale_page", "The recovery has ended, or has begun again.")
+            raise Refusal("stale_page", _OVERTAKEN())
         if current.is_restore != recovery.is_restore:
-            raise Refusal("stale_page", "The lists show that the database has been restored.")
+            raise Refusal("stale_page", _CONFIRMED())
         if (missing := unchecked(current)) and not (waive_lists and reason.strip()):
-            names = ", ".join(catch_up.provider for catch_up in missing)
-            raise Refusal("lists_unchecked", f"Some lists have not been checked, at {names}.")
+            names = joined((account(catch_up.provider) for catch_up in missing), ", ")
+            raise Refusal("lists_unchecked", _UNCHECKED(providers=names))
         for catch_up in missing:
             _waive(catch_up, by, reason)
         current.accepted_at = Now()
@@ -120,5 +123,6 @@ def end_recovery(recovery: Recovery, *, by: str, reason: str, waive_lists: bool 
 def _waive(catch_up: CatchUp, by: str, reason: str) -> None:
     """Until the recovery ends, what waits there is then given an unknown outcome."""
     CatchUp.objects.filter(id=catch_up.id).update(is_waived=True)
-    subject_id, detail = str(catch_up.recovery), f"{catch_up.provider}: {reason}"
+    subject_id = str(catch_up.recovery)
+    detail = _WAIVED(provider=account(catch_up.provider), reason=reason)
     note("staff.waive_lists", subject_id=subject_id, order_id=None, source=by, detail=detail)

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from payments.models import Case, Order, Payment, Refund, Transfer
 from payments.reasons import IN_DOUBT, Failure
+from payments.sentences import Sentence, label, money
 from payments.services.actions.orders import Part, resolve_parts
 from payments.services.apply import change_refund, give_refund, restate_payment
 from payments.services.base import references
@@ -18,8 +19,32 @@ from payments.services.splits import (
     claw_back,
     parts_of_refund,
     refundable,
+    what_is_left,
 )
 from payments.states import PaymentStatus, TransferStatus
+
+_UNPAID = Sentence("refund.order_unpaid", "The order is %(status)s, so there is nothing to refund.")
+_NO_ORDER = Sentence(
+    "refund.no_order", "This payment belongs to no order. Refund it at the provider."
+)
+_OVERTAKEN = Sentence("refund.overtaken", "Another refund was made since this page was opened.")
+_NOT_FAILED = Sentence(
+    "refund.not_failed", "Only a refund that was asked for, and has failed for good, has a retry."
+)
+_ALREADY_MADE = Sentence(
+    "refund.already_made",
+    "Another refund is, or may be, the same money. If it is still owed, refund anew.",
+)
+_RETRIED = Sentence("refund.retried", "Retried as %(id)s.")
+_REPLACED = Sentence("refund.replaced", "Replaced by %(id)s.")
+_NEEDS_AMOUNT = Sentence(
+    "refund.needs_amount",
+    "Give the amount along with the sellers' parts: without it, all is refunded.",
+    plain="Give it along with `splits`: without it, all is refunded.",
+)
+_TOO_MUCH = Sentence(
+    "refund.too_much", "%(amount)s is more than is left to refund. %(left)s", plain="%(left)s"
+)
 
 
 @transaction.atomic(savepoint=False)
@@ -58,7 +83,7 @@ def refund_order(
         references.require_same_request(existing, digest)
         return existing, False
     if payment is None:
-        raise too_much(f"The order is {order.status}, so there is nothing to refund.")
+        raise too_much(_UNPAID(status=label("status", order.status)))
     origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
     refund = _reserve(
         payment,
@@ -91,10 +116,10 @@ def refund_payment(
     """
     payment = lock_payment(payment)
     if payment.order is None:
-        raise Refusal("order_not_payable", "It belongs to no order. Refund it at the provider.")
+        raise Refusal("order_not_payable", _NO_ORDER())
     earlier = sorted(payment.refunds.values_list("id", flat=True))
     if len(earlier) != refunds_seen:
-        raise Refusal("stale_page", "Another refund was made since this page was opened.")
+        raise Refusal("stale_page", _OVERTAKEN())
     named = _named_parts(payment.order, splits)
     digest = references.digest(earlier, amount, external)
     reference = f"{outgoing.STAFF_PREFIX}{payment.id}:{digest[:12]}"
@@ -120,12 +145,10 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     if successor := Refund.objects.filter(retry_of=refund).first():
         return successor, False
     if refund.reserved or payment.order is None or not refund.was_asked_for:
-        detail = "Only a refund that was asked for, and has failed for good, has a retry."
-        raise Refusal("refund_not_failed", detail)
+        raise Refusal("refund_not_failed", _NOT_FAILED())
     replaced = refund.failure_code in (Failure.MERGED, *IN_DOUBT)
     if replaced or any(earlier.reserved for earlier in refund.earlier_tries()):
-        detail = "Another refund is, or may be, the same money. If it is still owed, refund anew."
-        raise Refusal("refund_already_made", detail)
+        raise Refusal("refund_already_made", _ALREADY_MADE())
     reference, digest = outgoing.retry_reference(refund.id), references.digest(refund.id)
     named = dict(refund.clawbacks.values_list("split__seller_id", "amount"))
     automatic = refund.origin == Transfer.Origin.AUTOMATIC
@@ -137,7 +160,7 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     successor = forgotten or _reserve(
         payment, payment.order, reference, refund.amount, named, source, origin, **fields
     )
-    close_cases(refund.id, *FAILURE_CASES, resolution=f"Retried as {successor.id}.", by=source)
+    close_cases(refund.id, *FAILURE_CASES, resolution=_RETRIED(id=successor.id), by=source)
     return successor, forgotten is None
 
 
@@ -160,10 +183,11 @@ def _reserve(
     external = origin == Transfer.Origin.EXTERNAL
     left = refundable(payment) if payment.status == PaymentStatus.SUCCEEDED else 0
     if amount is None and named and sum(named.values()) != left:
-        raise Invalid("amount", "Give it along with `splits`: without it, all is refunded.")
+        raise Invalid("amount", _NEEDS_AMOUNT())
     amount = amount or left
     if not 0 < amount <= left:
-        raise too_much(f"{max(left, 0)} is left to refund; pending refunds and disputes count.")
+        limit, asked = what_is_left(payment, left), money(amount, payment.currency)
+        raise too_much(_TOO_MUCH(amount=asked, left=limit) if left > 0 else limit)
     parts = parts_of_refund(payment, order, amount, left, named)
     if not external:
         limits.check_refund(payment, amount)
@@ -171,7 +195,7 @@ def _reserve(
     claw_back(refund, parts)
     failed = payment.refunds.filter(reserved=False)
     made_good = failed if amount == left else failed.filter(amount=amount)
-    close_cases_of(made_good, Case.Kind.FAILED_REFUND, resolution=f"Replaced by {refund.id}.")
+    close_cases_of(made_good, Case.Kind.FAILED_REFUND, resolution=_REPLACED(id=refund.id))
     if external:
         change_refund(refund, TransferStatus.SUCCEEDED, source)
     else:

@@ -14,6 +14,8 @@ from payments.models import Case, Dispute, Operation, Payout, Refund, Transfer
 from payments.providers.facts import DisputeFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.reasons import Failure
+from payments.sentences import Sentence, account, label
+from payments.services.actions.outlook import what_became_of
 from payments.services.apply import (
     Observation,
     apply_fact,
@@ -36,6 +38,7 @@ from payments.services.sync import (
     fetch_disputes,
     fetch_operation,
     fetch_transfer,
+    listed_refunds,
     observe,
     search_refunds,
 )
@@ -43,6 +46,40 @@ from payments.states import DisputeStatus, OperationStatus, TransferStatus
 
 # Far past any provider's own time-out, and past the lag of its lists.
 COOLING_OFF_LEASES = 30
+
+_SAY_WHY = Sentence("decision.say_why", "Say why: it is kept with the decision.")
+_NOT_DECIDABLE = Sentence(
+    "decision.not_needed", "This call needs no decision: it is repeated until its outcome is known."
+)
+_NOT_UNKNOWN = Sentence(
+    "decision.not_unknown", "The outcome is not unknown: the call is %(status)s."
+)
+_NOT_UNSENT = Sentence("decision.not_unsent", "It is no longer waiting to be sent.")
+_NOT_REVIVABLE = Sentence(
+    "decision.not_revivable", "This refund is not a failed one whose amount is reserved."
+)
+_TOO_EARLY = Sentence(
+    "decision.too_early",
+    "It is too early: the provider may still be working on it. Wait until %(time)s.",
+)
+_NO_SUCH_OBJECT = Sentence(
+    "decision.no_such_object", "%(provider)s has no refund or payout with this reference."
+)
+_NOT_IN_LISTS = Sentence(
+    "decision.not_in_lists",
+    "The lists at %(provider)s show no such refund of this payment. "
+    "They can lag, so try again later.",
+)
+_OTHER_TERMS = Sentence(
+    "decision.other_terms",
+    "That one has another amount, currency, payment or destination, "
+    "or was made for another request.",
+)
+_TAKEN = Sentence("decision.taken", "That one is already %(reference)s.")
+_MERGED = Sentence("decision.merged", "It is %(id)s.")
+_STILL_OPEN = Sentence(
+    "decision.dispute_open", "The provider shows that this dispute is still open."
+)
 
 
 def cooled_off_at(operation: Operation) -> datetime:
@@ -59,41 +96,35 @@ def declare_never_happened(operation: Operation, *, by: str, reason: str) -> Non
         fetch_operation(operation, by)
     with transaction.atomic():
         operation = lock_operation(operation)
+        _refuse_if_shown(operation.refund or operation.payout)
         _require_unknown(operation, reason)
         if looked_at < (earliest := cooled_off_at(operation)):
-            raise Refusal(
-                "cooling_off",
-                f"The provider may still be working on it. Wait until {earliest:%H:%M} UTC.",
-            )
+            raise Refusal("cooling_off", _TOO_EARLY(time=earliest))
         _note("never_happened", operation.subject_id, operation.order_id, by, reason)
         fail_operation(operation, OperationStatus.DROPPED, Failure.NEVER_HAPPENED, reason, by)
 
 
-def identify_object(operation: Operation, provider_id: str, *, by: str, reason: str) -> None:
-    """Adopt the provider's refund or payout with this id, if it is on our terms and nobody's."""
+def identify_object(
+    operation: Operation, provider_id: str, *, by: str, reason: str
+) -> Refund | Payout:
+    """Adopt the provider's refund or payout with this id, if it is on our terms and nobody's.
+
+    Returns ours as it then stands, which may be failed.
+    """
     _require_unknown(operation, reason)
     seen = observe(operation.provider, by)
-    fact: RefundFact | PayoutFact | None
-    if operation.refund:
-        fact = seen.provider.read_refund(provider_id, operation.refund.currency)
-    else:
-        fact = next(iter(seen.provider.read_payouts("", provider_id)), None)
-    if fact is None:
-        raise Invalid("provider_id", f"{operation.provider} has no {operation.kind} with this id.")
+    fact = _read_named(operation, provider_id, seen)
 
     with transaction.atomic():
         lock_name(seen.row_id(Payout, fact.id))
         operation = lock_operation(operation)
         _require_unknown(operation, reason)
         if fact.marker not in ("", str(operation.id)) or not _has_terms(operation, fact):
-            raise Refusal(
-                "amount_mismatch",
-                "That one has another amount, currency, payment or destination, "
-                "or was made for another request.",
-            )
+            raise Refusal("amount_mismatch", _OTHER_TERMS())
         _note("identify", operation.subject_id, operation.order_id, by, f"{fact.id}: {reason}")
         _withdraw_twin(operation, fact, seen)
         apply_fact(replace(fact, marker=str(operation.id)), seen)
+        return (Refund if operation.refund else Payout).objects.get(id=operation.subject_id)
 
 
 def withdraw_unsent(operation: Operation, *, by: str, reason: str) -> None:
@@ -105,7 +136,8 @@ def withdraw_unsent(operation: Operation, *, by: str, reason: str) -> None:
     with transaction.atomic():
         operation = lock_operation(operation)
         if not operations.is_unsent(operation):
-            raise Refusal("stale_page", "It is no longer waiting to be sent.")
+            _refuse_if_shown(operation.refund or operation.payout)
+            raise Refusal("stale_page", _NOT_UNSENT())
         _note("withdraw", operation.subject_id, operation.order_id, by, reason)
         fail_operation(operation, OperationStatus.DROPPED, Failure.WITHDRAWN, reason, by)
 
@@ -117,7 +149,9 @@ def declare_failure_final(refund: Refund, *, by: str, reason: str) -> None:
     with transaction.atomic():
         refund = lock_payment(refund.payment).refunds.get(id=refund.id)
         if not refund.may_revive:
-            raise Refusal("stale_page", "This refund is not a failed one whose amount is reserved.")
+            if refund.reserved:
+                _refuse_if_shown(refund)
+            raise Refusal("stale_page", _NOT_REVIVABLE())
         _note("failure_final", refund.id, refund.order_id, by, reason)
         close_cases(refund.id, Case.Kind.LATE_FAILURE, resolution=reason, by=by)
         make_failure_final(refund, by)
@@ -131,7 +165,7 @@ def record_dispute_result(dispute: Dispute, *, won: bool, by: str, reason: str) 
     with suppress(LookUpNotAllowed):
         shown = fetch_disputes(dispute.payment, by)
         if any((fact.id, fact.status) == (dispute.provider_id, "open") for fact in shown):
-            raise Refusal("dispute_open", "The provider shows that this dispute is still open.")
+            raise Refusal("dispute_open", _STILL_OPEN())
     with transaction.atomic():
         dispute = lock_payment(dispute.payment).disputes.get(id=dispute.id)
         if dispute.status != DisputeStatus.OPEN:
@@ -151,11 +185,39 @@ def record_dispute_result(dispute: Dispute, *, won: bool, by: str, reason: str) 
 
 def _require_unknown(operation: Operation, reason: str) -> None:
     if not reason.strip():
-        raise Invalid("reason", "Say why: it is kept with the decision.")
+        raise Invalid("reason", _SAY_WHY())
     if operation.kind not in operations.MOVES_MONEY:
-        raise Refusal("not_decidable", "This call is read back and repeated until it is known.")
+        raise Refusal("not_decidable", _NOT_DECIDABLE())
     if operation.status != OperationStatus.UNKNOWN:
-        raise Refusal("stale_page", f"The outcome is not unknown: the call is {operation.status}.")
+        raise Refusal("stale_page", _NOT_UNKNOWN(status=label("status", operation.status)))
+
+
+def _refuse_if_shown(transfer: Refund | Payout | None) -> None:
+    """A page is not merely stale if the provider has the money. The person must be told that."""
+    if transfer and transfer.provider_id:
+        raise Refusal("shown_by_provider", what_became_of(transfer))
+
+
+def _read_named(operation: Operation, name: str, seen: Observation) -> RefundFact | PayoutFact:
+    fact: RefundFact | PayoutFact | None
+    if refund := operation.refund:
+        try:
+            fact = seen.provider.read_refund(name, refund.currency)
+        except LookUpNotAllowed:
+            return _find_listed(refund, name, seen)
+    else:
+        fact = next(iter(seen.provider.read_payouts("", name)), None)
+    if fact is None:
+        raise Invalid("provider_id", _NO_SUCH_OBJECT(provider=account(operation.provider)))
+    return fact
+
+
+def _find_listed(refund: Refund, name: str, seen: Observation) -> RefundFact:
+    """Where a payment can have only one refund, that is the one, whatever a dashboard calls it."""
+    for fact in listed_refunds(refund.payment, seen):
+        if fact.id == name or not seen.provider.rules.partial_refunds:
+            return fact
+    raise Invalid("provider_id", _NOT_IN_LISTS(provider=account(refund.provider)))
 
 
 def _has_terms(operation: Operation, fact: RefundFact | PayoutFact) -> bool:
@@ -176,7 +238,7 @@ def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Ob
     if twin is None:
         return
     if twin.origin != Transfer.Origin.FOUND:
-        raise Refusal("reference_conflict", f"That one is already {twin.reference}.")
+        raise Refusal("reference_conflict", _TAKEN(reference=twin.reference))
     if isinstance(twin, Refund):
         change_refund(twin, TransferStatus.FAILED, seen.source, failure_code=Failure.MERGED)
     else:
@@ -185,7 +247,7 @@ def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Ob
         )
     model.objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
     kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
-    close_cases(twin.id, *kinds, resolution=f"It is {operation.subject_id}.", by=seen.source)
+    close_cases(twin.id, *kinds, resolution=_MERGED(id=operation.subject_id), by=seen.source)
 
 
 def _note(action: str, subject_id: str, order_id: str | None, by: str, reason: str) -> None:

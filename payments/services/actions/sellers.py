@@ -9,6 +9,7 @@ from django.db.models.functions import Least
 
 from payments.models import Merchant, Operation, Seller
 from payments.reasons import WaitingFor
+from payments.sentences import Sentence
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid
 from payments.services.base.events import record_event
@@ -16,6 +17,10 @@ from payments.services.base.history import note
 from payments.services.base.installation import is_paused, require_enabled
 from payments.services.base.locks import lock_seller
 from payments.services.intents import operations
+
+_NEEDS_DESTINATION = Sentence(
+    "seller.needs_destination", "A change of provider needs a destination at the new one."
+)
 
 
 def create_seller(
@@ -58,7 +63,7 @@ def update_seller(
     if destination is not None:
         destination = _clean(provider or seller.provider, destination)
     elif provider not in (None, seller.provider):
-        raise Invalid("destination", "A change of provider needs a destination at the new one.")
+        raise Invalid("destination", _NEEDS_DESTINATION())
     wanted = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
     changes = {
         field: [getattr(seller, field), value]

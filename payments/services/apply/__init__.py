@@ -18,6 +18,7 @@ from payments.services.apply.refunds import (
     payment_of,
 )
 from payments.services.apply.repayments import owed_back, restate_payment
+from payments.services.apply.transfers import describe as describe_transfer
 from payments.services.apply.transfers import same_amount
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "change_payout",
     "change_refund",
     "claim_found_payments",
+    "describe_transfer",
     "due_balances",
     "find_attempt",
     "find_payment",

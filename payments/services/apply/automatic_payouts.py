@@ -9,12 +9,18 @@ from django.db.models import F, QuerySet, Sum
 
 from payments.models import Balance, Case, Payout, Seller, Transfer
 from payments.providers.registry import rules_of
+from payments.sentences import Sentence
 from payments.services.apply.found import give_payout
 from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_seller
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import outgoing
 from payments.services.splits import balance_of, unsent_payouts
+
+_STAYS = Sentence(
+    "payout.share_stays",
+    "The share of %(seller)s stays in its balance. %(provider)s cannot pay out %(currency)s.",
+)
 
 
 def due_balances() -> QuerySet[Balance]:
@@ -78,10 +84,7 @@ def _pay(
     rules = rules_of(seller.provider)
     limits = rules.payouts.get(balance.currency)
     if limits is None and balance.automatic > 0:
-        detail = (
-            f"The share of {seller.reference} stays in its balance. "
-            f"{rules.title} cannot pay out {balance.currency}."
-        )
+        detail = _STAYS(seller=seller.reference, provider=rules.title, currency=balance.currency)
         open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=order_id)
         balance.automatic = 0
     elif limits:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from django.db import transaction
 
 from payments.models import Case, Dispute, History, Payment, Refund, Transfer
-from payments.money import format_amount
 from payments.providers.facts import DisputeFact, RefundFact
+from payments.sentences import Sentence, account, label, money
 from payments.services.apply.observation import Observation, find_payment
 from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
@@ -20,12 +20,24 @@ from payments.services.base.locks import lock_payment
 from payments.services.ledger import book_repayment, reverse_outflow
 from payments.states import DisputeStatus
 
+_DISPUTED = Sentence("dispute.opened", "%(amount)s is disputed at %(provider)s (%(id)s).")
+_ENDED = Sentence("dispute.ended", "The dispute is %(status)s.")
+_NO_PAYMENT = Sentence(
+    "dispute.no_payment", "Dispute %(id)s at %(provider)s is of a payment that we cannot find."
+)
+_ITS_MONEY = Sentence("dispute.its_money", "It is the money of a dispute.")
+_GUESSED = Sentence(
+    "dispute.guessed_refund",
+    "Refund %(refund)s at %(provider)s is booked as the money of the lost dispute %(dispute)s. "
+    "Check that the customer was not repaid twice.",
+)
+
 
 def apply_dispute(fact: DisputeFact, seen: Observation) -> None:
     dispute_id = seen.row_id(Dispute, fact.id)
     payment = find_payment(seen.provider.name, fact.payment_id)
     if payment is None:
-        detail = f"Dispute {fact.id} at {seen.provider.name} is of a payment that we cannot find."
+        detail = _NO_PAYMENT(id=fact.id, provider=account(seen.provider.name))
         open_case(Case.Kind.DISPUTE, dispute_id, detail, order_id=None, occasion="no payment")
         return
     payment = lock_payment(payment)
@@ -117,16 +129,15 @@ def _its_refund(dispute: Dispute, amount: int) -> Refund | None:
     if dispute.seen_at:
         refunds = refunds.filter(created_at__gte=dispute.seen_at)
     if refund := refunds.order_by("created_at").last():
-        close_cases(refund.id, Case.Kind.UNMATCHED, resolution="It is the money of a dispute.")
+        close_cases(refund.id, Case.Kind.UNMATCHED, resolution=_ITS_MONEY())
         _report_guess(dispute, refund)
     return refund
 
 
 def _report_guess(dispute: Dispute, refund: Refund) -> None:
     """Only their amounts link the two. If they are not the same money, a loss would go unseen."""
-    detail = (
-        f"Refund {refund.provider_id} at {refund.provider} is booked as the money of the lost "
-        f"dispute {dispute.provider_id}. Check that the customer was not repaid twice."
+    detail = _GUESSED(
+        refund=refund.provider_id, provider=account(refund.provider), dispute=dispute.provider_id
     )
     order_id = dispute.payment.order_id
     open_case(Case.Kind.ATTENTION, dispute.id, detail, order_id=order_id, occasion=refund.id)
@@ -154,9 +165,10 @@ def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
     occasion = f"{dispute.id}:{rounds}" if rounds else dispute.id
     if opened or escalated:
         # The inquiry's case may have been closed.
-        if not Case.objects.filter(subject_id=dispute.id, closed_at=None).exists():
-            amount = format_amount(dispute.amount, dispute.currency, "en")
-            detail = f"{amount} is disputed at {dispute.provider} ({dispute.provider_id})."
+        cases = Case.objects.filter(subject_id=dispute.id, kind=Case.Kind.DISPUTE)
+        if not cases.filter(closed_at=None).exists():
+            amount, provider = money(dispute.amount, dispute.currency), account(dispute.provider)
+            detail = _DISPUTED(amount=amount, provider=provider, id=dispute.provider_id)
             order_id, matter = (
                 dispute.payment.order_id,
                 rounds if opened else f"{rounds}:chargeback",
@@ -166,7 +178,8 @@ def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
             )
         _tell_shop(dispute, "order", "disputed", occasion if opened else f"{occasion}:chargeback")
     if ended:
-        close_cases(dispute.id, Case.Kind.DISPUTE, resolution=f"The dispute is {dispute.status}.")
+        resolution = _ENDED(status=label("status", dispute.status))
+        close_cases(dispute.id, Case.Kind.DISPUTE, resolution=resolution)
         _tell_shop(dispute, "dispute", dispute.status, occasion)
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from payments.models import Case, Dispute, Finding, Order, Payment, Payout, Refund, Seller, Transfer
 from payments.providers.facts import Fee, PaymentFact, PayoutFact
+from payments.sentences import Sentence, label
 from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
 from payments.services.base.cases import close_cases
@@ -21,6 +22,10 @@ from payments.states import AttemptStatus, PaymentStatus, TransferStatus
 
 # How many of an order's attempts a restore may have made us forget.
 _FORGOTTEN_ATTEMPTS = 25
+
+_MATCHED = Sentence("found.matched", "Matched to %(order)s.")
+_RETURNED_SURPLUS = Sentence("found.returned_surplus", "It returned a surplus.")
+_REQUESTED = Sentence("found.requested", "It is %(kind)s %(reference)s.")
 
 
 def note_forgotten(subject_id: str, occurred_at: datetime | None) -> None:
@@ -65,10 +70,10 @@ def give_payment(payment: Payment, order: Order) -> bool:
     reverse_payment(payment)
     payment.order = order
     restore_attempt(order, payment)
-    close_cases(payment.id, Case.Kind.UNMATCHED, resolution=f"Matched to {order.reference}.")
+    close_cases(payment.id, Case.Kind.UNMATCHED, resolution=_MATCHED(order=order.reference))
     payment.refunds.update(order=order, merchant=order.merchant)
     refund_id = outgoing.surplus_refund_id(order.merchant, payment.id)
-    close_cases(refund_id, Case.Kind.UNMATCHED, resolution="It returned a surplus.")
+    close_cases(refund_id, Case.Kind.UNMATCHED, resolution=_RETURNED_SURPLUS())
     reference, origin = outgoing.surplus_reference(payment.id), Transfer.Origin.AUTOMATIC
     return bool(payment.refunds.filter(id=refund_id).update(reference=reference, origin=origin))
 
@@ -146,5 +151,6 @@ def _assign(transfer: Refund | Payout, fields: Mapping[str, object]) -> None:
     for name, value in fields.items():
         setattr(transfer, name, value)
     transfer.save()
-    resolution = f"It is {transfer._meta.model_name} {transfer.reference}."
+    kind = label("kind", str(transfer._meta.model_name))
+    resolution = _REQUESTED(kind=kind, reference=transfer.reference)
     close_cases(transfer.id, Case.Kind.UNMATCHED, resolution=resolution)

@@ -7,6 +7,7 @@ from django.db.models.functions import Now
 from payments.models import Attempt, Case
 from payments.providers.facts import LinkFact
 from payments.providers.requests import CloseLink, StartPayment
+from payments.sentences import Sentence, account, quoted
 from payments.services.apply.observation import Observation, find_attempt, find_payment
 from payments.services.apply.payments import apply_payment
 from payments.services.base import clock
@@ -15,6 +16,10 @@ from payments.services.base.history import move, note
 from payments.services.base.locks import lock_order
 from payments.services.intents import attempts, operations
 from payments.states import AttemptStatus, OperationStatus
+
+_ATTENTION = Sentence(
+    "link.attention", "The payment link at %(provider)s needs attention: %(news)s", plain="%(news)s"
+)
 
 
 def apply_link(fact: LinkFact, seen: Observation) -> None:
@@ -32,7 +37,8 @@ def apply_link(fact: LinkFact, seen: Observation) -> None:
         # Its payment does not count yet, so the customer must not be asked to pay again.
         fact = replace(fact, status="processing")
     if attempt and fact.attention:
-        open_case(Case.Kind.ATTENTION, attempt.id, fact.attention, order_id=attempt.order_id)
+        detail = _ATTENTION(provider=account(attempt.provider), news=quoted(fact.attention))
+        open_case(Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id)
     if attempt and fact.id in ("", attempt.provider_id):
         _apply(order.attempts.get(id=attempt.id) if fact.payments else attempt, fact, seen)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from idempotency.subjects import invalidate
 from payments.models import Attempt, Case, Dispute, Order, Payment, Refund, Split, Transfer
-from payments.money import format_amount
+from payments.sentences import Said, Sentence, account, money
 from payments.services.apply import found
 from payments.services.apply.automatic_payouts import pay_automatically
 from payments.services.apply.repayments import restate_payment
@@ -22,6 +22,14 @@ from payments.states import (
 )
 
 Role = Payment.Role
+
+_PAYMENT = Sentence("payment.described", "%(amount)s at %(provider)s (%(id)s)")
+_SURPLUS = Sentence("payment.surplus", "%(payment)s came for an order already paid or cancelled.")
+_RETURNED = Sentence(
+    "payment.returned", "%(payment)s was being returned before we saw it, and pays nothing."
+)
+_MISMATCH = Sentence("payment.mismatch", "%(payment)s is not what we asked for, and pays nothing.")
+_UNMATCHED = Sentence("payment.unmatched", "%(payment)s belongs to no order that we know.")
 
 
 def claim_found_payments(order: Order, source: str) -> bool:
@@ -123,16 +131,16 @@ def return_if_surplus(payment: Payment, source: str) -> None:
 
 
 def _open_case(payment: Payment) -> None:
-    kind, meaning = {
-        Role.SURPLUS: (Case.Kind.SURPLUS, "came for an order already paid or cancelled"),
-        Role.MISMATCH: (Case.Kind.WRONG_AMOUNT, "is not what we asked for, and pays nothing"),
-        Role.UNMATCHED: (Case.Kind.UNMATCHED, "belongs to no order that we know"),
+    kind, sentence = {
+        Role.SURPLUS: (Case.Kind.SURPLUS, _SURPLUS),
+        Role.MISMATCH: (Case.Kind.WRONG_AMOUNT, _MISMATCH),
+        Role.UNMATCHED: (Case.Kind.UNMATCHED, _UNMATCHED),
     }[Role(payment.role)]
     if payment.role == Role.SURPLUS and payment.order and payment.order.status == OrderStatus.OPEN:
-        meaning = "was being returned before we saw it, and pays nothing"
-    open_case(kind, payment.id, f"{describe(payment)} {meaning}.", order_id=payment.order_id)
+        sentence = _RETURNED
+    open_case(kind, payment.id, sentence(payment=describe(payment)), order_id=payment.order_id)
 
 
-def describe(payment: Payment) -> str:
-    amount = format_amount(payment.amount, payment.currency, "en")
-    return f"{amount} at {payment.provider} ({payment.provider_id})"
+def describe(payment: Payment) -> Said:
+    amount = money(payment.amount, payment.currency)
+    return _PAYMENT(amount=amount, provider=account(payment.provider), id=payment.provider_id)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from payments.models import Attempt, Case, Order, Payment, Refund
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.requests import CancelAuthorization, Capture, StartPayment
+from payments.sentences import Sentence, account, label
 from payments.services.apply import found, orders
 from payments.services.apply.disputes import apply_dispute
 from payments.services.apply.observation import Observation, find_attempt
@@ -25,12 +26,29 @@ from payments.states import (
 
 Role = Payment.Role
 
+_OTHER_MODE = Sentence(
+    "payment.other_mode",
+    "%(id)s is from the provider's other mode (test or live). Nothing is booked.",
+)
+_UNLISTED = Sentence(
+    "payment.repayments_unlisted",
+    "%(provider)s marks %(id)s as refunded or disputed, and lists no refund or dispute of it. "
+    "It pays for the order only once those can be read.",
+)
+_READ = Sentence("payment.repayments_read", "They have been read.")
+_OTHER_AMOUNT = Sentence("payment.captured_otherwise", "captured for another amount")
+_RETURNED = Sentence("payment.captured_and_returned", "captured and returned")
+_OVERTAKEN = Sentence(
+    "payment.overtaken", "The payment's status is already: %(status)s.", plain="Already %(status)s."
+)
+_CANCELLED = Sentence("payment.hold_lifted", "The authorisation is cancelled.")
+
 
 def apply_payment(fact: PaymentFact, seen: Observation) -> None:
     payment_id = seen.row_id(Payment, fact.id)
     attempt = find_attempt(seen.provider.name, fact.marker)
     if fact.live not in (None, seen.provider.live):
-        detail = f"{fact.id} is from the provider's other mode (test or live). Nothing is booked."
+        detail = _OTHER_MODE(id=fact.id)
         order_id = attempt.order_id if attempt else None
         open_case(Case.Kind.UNMATCHED, payment_id, detail, order_id=order_id)
         return
@@ -82,10 +100,7 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
 def _hold_back(payment_id: str, fact: PaymentFact, order: Order, seen: Observation) -> None:
     """Some of it has gone back, and it does not count until we know how much."""
     if fact.id in seen.repayments:
-        detail = (
-            f"{seen.provider.name} marks {fact.id} as refunded or disputed, and lists no refund "
-            "or dispute of it. It pays for the order only once those can be read."
-        )
+        detail = _UNLISTED(provider=account(seen.provider.name), id=fact.id)
         open_case(Case.Kind.ATTENTION, payment_id, detail, order_id=order.id, occasion="unlisted")
 
 
@@ -120,7 +135,7 @@ def _apply_repayments(
         else:
             apply_dispute(fact, seen)
     if repayments:
-        close_cases(payment.id, Case.Kind.ATTENTION, resolution="They have been read.")
+        close_cases(payment.id, Case.Kind.ATTENTION, resolution=_READ())
 
 
 def _record(
@@ -159,21 +174,22 @@ def _follow_authorization(
     if fact.status == "succeeded":
         if payment.order and not orders.pays_for(payment.order, fact.received, fact.currency):
             if payment.role == Role.KEPT:
-                move(payment.order, OrderStatus.OPEN, seen.source, "captured for another amount")
+                move(payment.order, OrderStatus.OPEN, seen.source, _OTHER_AMOUNT())
             payment.role = Role.MISMATCH
         elif payment.order and payment.role == Role.KEPT and returned:
-            move(payment.order, OrderStatus.OPEN, seen.source, "captured and returned")
+            move(payment.order, OrderStatus.OPEN, seen.source, _RETURNED())
             payment.role = Role.SURPLUS
         payment.amount, payment.currency = fact.received, fact.currency
         payment.occurred_at = fact.occurred_at
     move(payment, fact.status, seen.source, orders.describe(payment))
     done = Capture.kind if fact.status == "succeeded" else CancelAuthorization.kind
     operations.end(payment.operations.filter(kind=done), OperationStatus.ACCEPTED)
-    operations.end(payment.operations.all(), OperationStatus.DROPPED, f"Already {fact.status}.")
+    overtaken = _OVERTAKEN(status=label("status", fact.status))
+    operations.end(payment.operations.all(), OperationStatus.DROPPED, overtaken)
     if fact.status == "succeeded":
         orders.book(payment, seen.source)
     else:
-        close_cases(payment.id, Case.Kind.SURPLUS, resolution="The authorisation is cancelled.")
+        close_cases(payment.id, Case.Kind.SURPLUS, resolution=_CANCELLED())
 
 
 def _mark_paid(attempt: Attempt, source: str) -> None:

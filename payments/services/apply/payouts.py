@@ -6,6 +6,7 @@ from datetime import datetime
 from payments.models import Case, Operation, Payout, Seller, Transfer
 from payments.providers.facts import PayoutFact
 from payments.reasons import NEVER_SHOWN, Failure
+from payments.sentences import Sentence, label
 from payments.services.apply import found, transfers
 from payments.services.apply.automatic_payouts import count_as_paid, supersede
 from payments.services.apply.observation import Observation
@@ -20,6 +21,14 @@ from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
 from payments.services.splits import forget_shortfall, unsent_payouts
 from payments.states import OperationStatus, TransferStatus
+
+_FOUND_FOR_SELLER = Sentence(
+    "payout.found_for_seller",
+    "%(payout)s (%(id)s) matches no request of ours, and is taken from the balance of %(seller)s.",
+)
+_FOUND = Sentence(
+    "payout.found", "%(payout)s (%(id)s) matches no request of ours, and is no seller's."
+)
 
 
 def apply_payout(fact: PayoutFact, seen: Observation) -> None:
@@ -123,7 +132,8 @@ def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
 
 
 def _supersede_unsent(payout: Payout, source: str) -> None:
-    operations.end(payout.operations.all(), OperationStatus.DROPPED, Failure.SUPERSEDED)
+    cause = label("failure", Failure.SUPERSEDED)
+    operations.end(payout.operations.all(), OperationStatus.DROPPED, cause)
     change_payout(payout, TransferStatus.FAILED, source, failure_code=Failure.SUPERSEDED)
 
 
@@ -153,10 +163,8 @@ def _found(fact: PayoutFact, seen: Observation, seller: Seller | None = None) ->
     )
     note_status(payout, seen.source, fact.id)
     if fact.status != "failed":
-        whose = f"is taken from the balance of {seller.reference}" if seller else "is no seller's"
-        detail = (
-            f"{transfers.describe(payout)} ({fact.id}) matches no request of ours, and {whose}."
-        )
+        names = {"payout": transfers.describe(payout), "id": fact.id}
+        detail = _FOUND_FOR_SELLER(**names, seller=seller.reference) if seller else _FOUND(**names)
         open_case(Case.Kind.UNMATCHED, payout.id, detail, order_id=None, occasion=payout.doubt)
     # Another system on the account may use markers like ours, but it pays no seller of ours.
     if forgotten and (seller or fact.seller_prefix):

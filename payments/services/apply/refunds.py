@@ -9,6 +9,7 @@ from django.db.models.functions import Greatest, Now
 from payments.models import Case, Dispute, Event, Payment, Refund, Split, Transfer
 from payments.providers.facts import RefundFact
 from payments.reasons import NEVER_SHOWN, Failure
+from payments.sentences import Sentence, account
 from payments.services.apply import transfers
 from payments.services.apply.disputes import pair_refund_with_dispute
 from payments.services.apply.found import note_forgotten
@@ -24,11 +25,25 @@ from payments.services.intents.outgoing import STAFF_PREFIX
 from payments.services.splits import refundable
 from payments.states import OperationStatus, TransferStatus
 
+_NO_PAYMENT = Sentence(
+    "refund.no_payment", "Refund %(id)s at %(provider)s is of a payment that we cannot find."
+)
+_PAYMENT_FOUND = Sentence("refund.payment_found", "Its payment is found.")
+_NO_REQUEST = Sentence("refund.no_request", "%(refund)s matches no request that we have on record.")
+_PAST_LIMIT = Sentence(
+    "refund.found_past_limit",
+    "%(refund)s was made at the provider, and is more than was left to refund.",
+)
+_IN_PROPORTION = Sentence(
+    "refund.found_shared",
+    "%(refund)s was made at the provider, so it is taken from each share in proportion.",
+)
+
 
 def apply_refund(fact: RefundFact, seen: Observation) -> None:
     payment = payment_of(fact, seen.provider.name)
     if payment is None:
-        detail = f"Refund {fact.id} at {seen.provider.name} is of a payment that we cannot find."
+        detail = _NO_PAYMENT(id=fact.id, provider=account(seen.provider.name))
         open_case(Case.Kind.UNMATCHED, seen.row_id(Refund, fact.id), detail, order_id=None)
         return
     payment = lock_payment(payment)
@@ -177,26 +192,22 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
         surfaced_at=clock.now(),
     )
     note_status(refund, seen.source, fact.id)
-    close_cases(
-        seen.row_id(Refund, fact.id),
-        Case.Kind.UNMATCHED,
-        resolution="Its payment is found.",
-    )
+    close_cases(seen.row_id(Refund, fact.id), Case.Kind.UNMATCHED, resolution=_PAYMENT_FOUND())
     if forgotten:
         note_forgotten(refund.id, fact.occurred_at)
     is_dispute = pair_refund_with_dispute(refund, fact, seen)
     restate_payment(payment, seen.source)
     if is_dispute:
         return refund
-    doubt = ""
+    doubt = None
     if fact.marker or not in_kind:
-        doubt = "matches no request that we have on record."
+        doubt = _NO_REQUEST
     elif fact.amount > left and fact.status != "failed":
-        doubt = "was made at the provider, and is more than was left to refund."
+        doubt = _PAST_LIMIT
     elif fact.amount < left and _is_shared(payment):
-        doubt = "was made at the provider, so it is taken from each share in proportion."
+        doubt = _IN_PROPORTION
     if doubt:
-        detail = f"{transfers.describe(refund)} {doubt}"
+        detail = doubt(refund=transfers.describe(refund))
         occasion = refund.doubt or "found"
         open_case(
             Case.Kind.UNMATCHED, refund.id, detail, order_id=refund.order_id, occasion=occasion

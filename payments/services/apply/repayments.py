@@ -6,8 +6,8 @@ from django.db.models import Q
 
 from idempotency.subjects import invalidate
 from payments.models import Case, Dispute, Operation, Payment, Refund
-from payments.money import format_amount
 from payments.providers.registry import rules_of
+from payments.sentences import Sentence, account, money
 from payments.services.base import clock
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of, open_case
 from payments.services.base.history import move
@@ -17,6 +17,12 @@ from payments.states import PAID, DisputeStatus, OrderStatus, PaymentStatus, Tra
 
 _ABOUT_A_PAYMENT = (Case.Kind.SURPLUS, Case.Kind.WRONG_AMOUNT, Case.Kind.UNMATCHED)
 
+_PAST_PAID = Sentence(
+    "payment.repaid_too_much", "More than was paid has been refunded or charged back on %(id)s."
+)
+_WENT_BACK = Sentence("payment.went_back", "The payment went back to the customer.")
+_OWED = Sentence("payment.owed", "%(amount)s of %(id)s at %(provider)s is owed to the customer.")
+
 
 def restate_payment(
     payment: Payment, source: str, *, also_rebook: Sequence[Refund | Dispute] = ()
@@ -25,7 +31,7 @@ def restate_payment(
     refunded = _refunded(payment)
     gone = refunded + _lost(payment)
     if gone > payment.amount:
-        detail = f"More than was paid has been refunded or charged back on {payment.provider_id}."
+        detail = _PAST_PAID(id=payment.provider_id)
         open_case(
             Case.Kind.WRONG_AMOUNT, payment.id, detail, order_id=payment.order_id, occasion=gone
         )
@@ -85,7 +91,7 @@ def _refunded(payment: Payment) -> int:
 def _follow_debt(payment: Payment, gone: int) -> None:
     """A case is open for exactly as long as the customer is owed this payment."""
     if not (owed := owed_back(payment)):
-        resolution = "The payment went back to the customer."
+        resolution = _WENT_BACK()
         if gone <= payment.amount:
             close_cases(payment.id, *_ABOUT_A_PAYMENT, resolution=resolution)
         close_cases_of(
@@ -98,11 +104,11 @@ def _follow_debt(payment: Payment, gone: int) -> None:
     standing = cases.filter(kind__in=[*_ABOUT_A_PAYMENT, *FAILURE_CASES], closed_at=None)
     if payment.order_id and not standing.exists():
         surplus = payment.role == Payment.Role.SURPLUS
-        amount = format_amount(owed, payment.currency, "en")
+        amount = money(owed, payment.currency)
         open_case(
             Case.Kind.SURPLUS if surplus else Case.Kind.WRONG_AMOUNT,
             payment.id,
-            f"{amount} of {payment.provider_id} at {payment.provider} is owed to the customer.",
+            _OWED(amount=amount, id=payment.provider_id, provider=account(payment.provider)),
             order_id=payment.order_id,
             occasion=f"owed:{cases.count()}",
         )

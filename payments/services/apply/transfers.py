@@ -5,9 +5,9 @@ from datetime import datetime
 from django.db.models.functions import Now
 
 from payments.models import Case, Payout, Refund, Transfer
-from payments.money import format_amount
 from payments.providers.facts import PayoutFact, RefundFact
 from payments.reasons import NEVER_SHOWN, REPLACED
+from payments.sentences import Said, Sentence, account, label, money, quoted
 from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
@@ -17,10 +17,33 @@ from payments.services.intents import operations
 from payments.services.ledger import book_payout, book_repayment, reverse_outflow
 from payments.states import OperationStatus, TransferStatus
 
+_TRANSFER = Sentence("transfer.described", "The %(kind)s of %(amount)s at %(provider)s")
+_OTHER_TERMS = Sentence(
+    "transfer.other_terms", "%(transfer)s is reported on other terms: %(amount)s, as %(id)s."
+)
+_ATTENTION = Sentence(
+    "transfer.attention", "%(transfer)s needs attention: %(news)s", plain="%(transfer)s: %(news)s"
+)
+_HAS_SINCE = Sentence("transfer.has_since", "It has since %(status)s.")
+_TRIED_AGAIN = Sentence("transfer.tried_again", "The provider tried again.")
+_FAILED = Sentence("transfer.failed", "%(transfer)s failed: %(cause)s.")
+_FAILED_LATE = Sentence("transfer.failed_late", "%(transfer)s failed late: %(cause)s.")
+_MAY_REVIVE = Sentence(
+    "transfer.may_revive",
+    "%(transfer)s failed late: %(cause)s. "
+    "The provider may try again, so the amount stays reserved.",
+)
+_TURNED_UP = Sentence(
+    "transfer.turned_up", "%(transfer)s had been given up as failed, and has turned up."
+)
 
-def describe(transfer: Refund | Payout) -> str:
-    amount = format_amount(transfer.amount, transfer.currency, "en")
-    return f"The {transfer._meta.model_name} of {amount} at {transfer.provider}"
+
+def describe(transfer: Refund | Payout) -> Said:
+    return _TRANSFER(
+        kind=label("kind", str(transfer._meta.model_name)),
+        amount=money(transfer.amount, transfer.currency),
+        provider=account(transfer.provider),
+    )
 
 
 def same_amount(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> bool:
@@ -51,8 +74,8 @@ def contest(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:
 
 
 def report_other_terms(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:
-    theirs = format_amount(fact.amount, fact.currency, "en")
-    detail = f"{describe(transfer)} is reported on other terms: {theirs}, as {fact.id}."
+    theirs = money(fact.amount, fact.currency)
+    detail = _OTHER_TERMS(transfer=describe(transfer), amount=theirs, id=fact.id)
     open_case(Case.Kind.WRONG_AMOUNT, transfer.id, detail, order_id=transfer.order_id)
 
 
@@ -68,7 +91,7 @@ def is_news(transfer: Refund | Payout, fact: RefundFact | PayoutFact, seen: Obse
         transfer.due_at = seen.at + clock.back_off(0)
     transfer.save(update_fields=["seen_at", "due_at"])
     if fact.attention:
-        detail = f"{describe(transfer)}: {fact.attention}"
+        detail = _ATTENTION(transfer=describe(transfer), news=quoted(fact.attention))
         open_case(
             Case.Kind.ATTENTION,
             transfer.id,
@@ -121,24 +144,24 @@ def change_status(
 
 def _update_cases(transfer: Refund | Payout, before: str, *, was_released: bool) -> None:
     if before == TransferStatus.PENDING:
-        close_cases(transfer.id, Case.Kind.ATTENTION, resolution=f"It has since {transfer.status}.")
+        resolution = _HAS_SINCE(status=label("status", transfer.status))
+        close_cases(transfer.id, Case.Kind.ATTENTION, resolution=resolution)
     elif before == TransferStatus.FAILED:
-        close_cases(transfer.id, *FAILURE_CASES, resolution="The provider tried again.")
+        close_cases(transfer.id, *FAILURE_CASES, resolution=_TRIED_AGAIN())
     if transfer.may_revive:
-        news = "The provider may try again, so the amount stays reserved."
-        _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}. {news}")
+        _open(Case.Kind.LATE_FAILURE, transfer, _MAY_REVIVE)
     elif before == TransferStatus.SUCCEEDED:
-        _open(Case.Kind.LATE_FAILURE, transfer, f"failed late: {transfer.failure_code}.")
+        _open(Case.Kind.LATE_FAILURE, transfer, _FAILED_LATE)
     if was_released:
-        _open(Case.Kind.TURNED_UP, transfer, "had been given up as failed, and has turned up.")
+        _open(Case.Kind.TURNED_UP, transfer, _TURNED_UP)
 
 
 def report_failure(kind: Case.Kind, transfer: Refund | Payout) -> None:
     """Tell staff of a debt that a failure has left unpaid."""
     if transfer.failure_code not in REPLACED:
-        _open(kind, transfer, f"failed: {transfer.failure_code}.")
+        _open(kind, transfer, _FAILED)
 
 
-def _open(kind: Case.Kind, transfer: Refund | Payout, news: str) -> None:
-    detail = f"{describe(transfer)} {news}"
+def _open(kind: Case.Kind, transfer: Refund | Payout, news: Sentence) -> None:
+    detail = news(transfer=describe(transfer), cause=label("failure", transfer.failure_code))
     open_case(kind, transfer.id, detail, order_id=transfer.order_id, occasion=transfer.reversals)

@@ -17,9 +17,11 @@ from django.core.validators import validate_email
 from django.db import connection
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
+from django.utils import translation
 
 from idempotency.jobs import JobInProgress, job_key, once
 from payments.models import Case
+from payments.sentences import Sentence, in_words
 from payments.services.base import clock
 
 logger = logging.getLogger(__name__)
@@ -29,6 +31,12 @@ SINGLY = 5
 # After this many cases within the quiet time, the next ones wait for it to pass.
 BURST = 10
 QUIET_TIME = timedelta(minutes=15)
+
+_CASE = Sentence("email.case", "Case %(number)s: %(kind)s")
+_ORDER = Sentence("email.order", "Order: %(reference)s")
+_ABOUT = Sentence("email.about", "About: %(subject)s")
+_NEW_CASES = Sentence("email.new_cases", "%(count)s new cases")
+_COUNT = Sentence("email.count", "%(kind)s: %(count)s")
 
 
 def email_new_cases() -> None:
@@ -62,7 +70,7 @@ def _email_cases(first_id: int, opened_at: datetime, last_id: int) -> None:
     if not ids:
         return
     cases = Case.objects.filter(id__in=ids)
-    subject, body = _summary(cases, len(ids)) if len(ids) > 1 else _letter(cases.get())
+    subject, body = _compose(cases, ids)
     host = urlsplit(settings.PAYONCE_PUBLIC_URL).hostname or ""
     headers = {
         "Message-ID": f"<{job_key('email')}@{host.encode('idna').decode()}>",
@@ -74,20 +82,31 @@ def _email_cases(first_id: int, opened_at: datetime, last_id: int) -> None:
         raise JobInProgress("The last address was removed just now.")
 
 
-def _letter(case: Case) -> tuple[str, str]:
-    order = f"Order: {case.order}\n" if case.order else ""
-    body = f"{case.detail}\n\n{order}About: {case.subject_id}\n\n{_link()}{case.id}/change/\n"
-    return f"Case {case.id}: {case.get_kind_display()}", body
+def _compose(cases: QuerySet[Case], ids: list[int]) -> tuple[str, str]:
+    """One email for everybody, in each of the installation's languages in turn."""
+    versions = []
+    for language in settings.PAYONCE_EMAIL_LANGUAGES:
+        with translation.override(language):
+            lines = _summary(cases, len(ids)) if len(ids) > 1 else _letter(cases.get())
+            versions.append([in_words(line) for line in lines])
+    page = f"{ids[0]}/change/" if len(ids) == 1 else ""
+    link = f"{settings.PAYONCE_PUBLIC_URL}/admin/payments/case/{page}"
+    # With plain spaces, most subjects need no encoding.
+    subject = " / ".join(lines[0] for lines in versions).replace("\xa0", " ")
+    return subject, "\n\n\n".join("\n".join([*lines, "", link]) for lines in versions) + "\n"
 
 
-def _summary(cases: QuerySet[Case], count: int) -> tuple[str, str]:
+def _letter(case: Case) -> list[str]:
+    """The first line is the subject."""
+    order = [_ORDER(reference=case.order.reference)] if case.order else []
+    title = _CASE(number=case.id, kind=case.get_kind_display())
+    return [title, "", case.detail, "", *order, _ABOUT(subject=case.subject_id)]
+
+
+def _summary(cases: QuerySet[Case], count: int) -> list[str]:
     kinds = cases.values_list("kind").annotate(count=Count("*")).order_by("-count")
-    lines = "".join(f"{Case.Kind(kind).label}: {number}\n" for kind, number in kinds)
-    return f"{count} new cases", f"{lines}\n{_link()}\n"
-
-
-def _link() -> str:
-    return f"{settings.PAYONCE_PUBLIC_URL}/admin/payments/case/"
+    lines = (_COUNT(kind=str(Case.Kind(kind).label), count=number) for kind, number in kinds)
+    return [_NEW_CASES(count=count), "", *lines]
 
 
 def _unsent() -> QuerySet[Case]:

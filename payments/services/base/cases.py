@@ -6,13 +6,14 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Case
+from payments.sentences import Said
 
 # Those that tell of a refund or a payout that failed, and that its retry ends.
 FAILURE_CASES = (Case.Kind.FAILED_REFUND, Case.Kind.FAILED_PAYOUT, Case.Kind.LATE_FAILURE)
 
 
 def open_case(
-    kind: Case.Kind, subject_id: str, detail: str, *, order_id: str | None, occasion: object = ""
+    kind: Case.Kind, subject_id: str, detail: Said, *, order_id: str | None, occasion: object = ""
 ) -> bool:
     """Open a case, unless this very matter has had one, even one since closed."""
     _, opened = Case.objects.get_or_create(
@@ -25,11 +26,11 @@ def open_case(
 
 
 def close_cases(subject_id: str, *kinds: Case.Kind, resolution: str, by: str = "PayOnce") -> None:
-    """Close the cases that events have overtaken."""
+    """Close the cases that events have overtaken. `resolution` is a sentence, or a person's."""
     _close(Case.objects.filter(subject_id=subject_id, kind__in=kinds), resolution, by)
 
 
-def close_cases_of(subjects: QuerySet[Any], *kinds: Case.Kind, resolution: str) -> None:
+def close_cases_of(subjects: QuerySet[Any], *kinds: Case.Kind, resolution: Said) -> None:
     cases = Case.objects.filter(subject_id__in=subjects.values("id"), kind__in=kinds)
     _close(cases, resolution, "PayOnce")
 

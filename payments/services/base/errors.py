@@ -1,4 +1,28 @@
-"""The two ways in which a use-case says no."""
+"""The two ways in which a use-case says no. Each carries a sentence, for staff to read too."""
+
+from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.sentences import Said, Sentence, account, quoted
+
+_NO_ANSWER_YET = Sentence(
+    "provider.no_answer_yet",
+    "%(provider)s has not answered, so the order stays as it is. Try again later.",
+    plain="There is no answer from %(provider)s yet. Retry with the same Idempotency-Key.",
+)
+_IN_PROGRESS = Sentence(
+    "order.payment_in_progress",
+    "A payment for this order is in progress, so it stays as it is. Try again in a few minutes.",
+    plain="A payment for this order is in progress. Retry with the same Idempotency-Key.",
+)
+_NOT_ALLOWED = Sentence(
+    "provider.not_allowed",
+    "PayOnce cannot look this up at the provider (%(cause)s).",
+    plain="%(cause)s",
+)
+_UNTRUSTED = Sentence(
+    "provider.untrusted",
+    "The provider gave no answer that can be trusted (%(cause)s).",
+    plain="%(cause)s",
+)
 
 
 class Invalid(Exception):
@@ -21,20 +45,19 @@ class Refusal(Exception):
 
 
 def provider_unavailable(provider: str, retry_after: int = 2) -> Refusal:
-    return Refusal(
-        "provider_unavailable",
-        f"There is no answer from {provider} yet. Retry with the same Idempotency-Key.",
-        retry_after=retry_after,
-    )
+    detail = _NO_ANSWER_YET(provider=account(provider))
+    return Refusal("provider_unavailable", detail, retry_after=retry_after)
 
 
 def payment_in_progress() -> Refusal:
-    return Refusal(
-        "payment_in_progress",
-        "A payment for this order is in progress. Retry with the same Idempotency-Key.",
-        retry_after=5,
-    )
+    return Refusal("payment_in_progress", _IN_PROGRESS(), retry_after=5)
 
 
-def too_much(detail: str) -> Refusal:
+def too_much(detail: Said) -> Refusal:
     return Refusal("amount_exceeds_refundable", detail)
+
+
+def why_unavailable(error: Unavailable) -> Said:
+    """Our words for the kind of failure, around the adapter's technical cause."""
+    frame = _NOT_ALLOWED if isinstance(error, LookUpNotAllowed) else _UNTRUSTED
+    return frame(cause=quoted(error.args[0]))

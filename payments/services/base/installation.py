@@ -7,8 +7,21 @@ from django.db import connection
 from payments.models import Installation
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers, get_provider
+from payments.sentences import Said, Sentence, account
 from payments.services.base.errors import Refusal
 from payments.services.base.signs import create_installation, is_recovering
+
+_LIVE_KEY = Sentence(
+    "provider.live_key",
+    "The %(provider)s key is a live key, and this database holds test payments.",
+)
+_TEST_KEY = Sentence(
+    "provider.test_key",
+    "The %(provider)s key is a test key, and this database holds live payments.",
+)
+_NOT_SET_UP = Sentence(
+    "provider.not_set_up", "The provider %(provider)s is not set up on this service."
+)
 
 
 def installation() -> Installation:
@@ -31,8 +44,7 @@ def mode_conflict(provider: Provider, live: bool | None) -> str:
     """Why this provider's key must not be used on a database in this mode, or ""."""
     if live in (None, provider.live):
         return ""
-    key, data = ("live", "test") if provider.live else ("test", "live")
-    return f"The {provider.name} key is a {key} key, and this database holds {data} payments."
+    return (_LIVE_KEY if provider.live else _TEST_KEY)(provider=account(provider.name))
 
 
 def connect(name: str) -> Provider:
@@ -57,9 +69,9 @@ def connect_at(name: str) -> tuple[Provider, datetime]:
 def require_enabled(name: str) -> Provider:
     provider = enabled_providers().get(name)
     if provider is None:
-        raise not_supported(f"The provider {name} is not set up on this service.")
+        raise not_supported(_NOT_SET_UP(provider=account(name)))
     return provider
 
 
-def not_supported(detail: str) -> Refusal:
+def not_supported(detail: Said) -> Refusal:
     return Refusal("not_supported_by_provider", detail)

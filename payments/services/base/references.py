@@ -7,12 +7,21 @@ from typing import TypeVar
 from django.db.models import Q, QuerySet
 
 from payments.models import Order, Payout, Refund, Seller
+from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
 
 # References that we make derive from business facts, under a prefix that merchants cannot use.
 RESERVED_PREFIX = "payonce:"
 
 Named = TypeVar("Named", Order, Seller)
+
+_CONFLICT = Sentence(
+    "reference.conflict",
+    "This reference already names %(id)s, which has other terms. "
+    "Read that object, or use a new reference.",
+)
+_NO_ORDER = Sentence("reference.no_order", "There is no order with this id or reference.")
+_NO_SELLER = Sentence("reference.no_seller", "There is no seller with this id or reference.")
 
 
 def digest(*terms: object) -> str:
@@ -26,17 +35,12 @@ def require_same_request(existing: Order | Refund | Payout | Seller, request_dig
 
 
 def conflict(existing: Order | Refund | Payout | Seller) -> Refusal:
-    return Refusal(
-        "reference_conflict",
-        f"This reference already names {existing.id}, which has other terms. "
-        "Read that object, or use a new reference.",
-    )
+    return Refusal("reference_conflict", _CONFLICT(id=existing.id))
 
 
 def find(rows: QuerySet[Named], name: str, field: str) -> Named:
     """The row with this id or, failing that, this reference."""
     matches = {row.id: row for row in rows.filter(Q(id=name) | Q(reference=name))}
     if not matches:
-        kind = rows.model._meta.model_name
-        raise Invalid(field, f"There is no {kind} with this id or reference.")
+        raise Invalid(field, _NO_ORDER() if rows.model is Order else _NO_SELLER())
     return matches.get(name) or next(iter(matches.values()))

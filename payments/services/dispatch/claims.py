@@ -8,7 +8,9 @@ from django.db.models.functions import Greatest, Now
 
 from payments.models import Operation
 from payments.providers.interface import Unavailable
+from payments.sentences import Sentence
 from payments.services.base import clock
+from payments.services.base.errors import why_unavailable
 from payments.services.base.locks import lock_operation
 from payments.services.dispatch.looking import Look
 from payments.services.dispatch.outcomes import note_call
@@ -17,6 +19,8 @@ from payments.services.dispatch.records import decision_on
 from payments.services.dispatch.review import carry_out
 from payments.services.intents import operations
 from payments.states import UNCLAIMED, UNRESOLVED, OperationStatus
+
+_NEVER_REPORTED = Sentence("send.never_reported", "The process that sent it never reported back.")
 
 
 @transaction.atomic
@@ -30,7 +34,7 @@ def take_up(operation_id: UUID | str, *, eager: bool) -> Operation | None:
         if operation.last_sent_at and now < operation.last_sent_at + clock.leases(1):
             return None
         operation.status = OperationStatus.UNKNOWN
-        operation.last_error = "The process that sent it never reported back."
+        operation.last_error = _NEVER_REPORTED()
         note_call(operation, "unknown", operation.last_error)
     elif (wait := operation.throttled_until if eager else operation.due_at) and now < wait:
         return None
@@ -65,5 +69,5 @@ def claim(operation: Operation, look: Look) -> Operation | None:
 def postpone(operation: Operation, error: Unavailable) -> None:
     until = Now() + timedelta(seconds=error.retry_after_seconds)
     operations.unresolved(Operation.objects.filter(id=operation.id)).update(
-        last_error=str(error), throttled_until=until, due_at=Greatest("due_at", until)
+        last_error=why_unavailable(error), throttled_until=until, due_at=Greatest("due_at", until)
     )

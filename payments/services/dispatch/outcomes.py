@@ -17,6 +17,7 @@ from payments.providers.requests import (
     CreateRecipient,
     StartPayment,
 )
+from payments.sentences import Said, Sentence, account, label, quoted
 from payments.services.apply import Observation, apply_fact, change_payout, change_refund
 from payments.services.base import clock
 from payments.services.base.cases import open_case
@@ -28,6 +29,20 @@ from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
 
 # The object's own state stops a second effect, so these are read back and repeated.
 _READ_BACK = (CloseLink.kind, Capture.kind, CancelAuthorization.kind)
+
+_REPLAYED = Sentence("send.replayed", "The provider repeated an earlier reply.", plain="replayed")
+_REFUSED = Sentence("send.refused", "%(code)s: %(message)s")
+_NOT_SENT = Sentence(
+    "send.not_sent", "The call did not get through (%(cause)s).", plain="%(cause)s"
+)
+_UNKNOWN = Sentence(
+    "send.unknown", "The call got no answer that can be trusted (%(cause)s).", plain="%(cause)s"
+)
+_AUTHORIZATION_REFUSED = Sentence(
+    "send.authorization_refused",
+    "%(provider)s refused %(call)s of the authorisation: %(cause)s",
+    plain="%(provider)s refused to %(call)s the authorisation: %(cause)s",
+)
 
 
 def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
@@ -50,7 +65,8 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if isinstance(outcome, Accepted) and _accept(operation, outcome):
             return
         if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
-            fail_operation(operation, OperationStatus.REFUSED, outcome.code, outcome.message)
+            message = outcome.message and quoted(outcome.message)
+            fail_operation(operation, OperationStatus.REFUSED, outcome.code, message)
         else:
             _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
 
@@ -59,14 +75,17 @@ def fail_operation(
     operation: Operation, status: OperationStatus, code: str, message: str = "", source: str = ""
 ) -> None:
     """End a locked operation that is known to have done nothing, and release its money."""
-    operations.end(Operation.objects.filter(id=operation.id), status, message or code)
+    cause = message or label("failure", code)
+    operations.end(Operation.objects.filter(id=operation.id), status, cause)
     source = source or operation.provider
     if operation.refund:
         change_refund(operation.refund, "failed", source, failure_code=code)
     elif operation.payout:
         change_payout(operation.payout, "failed", source, failure_code=code)
     elif operation.payment:
-        detail = f"{operation.provider} refused to {operation.kind} the authorisation: {message}"
+        detail = _AUTHORIZATION_REFUSED(
+            provider=account(operation.provider), call=label("call", operation.kind), cause=cause
+        )
         open_case_on(Case.Kind.ATTENTION, operation, detail)
     elif operation.attempt and operation.kind == StartPayment.kind:
         refused = status == OperationStatus.REFUSED
@@ -106,13 +125,14 @@ def _look_up(operation: Operation) -> bool:
 def _describe(outcome: Outcome) -> tuple[str, str]:
     match outcome:
         case Accepted():
-            return "accepted", "replayed" if outcome.replayed else ""
+            return "accepted", _REPLAYED() if outcome.replayed else ""
         case Refused():
-            return "refused", f"{outcome.code}: {outcome.message}"
+            code, message = label("failure", outcome.code), quoted(outcome.message)
+            return "refused", _REFUSED(code=code, message=message)
         case NotSent():
-            return "not_sent", outcome.reason
+            return "not_sent", _NOT_SENT(cause=quoted(outcome.reason))
         case Unknown():
-            return "unknown", outcome.reason
+            return "unknown", _UNKNOWN(cause=quoted(outcome.reason))
 
 
 def _accept(operation: Operation, outcome: Accepted) -> bool:
@@ -149,7 +169,7 @@ def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> N
     operation.save()
 
 
-def open_case_on(kind: Case.Kind, operation: Operation, detail: str, occasion: str = "") -> None:
+def open_case_on(kind: Case.Kind, operation: Operation, detail: Said, occasion: str = "") -> None:
     open_case(
         kind,
         operation.subject_id,

@@ -4,7 +4,7 @@ The caller holds the operation's locks, which are the position's. Cases and hist
 """
 
 from collections.abc import Container, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
@@ -40,10 +40,21 @@ from payments.services.splits import balance_of, unconfirmed_automatic_payouts, 
 from payments.states import DisputeStatus, OperationStatus
 
 
+@dataclass(frozen=True)
+class Supposing:
+    """How a forecast's world differs from the present one."""
+
+    resumed: bool = False
+    recovered: bool = False
+    gone: int = 0  # of the position, in unsent transfers that would leave first
+
+
+AS_IT_IS = Supposing()
+
+
 def decision_on(
-    operation: Operation, look: Look, now: datetime, *, recovered: bool = False
+    operation: Operation, look: Look, now: datetime, supposing: Supposing = AS_IT_IS
 ) -> Decision:
-    """With `recovered`, what the decision would be if the recovery, and any pause, had ended."""
     position: Position | None = None
     if operation.refund:
         position = _payment_position(operation.refund, look)
@@ -59,9 +70,12 @@ def decision_on(
         is_absent=look.searched,
     )
     rules = _resend_rules(operation)
-    if position and not recovered:
-        recovering = is_recovering(refunds_at=operation.provider if operation.refund else "")
-        rules = replace(rules, is_paused=is_paused(), is_recovering=recovering)
+    if position:
+        position = replace(position, gone=position.gone + supposing.gone)
+        refunds_at = operation.provider if operation.refund else ""
+        recovering = not supposing.recovered and is_recovering(refunds_at=refunds_at)
+        paused = not supposing.resumed and is_paused()
+        rules = replace(rules, is_paused=paused, is_recovering=recovering)
     return decide(call, position, rules, now)
 
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from payments.models import Case, Operation, Payout, Refund
 from payments.providers.requests import StartPayment
 from payments.reasons import WaitingFor
+from payments.sentences import Sentence, account, label, quoted
 from payments.services.base import clock
 from payments.services.base.locks import lock_operation
 from payments.services.dispatch.looking import Look
@@ -23,6 +24,24 @@ _RESEND_LEASES = 10
 _UNSENT_LEASES = 60
 # Staff know of these already.
 _HELD = (WaitingFor.PAUSE, WaitingFor.RECOVERY)
+
+_UNSENT = Sentence(
+    "send.stuck",
+    "PayOnce cannot send %(call)s. %(cause)s",
+    plain="The %(call)s cannot be sent: %(cause)s",
+)
+_HELD_BACK = Sentence(
+    "send.held_back",
+    "PayOnce has not sent %(call)s, because %(reason)s.",
+    plain="The %(call)s cannot be sent: it is waiting for %(reason)s.",
+)
+_CANNOT_TELL = Sentence(
+    "send.cannot_tell",
+    "We cannot tell whether %(provider)s carried out %(call)s. "
+    "Its money stays reserved. Last error: %(cause)s",
+    plain="We cannot tell whether %(provider)s carried out the %(call)s. "
+    "Its money stays reserved. Last error: %(cause)s",
+)
 
 
 def review(operation_id: UUID) -> None:
@@ -55,12 +74,6 @@ def foresee_wait(transfer: Refund | Payout) -> None:
         _note_wait(operation, decision_on(operation, Look(), clock.now()))
 
 
-def decision_after_recovery(operation: Operation) -> Decision:
-    """What would be decided if the recovery ended now. It takes no lock: it is a forecast."""
-    now = clock.now()
-    return decision_on(operation, Look(now), now, recovered=True)
-
-
 def _note_wait(operation: Operation, decision: Decision) -> None:
     reason = decision.reason if isinstance(decision, Wait) else ""
     if reason != operation.waiting_for:
@@ -72,10 +85,14 @@ def _review_unsent(operation: Operation, age: timedelta) -> None:
     if operation.attempt:
         _give_up_on_link(operation, age)
     elif age > clock.leases(_UNSENT_LEASES) and operation.waiting_for not in _HELD:
-        uncovered = "it may be more than is still owed." if operation.waiting_for else ""
-        if cause := uncovered or operation.last_error:
-            detail = f"The {operation.kind} cannot be sent: {cause}"
-            open_case_on(Case.Kind.ATTENTION, operation, detail, "unsent")
+        call = label("call", operation.kind)
+        if operation.waiting_for:
+            detail = _HELD_BACK(call=call, reason=label("waiting", operation.waiting_for))
+        elif operation.last_error:
+            detail = _UNSENT(call=call, cause=quoted(operation.last_error))
+        else:
+            return
+        open_case_on(Case.Kind.ATTENTION, operation, detail, "unsent")
 
 
 def _review_unknown(operation: Operation, age: timedelta, *, can_resend: bool) -> None:
@@ -86,9 +103,10 @@ def _review_unknown(operation: Operation, age: timedelta, *, can_resend: bool) -
         else:
             _give_up_on_link(operation, age)
     elif age > clock.leases(_RESEND_LEASES if can_resend else _LOOK_UP_LEASES):
-        detail = (
-            f"We cannot tell whether {operation.provider} carried out the {operation.kind}. "
-            f"Its money stays reserved. Last error: {operation.last_error}"
+        detail = _CANNOT_TELL(
+            provider=account(operation.provider),
+            call=label("call", operation.kind),
+            cause=quoted(operation.last_error),
         )
         open_case_on(Case.Kind.UNKNOWN_OUTCOME, operation, detail)
 

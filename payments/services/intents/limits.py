@@ -6,30 +6,55 @@ from django.conf import settings
 
 from payments.countries import likely_countries
 from payments.models import Order, Payment
-from payments.money import format_amount
 from payments.providers.interface import Limits, Rules
 from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.registry import rules_of
 from payments.providers.requests import StartPayment
+from payments.sentences import Sentence, money, quoted
 from payments.services.base.installation import not_supported, require_enabled
+
+_NO_FLOW = Sentence("limit.flow", "%(provider)s has no %(flow)s flow. Use the hosted one.")
+_NO_CAPTURE = Sentence("limit.capture", "%(provider)s cannot authorise now and capture later.")
+_NO_COUNTRY = Sentence("limit.country", "%(provider)s cannot take %(currency)s in %(country)s.")
+_NO_METHOD = Sentence("limit.method", "%(provider)s has no %(method)s method for this order.")
+_CANNOT_TAKE = Sentence("limit.take", "%(provider)s cannot take %(currency)s.")
+_TAKES = Sentence("limit.takes", "%(provider)s can take from %(low)s to %(high)s.")
+_CANNOT_PAY_OUT = Sentence("limit.pay_out", "%(provider)s cannot pay out %(currency)s.")
+_PAYS_OUT = Sentence("limit.pays_out", "%(provider)s can pay out from %(low)s to %(high)s.")
+_WHOLE_REFUNDS = Sentence(
+    "limit.whole_refunds",
+    "%(provider)s refunds only a whole payment, which here is %(paid)s. "
+    "Repay %(amount)s by other means, then book it here as already repaid.",
+    plain="%(provider)s refunds only a whole payment. "
+    "Repay it by other means, and book that with `external`.",
+)
+_LEAST_REFUND = Sentence(
+    "limit.least_refund",
+    "%(provider)s refunds no less than %(least)s. "
+    "Repay %(amount)s by other means, then book it here as already repaid.",
+    plain="%(provider)s refunds no less than %(least)s. "
+    "Repay it by other means, and book that with `external`.",
+)
 
 
 def check_payment(provider: str, order: Order, flow: str, method: str = "") -> None:
     adapter = require_enabled(provider)
     rules = adapter.rules
-    _check_amount(rules, rules.payments, "take", order.amount, order.currency)
+    _check_amount(rules, rules.payments, (_CANNOT_TAKE, _TAKES), order.amount, order.currency)
     if flow not in rules.flows:
-        raise not_supported(f"{rules.title} has no {flow} flow. Use the hosted one.")
+        raise not_supported(_NO_FLOW(provider=rules.title, flow=quoted(flow)))
     if order.capture == "manual" and not rules.manual_capture:
-        raise not_supported(f"{rules.title} cannot authorise now and capture later.")
+        raise not_supported(_NO_CAPTURE(provider=rules.title))
     # A country that is only our guess chooses the page's buttons, and refuses nothing.
     countries = likely_countries(order.country, "", order.currency)
     kinds = [m.kind for m in adapter.methods if m.serves(order.currency, countries)]
     if order.country and not kinds:
-        raise not_supported(f"{rules.title} cannot take {order.currency} in {order.country}.")
+        raise not_supported(
+            _NO_COUNTRY(provider=rules.title, currency=order.currency, country=order.country)
+        )
     if method and method not in kinds:
-        raise not_supported(f"{rules.title} has no {method} method for this order.")
+        raise not_supported(_NO_METHOD(provider=rules.title, method=quoted(method)))
 
 
 def countries_of(order: Order) -> frozenset[str]:
@@ -69,32 +94,38 @@ def refusers_of(email: str, order: Order) -> list[str]:
 
 def check_refund(payment: Payment, amount: int) -> None:
     rules = require_enabled(payment.provider).rules
-    advice = "Repay it by other means, and book that with `external`."
+    asked = money(amount, payment.currency)
     if amount != payment.amount and not rules.partial_refunds:
-        raise not_supported(f"{rules.title} refunds only a whole payment. {advice}")
+        paid = money(payment.amount, payment.currency)
+        raise not_supported(_WHOLE_REFUNDS(provider=rules.title, paid=paid, amount=asked))
     minimum = rules.minimum_refunds.get(payment.currency, 0)
     if amount < minimum:
-        least = format_amount(minimum, payment.currency, "en")
-        raise not_supported(f"{rules.title} refunds no less than {least}. {advice}")
+        least = money(minimum, payment.currency)
+        raise not_supported(_LEAST_REFUND(provider=rules.title, least=least, amount=asked))
 
 
 def check_payout_currency(provider: str, currency: str) -> None:
     rules = require_enabled(provider).rules
     if currency not in rules.payouts:
-        raise not_supported(f"{rules.title} cannot pay out {currency}.")
+        raise not_supported(_CANNOT_PAY_OUT(provider=rules.title, currency=currency))
 
 
 def check_payout(provider: str, amount: int, currency: str) -> None:
     rules = require_enabled(provider).rules
-    _check_amount(rules, rules.payouts, "pay out", amount, currency)
+    _check_amount(rules, rules.payouts, (_CANNOT_PAY_OUT, _PAYS_OUT), amount, currency)
 
 
 def _check_amount(
-    rules: Rules, by_currency: Mapping[str, Limits], verb: str, amount: int, currency: str
+    rules: Rules,
+    by_currency: Mapping[str, Limits],
+    sentences: tuple[Sentence, Sentence],
+    amount: int,
+    currency: str,
 ) -> None:
+    no_currency, out_of_range = sentences
     limits = by_currency.get(currency)
     if limits is None:
-        raise not_supported(f"{rules.title} cannot {verb} {currency}.")
+        raise not_supported(no_currency(provider=rules.title, currency=currency))
     if not limits.minimum <= amount <= limits.maximum:
-        low, high = (format_amount(n, currency, "en") for n in (limits.minimum, limits.maximum))
-        raise not_supported(f"{rules.title} can {verb} from {low} to {high}.")
+        low, high = (money(n, currency) for n in (limits.minimum, limits.maximum))
+        raise not_supported(out_of_range(provider=rules.title, low=low, high=high))

@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
 from payments.providers.requests import CreateRecipient, Request, SendPayout, SendRefund
 from payments.reasons import WaitingFor
+from payments.sentences import Sentence, label
 from payments.services.base.cases import close_cases
 from payments.services.base.queue import enqueue, reconsider
 from payments.states import UNRESOLVED, OperationStatus
@@ -17,6 +18,8 @@ from payments.states import UNRESOLVED, OperationStatus
 MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
 # A payout's recipient is registered first, and shares its fate.
 OUTGOING = (*MOVES_MONEY, CreateRecipient.kind)
+
+_ENDED = Sentence("send.ended", "The call is now %(status)s.")
 
 
 def queue(
@@ -87,4 +90,5 @@ def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "
         operation.save(update_fields=["status", "due_at", "last_error", "waiting_for"])
         if operation.attempt_id is None:
             waiting = (Case.Kind.UNKNOWN_OUTCOME, Case.Kind.ATTENTION)
-            close_cases(operation.subject_id, *waiting, resolution=f"The call is now {status}.")
+            resolution = _ENDED(status=label("status", status))
+            close_cases(operation.subject_id, *waiting, resolution=resolution)

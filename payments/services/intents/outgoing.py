@@ -18,6 +18,7 @@ from payments.providers.requests import (
     SendPayout,
     SendRefund,
 )
+from payments.sentences import Sentence
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import operations
@@ -25,6 +26,8 @@ from payments.services.intents import operations
 STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
 # How many retries in a row a restored database is searched for.
 _FORGOTTEN_RETRIES = 10
+
+_SURPLUS = Sentence("refund.of_surplus", "Surplus payment")
 
 
 def refund_id(merchant: Merchant, reference: str) -> str:
@@ -50,7 +53,7 @@ def add_refund(
         currency=payment.currency,
         **fields,
     )
-    note_status(refund, source, refund.reason)
+    note_status(refund, source, reason_of(refund))
     if refund.origin != Transfer.Origin.EXTERNAL:
         request = SendRefund(
             key=refund.marker,
@@ -60,6 +63,11 @@ def add_refund(
         )
         operations.queue(request, refund)
     return refund
+
+
+def reason_of(refund: Refund) -> str:
+    """The words of whoever asked for it, or our own sentence."""
+    return _SURPLUS() if refund.origin == Transfer.Origin.AUTOMATIC else refund.reason
 
 
 def surplus_reference(payment_id: str) -> str:

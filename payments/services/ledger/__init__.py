@@ -8,11 +8,12 @@ from payments.services.ledger.entries import (
     reverse_outflow,
     reverse_payment,
 )
-from payments.services.ledger.export import LANGUAGES, ledger_csv
+from payments.services.ledger.export import LANGUAGES, account_name, ledger_csv
 from payments.services.ledger.verifying import differences
 
 __all__ = [
     "LANGUAGES",
+    "account_name",
     "book_fee",
     "book_payment",
     "book_payout",

@@ -21,7 +21,7 @@ from payments.services.base import clock
 
 _POSTINGS_PER_BATCH = 500
 
-# Each column and kind of line, with its French name.
+# Each column, kind of line and account, with its French name.
 _COLUMNS = {
     "booked_at_utc": "comptabilisé_le_utc",
     "kind": "nature",
@@ -55,6 +55,16 @@ _KINDS = {
     "payout": "versement",
     "unmatched": "non_rapproché",
 }
+_ACCOUNTS = {
+    "provider": "prestataire",
+    "seller": "vendeur",
+    "sales": "ventes",
+    "commission": "commission",
+    "fees": "frais",
+    "surplus": "trop_perçu",
+    "unmatched": "non_rapproché",
+    "external": "autres_moyens",
+}
 _FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
 
 
@@ -65,7 +75,7 @@ class Language:
     names: Mapping[str, str]
 
 
-LANGUAGES = {"en": Language(",", ".", {}), "fr": Language(";", ",", _COLUMNS | _KINDS)}
+LANGUAGES = {"en": Language(",", ".", {}), "fr": Language(";", ",", _COLUMNS | _KINDS | _ACCOUNTS)}
 
 # Spreadsheets read "MAR-24", "sept1", "VRAI" and "EUR 5" as values.
 _CALENDAR = """
@@ -123,7 +133,13 @@ def ledger_csv(start: datetime, end: datetime, language: str) -> Iterator[bytes]
         raise ValueError(f"The language is one of {', '.join(LANGUAGES)}, not {language!r}.")
     # Without this, the export of a busy ledger could chase new postings for ever.
     end = min(end, clock.now())
-    return _encode(_batches(min(start, end), end), LANGUAGES[language])
+    return _encode(_batches(min(start, end), end), language)
+
+
+def account_name(account: str, language: str) -> str:
+    """In French, `provider:wave` is `prestataire:wave`."""
+    family, colon, owner = account.partition(":")
+    return f"{LANGUAGES[language].names.get(family, family)}{colon}{owner}"
 
 
 def _batches(start: datetime, end: datetime) -> Iterator[Iterable[Row]]:
@@ -159,7 +175,9 @@ def _query(sql: str, **parameters: Any) -> list[Row]:
         return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
 
 
-def _encode(batches: Iterable[Iterable[Row]], language: Language) -> Iterator[bytes]:
+def _encode(batches: Iterable[Iterable[Row]], code: str) -> Iterator[bytes]:
+    language = LANGUAGES[code]
+
     def written(rows: Iterable[Iterable[object]]) -> bytes:
         text = io.StringIO()
         # All quoted: LibreOffice splits on commas and semicolons alike unless told otherwise.
@@ -169,13 +187,15 @@ def _encode(batches: Iterable[Iterable[Row]], language: Language) -> Iterator[by
     # Without the mark, Excel reads the file in the machine's legacy encoding.
     yield codecs.BOM_UTF8 + written([[language.names.get(name, name) for name in _COLUMNS]])
     for batch in batches:
-        yield written(_cells(row, language) for row in batch)
+        yield written(_cells(row, code) for row in batch)
 
 
-def _cells(row: Row, language: Language) -> list[object]:
+def _cells(row: Row, code: str) -> list[object]:
+    language = LANGUAGES[code]
     amount = format(major_units(row["amount_minor"], row["currency"]), "f")
     cells = row | {
         "kind": language.names.get(row["kind"], row["kind"]),
+        "account": account_name(row["account"], code),
         "amount": amount.replace(".", language.decimal_mark),
     }
     for name, value in row.items():

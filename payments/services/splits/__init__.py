@@ -8,7 +8,7 @@ from payments.services.splits.balances import (
     unconfirmed_automatic_payouts,
     unsent_payouts,
 )
-from payments.services.splits.refunds import parts_of_refund
+from payments.services.splits.refunds import parts_of_refund, what_is_left
 from payments.services.splits.shares import (
     claw_back,
     commission_on,
@@ -33,4 +33,5 @@ __all__ = [
     "unconfirmed_automatic_payouts",
     "unnamed_repayments",
     "unsent_payouts",
+    "what_is_left",
 ]

@@ -2,6 +2,7 @@
 
 from payments.services.sync.catch_up import read_lists
 from payments.services.sync.fetch import (
+    check_transfer,
     fetch_attempt,
     fetch_disputes,
     fetch_latest_attempts,
@@ -10,6 +11,7 @@ from payments.services.sync.fetch import (
     fetch_payment,
     fetch_repayments,
     fetch_transfer,
+    listed_refunds,
     observe,
     search_refunds,
 )
@@ -26,6 +28,7 @@ from payments.services.sync.recovery import findings_of, watch_for_restore
 __all__ = [
     "RECENT",
     "Comparison",
+    "check_transfer",
     "enqueue_due_work",
     "expired_orders",
     "fetch_attempt",
@@ -38,6 +41,7 @@ __all__ = [
     "fetch_transfer",
     "findings_of",
     "follow_notification",
+    "listed_refunds",
     "observe",
     "order_id_for",
     "poll_row",

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from payments.models import CatchUp
 from payments.providers.interface import LATE_PAYMENT
+from payments.sentences import to_json
 from payments.services.base import clock
 from payments.services.base.queue import enqueue
 from payments.services.base.signs import lock_recoveries
@@ -60,7 +61,7 @@ def _record(catch_up: CatchUp, began_at: datetime, failures: list[Comparison]) -
     # A sweep that has seen no findings must not go on to see the lists as read.
     lock_recoveries()
     recovery = catch_up.recovery
-    not_checked = {each.kind: each.not_checked for each in failures}
+    not_checked = {each.kind: to_json(each.not_checked) for each in failures}
     # If the restore was confirmed meanwhile, this reading was too short.
     rows = CatchUp.objects.filter(id=catch_up.id, recovery__is_restore=recovery.is_restore)
     current = rows.exclude(read_at__gt=began_at)

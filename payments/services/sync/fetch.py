@@ -13,6 +13,8 @@ from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import rules_of
+from payments.providers.transport import waiting_at_most
+from payments.sentences import Said, Sentence, account, joined
 from payments.services.apply import (
     Observation,
     apply_fact,
@@ -21,9 +23,28 @@ from payments.services.apply import (
     payment_of,
     reserve_unread_dispute,
 )
+from payments.services.base.errors import why_unavailable
 from payments.services.base.installation import connect_at
 from payments.services.sync.first_read import QUICK_SEARCH_ROWS, period_since, with_repayments
 from payments.states import PaymentStatus, TransferStatus
+
+# For how long a provider's statement is searched while a person waits for the page.
+_SEARCH_SECONDS = 20
+
+_UNSEEN_PAYMENT = Sentence(
+    "refund.unseen_payment", "Refund %(id)s is of a payment that we have not seen yet."
+)
+_LINK_UNCHECKED = Sentence("check.link", "The payment link at %(provider)s was not checked.")
+_PAYMENT_UNCHECKED = Sentence("check.payment", "The payment at %(provider)s was not checked.")
+_REFUNDS_UNCHECKED = Sentence(
+    "check.refunds",
+    "The refunds at %(provider)s were not checked, "
+    "so one made in its dashboard may be missing here.",
+)
+_DISPUTES_UNCHECKED = Sentence(
+    "check.disputes", "The disputes at %(provider)s were not checked, so one may be missing here."
+)
+_PAYOUT_UNCHECKED = Sentence("check.payout", "A payout at %(provider)s was not checked.")
 
 
 def observe(provider: str, source: str) -> Observation:
@@ -71,9 +92,15 @@ def fetch_refunds(payment: Payment, source: str) -> list[RefundFact]:
 def search_refunds(payment: Payment, source: str, most_rows: int | None = None) -> None:
     """As `fetch_refunds`; at a provider with no such look-up, by its lists since the payment."""
     seen = observe(payment.provider, source)
+    _apply_listed(listed_refunds(payment, seen, most_rows), payment, seen)
+
+
+def listed_refunds(
+    payment: Payment, seen: Observation, most_rows: int | None = None
+) -> list[RefundFact]:
+    """What `search_refunds` reads. This alone applies nothing."""
     start, end = period_since(payment.occurred_at or payment.created_at, seen)
-    facts = seen.provider.search_refunds(payment.provider_id, payment.alias, start, end, most_rows)
-    _apply_listed(facts, payment, seen)
+    return seen.provider.search_refunds(payment.provider_id, payment.alias, start, end, most_rows)
 
 
 def fetch_repayments(payment: Payment, source: str, *, refunds: bool = True) -> None:
@@ -108,7 +135,7 @@ def fetch_refund(provider: str, refund_id: str, source: str) -> RefundFact | Non
     if fact and not known:
         payment = paid_payment(provider, fact.payment_id, source) or payment_of(fact, provider)
         if payment is None:
-            raise Unavailable(f"Refund {refund_id} is of a payment that we have not seen yet.")
+            raise Unavailable(_UNSEEN_PAYMENT(id=refund_id))
         if not fact.currency:
             fact = seen.provider.read_refund(refund_id, payment.currency)
     if fact:
@@ -180,26 +207,41 @@ def fetch_latest_attempts(order: Order, source: str) -> None:
             fetch_attempt(attempt, source)
 
 
-def fetch_order(order: Order, source: str) -> list[str]:
-    """Look up everything about an order. Returns what went wrong, if anything did."""
-    failures: dict[str, None] = {}
+def check_transfer(transfer: Refund | Payout, source: str) -> None:
+    """As `fetch_transfer`, for a person: where only a statement shows a refund, that is read."""
+    try:
+        fetch_transfer(transfer, source)
+    except LookUpNotAllowed:
+        if isinstance(transfer, Payout):
+            raise
+        _check_refunds(transfer.payment, source)
 
-    def attempt_to(check: Callable[[], object]) -> None:
+
+def _check_refunds(payment: Payment, source: str) -> None:
+    with waiting_at_most(_SEARCH_SECONDS):
+        search_refunds(payment, source)
+
+
+def fetch_order(order: Order, source: str) -> list[Said]:
+    """Look up everything about an order. Returns what could not be checked, and why."""
+    unchecked: list[Said] = []
+
+    def attempt_to(check: Callable[[], object], otherwise: Sentence, provider: str) -> None:
         try:
             check()
-        except LookUpNotAllowed:
-            pass
         except Unavailable as error:
-            failures[str(error)] = None
+            what = otherwise(provider=account(provider))
+            unchecked.append(joined([what, why_unavailable(error)]))
 
     for attempt in order.attempts.all():
-        attempt_to(partial(fetch_attempt, attempt, source))
+        attempt_to(partial(fetch_attempt, attempt, source), _LINK_UNCHECKED, attempt.provider)
     for payment in order.payments.all():
-        attempt_to(partial(fetch_payment, payment.provider, payment.provider_id, source))
-        attempt_to(partial(fetch_refunds, payment, source))
-        attempt_to(partial(fetch_disputes, payment, source))
-    pending = order.refunds.filter(status=TransferStatus.PENDING).exclude(provider_id="")
-    transfers: list[Refund | Payout] = [*pending, *order.payouts.all()]
-    for transfer in transfers:
-        attempt_to(partial(fetch_transfer, transfer, source))
-    return list(failures)
+        at = payment.provider
+        attempt_to(partial(fetch_payment, at, payment.provider_id, source), _PAYMENT_UNCHECKED, at)
+        attempt_to(partial(_check_refunds, payment, source), _REFUNDS_UNCHECKED, at)
+        attempt_to(partial(fetch_disputes, payment, source), _DISPUTES_UNCHECKED, at)
+    for refund in order.refunds.filter(status=TransferStatus.PENDING).exclude(provider_id=""):
+        attempt_to(partial(check_transfer, refund, source), _REFUNDS_UNCHECKED, refund.provider)
+    for payout in order.payouts.all():
+        attempt_to(partial(check_transfer, payout, source), _PAYOUT_UNCHECKED, payout.provider)
+    return list(dict.fromkeys(unchecked))

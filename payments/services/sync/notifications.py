@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 
 from payments.models import Case, History, Payment, Payout, Refund
 from payments.providers.facts import Notification, PayoutFact, RefundFact
+from payments.sentences import Sentence, account, quoted
 from payments.services.apply import find_attempt, find_payment
 from payments.services.base import clock
 from payments.services.base.cases import open_case
@@ -14,6 +15,10 @@ from payments.services.sync import fetch
 from payments.states import PaymentStatus
 
 _SOURCE = "webhook"
+
+_DISPUTE_ANNOUNCED = Sentence(
+    "dispute.announced", "%(provider)s reports a dispute (%(event)s, %(id)s). See its dashboard."
+)
 
 
 def follow_notification(provider: str, notification: Notification) -> bool:
@@ -111,9 +116,8 @@ def _follow_dispute(provider: str, notification: Notification) -> bool:
     payment = fetch.paid_payment(provider, notification.payment_id, _SOURCE)
     if payment is None:
         name = name or notification.payment_id or notification.event_id
-        detail = (
-            f"{provider} reports a dispute ({notification.event_type}, {name}). See its dashboard."
-        )
+        event = quoted(notification.event_type)
+        detail = _DISPUTE_ANNOUNCED(provider=account(provider), event=event, id=name)
         open_case(Case.Kind.DISPUTE, f"{provider}:{name}", detail, order_id=None)
         return True
     return fetch.fetch_dispute(payment, name, notification.amount, _SOURCE)

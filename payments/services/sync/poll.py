@@ -24,6 +24,7 @@ from payments.models import (
 )
 from payments.providers.interface import Unavailable
 from payments.providers.registry import account_names
+from payments.sentences import Sentence, account, label
 from payments.services.apply import due_balances
 from payments.services.base import clock
 from payments.services.base.cases import open_case
@@ -50,6 +51,14 @@ _POLLED: dict[str, tuple[type[Polled], timedelta]] = {
 }
 # Per provider and kind, so that one provider's backlog hides no other's work.
 _BATCH = 500
+
+_STILL_PENDING = Sentence(
+    "transfer.still_pending", "The %(kind)s is still pending at %(provider)s after %(days)s days."
+)
+_STILL_CLEARING = Sentence(
+    "payment.still_clearing",
+    "The payment is still in progress at %(provider)s after %(days)s days.",
+)
 
 
 def enqueue_due_work() -> None:
@@ -123,7 +132,9 @@ def poll_row(kind: str, row_id: str) -> None:
                 later = Now() + timedelta(seconds=error.retry_after_seconds)
                 model.objects.filter(id=row_id, due_at__lt=later).update(due_at=later)
     if is_last and model.objects.filter(id=row_id, status="pending").exists():
-        detail = f"The {kind} is still pending at {row.provider} after {life.days} days."
+        detail = _STILL_PENDING(
+            kind=label("kind", kind), provider=account(row.provider), days=life.days
+        )
         open_case(Case.Kind.ATTENTION, row_id, detail, order_id=order_id_of(row), occasion="slow")
     if is_last and isinstance(row, Attempt):
         _report_if_still_clearing(row)
@@ -133,7 +144,7 @@ def _report_if_still_clearing(attempt: Attempt) -> None:
     attempt.refresh_from_db()
     if attempt.clearing and attempt.status != AttemptStatus.SUCCEEDED and not attempt.due_at:
         days = attempts.CLEARING_WATCHED_FOR.days
-        detail = f"The payment is still in progress at {attempt.provider} after {days} days."
+        detail = _STILL_CLEARING(provider=account(attempt.provider), days=days)
         open_case(
             Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id, occasion="slow"
         )

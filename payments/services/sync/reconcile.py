@@ -15,15 +15,16 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Transfer
-from payments.money import format_amount
-from payments.providers.facts import DisputeFact, PaymentFact, PayoutFact, RefundFact
+from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.registry import account_names, enabled_providers, rules_of
+from payments.sentences import Sentence, account, label
 from payments.services.apply import Observation, apply_fact, find_attempt
 from payments.services.base import clock
-from payments.services.base.cases import close_cases, open_case
-from payments.services.base.history import order_id_of
-from payments.services.sync import fetch
+from payments.services.base.cases import close_cases
+from payments.services.base.errors import why_unavailable
+from payments.services.sync import differences, fetch
+from payments.services.sync.differences import Fact, Row, disagreement, judge, other_fee
 from payments.services.sync.first_read import with_repayments
 from payments.states import TRANSITIONS
 
@@ -37,9 +38,6 @@ _LIST_LAG = timedelta(hours=1)
 _SOURCE = "reconciliation"
 _DIFFERENCES = (Case.Kind.DIFFERENCE, Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
 
-Row = Payment | Refund | Payout | Dispute
-Fact = PaymentFact | RefundFact | PayoutFact | DisputeFact
-
 # Payments first: the others refer to them, and they create the payouts that the list then finds.
 _LISTS: dict[str, type[Row]] = {
     "payments": Payment,
@@ -47,6 +45,19 @@ _LISTS: dict[str, type[Row]] = {
     "disputes": Dispute,
     "payouts": Payout,
 }
+
+_NOT_CHECKED = Sentence(
+    "list.not_checked",
+    "The %(list)s at %(provider)s were not checked. %(cause)s",
+    plain="The %(list)s at %(provider)s were not checked: %(cause)s",
+)
+_CHECKED_LATER = Sentence("list.checked_later", "A later run checked them.")
+_OUR_FAULT = Sentence(
+    "list.our_fault",
+    "PayOnce itself failed (%(error)s). The log has the details.",
+    plain="%(error)s; the log has the details",
+)
+_OF_OBJECT = Sentence("list.of_object", "%(id)s: %(cause)s")
 
 
 @dataclass
@@ -89,13 +100,14 @@ def reconcile_recent_days() -> None:
     for comparison in reconcile_period(now - RECENT, now):
         subject_id = f"{comparison.provider}:{comparison.kind}"
         if not comparison.not_checked:
-            close_cases(subject_id, Case.Kind.DIFFERENCE, resolution="A later run checked them.")
+            close_cases(subject_id, Case.Kind.DIFFERENCE, resolution=_CHECKED_LATER())
         elif not Case.objects.filter(subject_id=subject_id, closed_at=None).exists():
-            detail = (
-                f"The {comparison.kind} at {comparison.provider} were not checked: "
-                f"{comparison.not_checked}"
+            detail = _NOT_CHECKED(
+                list=label("list", comparison.kind),
+                provider=account(comparison.provider),
+                cause=comparison.not_checked,
             )
-            _open_difference(subject_id, detail, None, now.date())
+            differences.open_difference(subject_id, detail, None, now.date())
 
 
 def _compare(
@@ -147,12 +159,13 @@ def _noting_failure(comparison: Comparison, name: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = str(error)
-        if not isinstance(error, Unavailable):
+        if isinstance(error, Unavailable):
+            reason = why_unavailable(error)
+        else:
             logger.exception("Could not reconcile %s %s", comparison.provider, comparison.kind)
-            reason = f"{type(error).__name__}; the log has the details"
+            reason = _OUR_FAULT(error=type(error).__name__)
         if not comparison.not_checked:
-            comparison.not_checked = f"{name}: {reason}" if name else reason
+            comparison.not_checked = _OF_OBJECT(id=name, cause=reason) if name else reason
             comparison.is_refused = not name and isinstance(error, LookUpNotAllowed)
 
 
@@ -180,13 +193,13 @@ def _compare_listed(
         _apply(row, fact, seen, comparison)
     if row is None:
         return None
-    if _is_news(row, fact) or _disagreement(row, fact):
+    if _is_news(row, fact) or disagreement(row, fact):
         with suppress(LookUpNotAllowed):
             _look_again(row, comparison, listed=fact)
             return row
     if _is_news(row, fact):
         _apply(row, fact, seen, comparison)  # the list is all that this provider will show
-    _judge(row, _disagreement(row, fact))
+    judge(row, disagreement(row, fact))
     return row
 
 
@@ -201,7 +214,7 @@ def _compare_unlisted(row: Row, start: datetime, end: datetime, comparison: Comp
         _look_again(row, comparison)
     except LookUpNotAllowed:
         if row.status == "succeeded" and _should_be_listed(row, start, end):
-            _judge(row, "does not list it")
+            judge(row, differences.UNLISTED)
 
 
 def _should_be_listed(row: Row, start: datetime, end: datetime) -> bool:
@@ -217,14 +230,14 @@ def _look_again(row: Row, comparison: Comparison, listed: Fact | None = None) ->
     fact = _read(row, seen.provider)
     if fact is None:
         no_money = row.status in ("failed", "canceled") and listed is None
-        _judge(row, "" if no_money else "does not know it")
+        judge(row, None if no_money else differences.UNKNOWN)
         return
     if _is_news(row, fact) or fact.id != row.provider_id:
         _apply(row, fact, seen, comparison)
     # A webhook may have told us more since the call, and then there is nothing to compare.
     row.refresh_from_db()
     if seen.is_news_for(row):
-        _judge(row, _disagreement(row, fact) or _other_fee(row, listed))
+        judge(row, disagreement(row, fact) or other_fee(row, listed))
 
 
 def _read(row: Row, provider: Provider) -> Fact | None:
@@ -268,47 +281,3 @@ def _is_news(row: Row, fact: Fact) -> bool:
             return True
     fee = getattr(fact, "fee", None)
     return bool(fee and fee.amount and row.status == "succeeded" and not getattr(row, "fee", 0))
-
-
-def _disagreement(row: Row, fact: Fact) -> str:
-    """What the provider says that our row does not, or ""."""
-    if isinstance(fact, PaymentFact):
-        amount = fact.received if fact.status == "succeeded" else row.amount
-    else:
-        amount = fact.amount
-    if (row.status, row.amount, row.currency) != (fact.status, amount, fact.currency):
-        return f"shows {format_amount(amount, fact.currency, 'en')}, {fact.status}"
-    return _other_fee(row, fact)
-
-
-def _other_fee(row: Row, fact: Fact | None) -> str:
-    if isinstance(row, Payment | Payout) and isinstance(fact, PaymentFact | PayoutFact):
-        fee = fact.fee if row.fee and row.status == "succeeded" else None
-        if fee and (fee.amount, fee.currency) != (row.fee, row.fee_currency):
-            theirs = format_amount(fee.amount, fee.currency, "en")
-            return f"shows a fee of {theirs}, not {format_amount(row.fee, row.fee_currency, 'en')}"
-    return ""
-
-
-def _judge(row: Row, disagreement: str) -> None:
-    if not disagreement:
-        close_cases(row.id, Case.Kind.DIFFERENCE, resolution="The provider now agrees.")
-        return
-    # Applying opens its own case for a refund or a payout that is reported on other terms.
-    told = Case.objects.filter(subject_id=row.id, kind=Case.Kind.WRONG_AMOUNT, closed_at=None)
-    if not (isinstance(row, Transfer) and told.exists()):
-        ours = format_amount(row.amount, row.currency, "en")
-        detail = (
-            f"We have {row._meta.model_name} {row.provider_id or row.id} as {ours}, {row.status}, "
-            f"but {row.provider} {disagreement}."
-        )
-        _open_difference(row.id, detail, order_id_of(row), disagreement)
-
-
-def _open_difference(subject_id: str, detail: str, order_id: str | None, occasion: object) -> None:
-    # A difference that went away and has come back is a new matter. One that a person has
-    # looked into and closed is not.
-    cases = Case.objects.filter(subject_id=subject_id, kind=Case.Kind.DIFFERENCE)
-    went_away = cases.filter(closed_by="PayOnce").count()
-    occasion = f"{went_away}:{occasion}"
-    open_case(Case.Kind.DIFFERENCE, subject_id, detail, order_id=order_id, occasion=occasion)

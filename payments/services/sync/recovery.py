@@ -16,6 +16,7 @@ from payments.broker import redis_client
 from payments.models import Case, CatchUp, Finding, Installation, Operation, Recovery
 from payments.providers.registry import enabled_providers
 from payments.reasons import WaitingFor
+from payments.sentences import Sentence
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import note
 from payments.services.base.installation import installation
@@ -31,6 +32,16 @@ CLOCK_MARGIN = timedelta(minutes=5)
 _PATIENCE_WITH_OTHERS = timedelta(seconds=10)
 # Forgotten money that comes to light this long after a recovery has ended by itself reopens it.
 _WATCHED_FOR = timedelta(days=2)
+
+_RESTORED = Sentence(
+    "recovery.restored",
+    "The database has been restored, and may have forgotten what happened after %(time)s. "
+    "No refund or payout leaves, and no order expires, until finance ends the recovery.",
+)
+_ENDED = Sentence("recovery.over", "The recovery has ended.")
+_MAY_HAVE_LEFT = Sentence(
+    "recovery.may_have_left", "If the database was restored, it may have been sent before that."
+)
 
 
 def watch_for_restore() -> Recovery | None:
@@ -172,7 +183,7 @@ def _doubt_what_waits(catch_up: CatchUp, asked_before: datetime | None = None) -
         first_sent_at=catch_up.recovery.records_end_at,
         last_sent_at=catch_up.recovery.noticed_at,
         waiting_for="",
-        last_error="If the database was restored, it may have been sent before that.",
+        last_error=_MAY_HAVE_LEFT(),
     )
 
 
@@ -199,11 +210,7 @@ def _confirm(recovery: Recovery, now: datetime) -> None:
     # A full reading also finds the payments of links that are older than the backup.
     recovery.catch_ups.update(due_at=now, read_at=None, is_cleared=False, is_waived=False)
     _hold()
-    detail = (
-        "The database has been restored, and may have forgotten what happened after "
-        f"{recovery.records_end_at:%Y-%m-%d %H:%M} UTC. No refund or payout leaves, and no order "
-        "expires, until finance ends the recovery."
-    )
+    detail = _RESTORED(time=recovery.records_end_at)
     if open_case(Case.Kind.RESTORE, str(recovery), detail, order_id=None):
         _note(recovery, "confirmed")
 
@@ -212,7 +219,7 @@ def _end(recovery: Recovery, now: datetime) -> None:
     recovery.ended_at = now
     recovery.save(update_fields=["ended_at"])
     _note(recovery, "ended")
-    close_cases(str(recovery), Case.Kind.RESTORE, resolution="The recovery has ended.")
+    close_cases(str(recovery), Case.Kind.RESTORE, resolution=_ENDED())
     _release(Operation.objects.all())
 
 

@@ -10,6 +10,7 @@ from django.db import connection, transaction
 
 from payments.models import Line, Posting
 from payments.services.ledger import export
+from payments.services.ledger import posting as accounts_module
 from payments.services.ledger.export import ledger_csv
 from tests.payments.books.reading import run, succeeds
 from tests.support.shop import expect
@@ -158,6 +159,17 @@ def test_the_french_file_has_french_separators_and_names(db):
         ("25000", "2024-06-01 00:00:00"),
     ]
     assert set(Line.Kind.values) <= set(export.LANGUAGES["fr"].names)
+
+
+def test_accounts_have_french_names_in_the_french_file_alone(db):
+    accounts = [v for name, v in vars(accounts_module).items() if name.isupper()] + ["seller:sel_1"]
+    for account in accounts:
+        book(1, JUNE, account=account)
+    assert {row["account"] for row in exported(JUNE, JULY)} == {*accounts, "provider:wave"}
+    assert {row["compte"] for row in exported(JUNE, JULY, "fr")} == {
+        *("prestataire:wave", "vendeur:sel_1", "ventes", "commission", "frais"),
+        *("trop_perçu", "non_rapproché", "autres_moyens"),
+    }
 
 
 FORMULAS = ["=1+1", "+221770000000", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "'quoted"]
