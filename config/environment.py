@@ -238,6 +238,11 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         lambda value: value in available_timezones(),
         "the name of a time zone, with its capitals, like Africa/Dakar or UTC",
     ),
+    (
+        "PAYONCE_EMAIL_LANGUAGES",
+        re.compile("(?i)en([ ,]+fr)?|fr([ ,]+en)?").fullmatch,
+        "en, fr, or both with a comma between them",
+    ),
     (r"PAYONCE_\w+_PER_MINUTE", re.compile(r"[1-9][0-9]*").fullmatch, "a whole number above zero"),
     (
         "DEBUG|PAYONCE_SANDBOX",
