@@ -5,6 +5,7 @@ import re
 
 from django.core.exceptions import ImproperlyConfigured
 
+from payments.countries import COUNTRIES
 from payments.providers.registry import ADAPTERS, adapter_of
 
 
@@ -16,7 +17,13 @@ def read_accounts() -> dict[str, dict[str, str]]:
             "PAYONCE_ACCOUNTS must be names like wave_ci,paystack_gh: a provider "
             f"({', '.join(ADAPTERS)}), an underscore, then letters or digits."
         )
-    return {name: _read_account(name) for name in [*ADAPTERS, *added]}
+    accounts = {name: _read_account(name) for name in [*ADAPTERS, *added]}
+    for name, account in accounts.items():
+        if not set(account["countries"].upper().replace(",", " ").split()) <= set(COUNTRIES):
+            raise ImproperlyConfigured(
+                f"{name.upper()}_COUNTRIES must be two-letter country codes, like CI,BF."
+            )
+    return accounts
 
 
 def _read_account(name: str) -> dict[str, str]:

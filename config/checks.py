@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Tags, register
 
-from payments.providers.registry import enabled_providers
+from payments.providers.registry import enabled_providers, title_of, variable_of
 
 PLACEHOLDER = re.compile(r"insecure|change.?(me|this)|replace.?me", re.IGNORECASE)
 
@@ -43,8 +43,8 @@ def check_secret_key(**_: Any) -> list[CheckMessage]:
 def check_webhook_secrets(**_: Any) -> list[CheckMessage]:
     return [
         Error(
-            f"{name.title()} has a key but no webhook secret, so its webhooks cannot be verified.",
-            hint=f"Set {name.upper()}_WEBHOOK_SECRET, or remove the key to turn it off.",
+            f"{title_of(name)} has a key but no webhook secret, so no webhook can be verified.",
+            hint=f"Set {variable_of(name, 'webhook_secret')}, or remove the key to turn it off.",
             id="payonce.E003",
         )
         for name, account in settings.PAYONCE_PROVIDERS.items()
@@ -58,7 +58,7 @@ def check_sandbox_has_no_live_key(**_: Any) -> list[CheckMessage]:
         return []
     return [
         Error(
-            f"{name.title()} has a live key, but PAYONCE_SANDBOX turns safeguards off.",
+            f"{title_of(name)} has a live key, but PAYONCE_SANDBOX turns safeguards off.",
             hint="Remove PAYONCE_SANDBOX: only `payonce up` should set it.",
             id="payonce.E004",
         )

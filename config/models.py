@@ -1,6 +1,7 @@
 """What monitoring keeps. Losing these tables loses no money and no work."""
 
 from django.db import models
+from django.db.models.functions import Now
 
 
 class Total(models.Model):
@@ -8,6 +9,7 @@ class Total(models.Model):
 
     series = models.TextField(primary_key=True)
     value = models.FloatField()
+    counted_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         default_permissions = ()

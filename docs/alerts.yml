@@ -137,3 +137,13 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Over 25% of {{ $labels.provider }}'s webhooks are copies. It may not be getting our answers."
+
+      # Anyone can post to a webhook address, so refusals beside more that are accepted are noise.
+      - alert: PayOnceWebhooksRefused
+        expr: |
+          max by (provider) (increase(payonce_refused_webhooks_total[30m]))
+          > clamp_min(max by (provider) (increase(payonce_webhooks_total[30m])), 2)
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Most of {{ $labels.provider }}'s webhooks are refused. Its webhook secret may be wrong."

@@ -1,6 +1,7 @@
-"""Test and live money never mix: not between providers, and not in one database."""
+"""Keys that must not be used together, or with this database."""
 
 import logging
+from itertools import combinations
 from typing import Any
 
 from django.core.checks import CheckMessage, Error, Tags, register
@@ -10,7 +11,7 @@ from django.db import DatabaseError, connection
 from payments.models import Installation
 from payments.providers.interface import Unavailable
 from payments.providers.registry import enabled_providers
-from payments.services.base.installation import connect, mode_conflict
+from payments.services.base.installation import claim_mode, mode_conflict
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,20 @@ def keys_share_one_mode(**kwargs: Any) -> list[CheckMessage]:
         return []
     message = f"Live keys ({', '.join(live)}) are mixed with test keys ({', '.join(test)})."
     return [Error(message, hint="Run test mode as a separate installation.", id="payments.E001")]
+
+
+@register()
+def accounts_have_their_own_keys(**kwargs: Any) -> list[CheckMessage]:
+    """Under two names, each payment would be booked twice."""
+    return [
+        Error(
+            f"The accounts {one.name} and {other.name} have the same key.",
+            hint="Keep one name for each account at a provider.",
+            id="payments.E003",
+        )
+        for one, other in combinations(enabled_providers().values(), 2)
+        if type(one) is type(other) and one.account.secret_key == other.account.secret_key
+    ]
 
 
 @register(Tags.database)
@@ -49,8 +64,8 @@ def claim_database() -> None:
     A first provider call would fix it too late, when there may already be orders and sellers.
     """
     try:
-        for name in enabled_providers():
-            connect(name)
+        for provider in enabled_providers().values():
+            claim_mode(provider)
     except Unavailable as conflict:
         raise SystemCheckError(f"(payments.E002) {conflict} {OWN_DATABASE}") from None
     except DatabaseError as error:

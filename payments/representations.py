@@ -113,6 +113,10 @@ class CustomerOrderSerializer(Output[Order]):
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
     country = serializers.CharField(allow_blank=True)
+    providers = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="The accounts that may take it. Empty for any.",
+    )
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
     attempts = Rows(child=AttemptSerializer())

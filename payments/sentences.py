@@ -134,11 +134,9 @@ def _plain(value: Any) -> str:
 
 def _title(name: str) -> str:
     # Imported here, so that the adapters can declare sentences too.
-    from payments.providers.registry import account_names, rules_of
+    from payments.providers.registry import title_of
 
-    if name not in account_names():
-        return name
-    return f"{rules_of(name).title} ({name})" if "_" in name else rules_of(name).title
+    return title_of(name)
 
 
 # Storing

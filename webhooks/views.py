@@ -10,7 +10,7 @@ from idempotency.policy import Policy
 from idempotency.problems import DATABASE_DOWN, problem
 from payments.providers.interface import BadWebhook, Unavailable
 from payments.providers.registry import get_provider
-from webhooks.inbox.receiving import receive
+from webhooks.inbox.receiving import REFUSED, receive
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,7 @@ def take_webhook(request: HttpRequest, name: str) -> HttpResponse:
     except UnreadablePostError:
         return problem(400, "invalid_request", "The webhook's body did not arrive whole.")
     except BadWebhook as error:
+        REFUSED.add(name)
         logger.warning("Refused a %s webhook: %s", name, error)
         return problem(400, "invalid_request", str(error))
     except DATABASE_DOWN as error:

@@ -14,7 +14,7 @@ from django.utils.translation import get_language
 from backoffice.base.secrecy import safe_document, safe_text
 from payments.days import business_zone
 from payments.money import format_amount
-from payments.providers.registry import account_names, rules_of
+from payments.providers.registry import title_of
 
 # The columns that hold an amount in their row's currency.
 AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
@@ -73,10 +73,7 @@ def moment(time: datetime) -> str:
 
 
 def provider_title(name: str) -> str:
-    """An account is named too, unless it is its provider's default one."""
-    if name not in account_names():
-        return name
-    return f"{rules_of(name).title} ({name})" if "_" in name else rules_of(name).title
+    return title_of(name)
 
 
 def tone_of(status: str) -> str:

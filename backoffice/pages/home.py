@@ -17,8 +17,10 @@ from backoffice.pages.recovery import verdict_on_recovery
 from backoffice.pages.takings import takings_context
 from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
+from config.monitoring.refusals import HOURS, Refusals, recent_refusals
 from idempotency.models import RequestKey
 from payments.models import Case, History, Operation, Order, Payment, Refund
+from payments.providers.registry import title_of
 from payments.services.actions import pause
 from payments.services.actions.recovery import open_recovery
 from payments.services.base.installation import is_paused
@@ -70,7 +72,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     if not may_view(RequestKey):
         return context | {"has_no_role": True}
     return context | {
-        "alarms": _alarms(),
+        "alarms": [*_alarms(), *map(_refused_webhooks, recent_refusals())],
         "pause": _pause(),
         "recovery": _recovery(),
         "buttons": record_admin(Operation).list_buttons(request),
@@ -111,6 +113,19 @@ def _alarms() -> list[tuple[str, str]]:
         case _:
             advice = _("Check Redis, then “payonce worker” and “payonce beat”.")
             return [(_("The workers and beat have stopped"), f"{waiting} {advice}")]
+
+
+def _refused_webhooks(refusals: Refusals) -> tuple[str, str]:
+    title = _("Webhooks refused for %(provider)s in the last %(hours)s hours: %(count)s")
+    if refusals.is_mended:
+        advice = _("Others have been accepted since, so %(variable)s is right.")
+    else:
+        advice = _(
+            "None has been accepted since, so payments there are noticed late. "
+            "Have %(variable)s compared with the provider's dashboard."
+        )
+    values = {"provider": title_of(refusals.account), "hours": HOURS, "count": refusals.count}
+    return title % values, advice % {"variable": refusals.variable}
 
 
 def _recovery() -> dict[str, object] | None:

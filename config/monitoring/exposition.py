@@ -18,7 +18,7 @@ from idempotency.problems import problem
 from payments.counters import Counter, Histogram, Series
 from payments.providers.metrics import CALL_SECONDS, CALLS, RESULTS
 from payments.providers.registry import account_names
-from webhooks.inbox.receiving import DUPLICATES, RECEIVED
+from webhooks.inbox.receiving import DUPLICATES, RECEIVED, REFUSED
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -52,6 +52,7 @@ class _Installation(Collector):
         yield _histogram(counts, CALL_SECONDS, account_names())
         yield _counter(counts, RECEIVED, account_names())
         yield _counter(counts, DUPLICATES, account_names())
+        yield _counter(counts, REFUSED, account_names())
         yield from read_gauges()
 
 

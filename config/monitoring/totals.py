@@ -20,7 +20,8 @@ ADD = """
 WITH counts AS (SELECT * FROM unnest(%s::text[], %s::float8[]) AS counts (series, value)),
 totals AS (
     INSERT INTO config_total AS total (series, value) SELECT * FROM counts ORDER BY series
-    ON CONFLICT (series) DO UPDATE SET value = total.value + excluded.value
+    ON CONFLICT (series) DO UPDATE
+    SET value = total.value + excluded.value, counted_at = excluded.counted_at
 )
 INSERT INTO config_hourlytotal AS total (hour, series, value)
 SELECT date_trunc('hour', now(), 'UTC'), * FROM counts ORDER BY series

@@ -19,6 +19,7 @@ from rest_framework.fields import empty
 from payments.countries import COUNTRIES
 from payments.money import MAX_AMOUNT
 from payments.phones import dialable
+from payments.providers.registry import account_names
 from payments.services.base.references import RESERVED_PREFIX
 
 # A browser runs or reads these itself, and would do so from the payment page.
@@ -121,6 +122,11 @@ class OneOf(serializers.ChoiceField):
             if isinstance(data, str) and data.strip().lower() == choice.lower():
                 return choice
         raise ValidationError(f"It must be one of {', '.join(self.choices)}.")
+
+
+class AccountName(OneOf):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(account_names(), **options)
 
 
 class Country(Text):

@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from payments.api.fields import (
+    AccountName,
     Amount,
     ContactPhone,
     Country,
@@ -23,11 +24,9 @@ from payments.api.fields import (
 from payments.models import Seller
 from payments.money import DIGITS
 from payments.providers.methods import KINDS
-from payments.providers.registry import account_names
 from payments.states import OrderStatus, TransferStatus
 
 CURRENCIES = sorted(DIGITS)
-PROVIDERS = account_names()
 EVENT_TYPES = [
     *("order.paid", "order.authorized", "order.canceled", "order.disputed"),
     *("dispute.won", "dispute.lost"),
@@ -62,6 +61,13 @@ class OrderInput(Input):
     currency = OneOf(CURRENCIES)
     customer = CustomerInput(**_OPTIONAL)
     country = Country(help_text="Where the customer pays from, such as SN.", **_OPTIONAL_TEXT)
+    providers = serializers.ListField(
+        child=AccountName(),
+        min_length=1,
+        max_length=100,
+        help_text="The only accounts at which it may be paid. By default, any that can take it.",
+        **_OPTIONAL,
+    )
     description = Text(max_length=500, **_OPTIONAL_TEXT)
     capture = OneOf(["automatic", "manual"], required=False)
     return_url = ReturnAddress(max_length=2000, **_OPTIONAL_TEXT)
@@ -74,7 +80,7 @@ class OrderInput(Input):
 
 class CheckoutInput(Input):
     order = Name(help_text="Its id or reference.")
-    provider = OneOf(PROVIDERS)
+    provider = AccountName()
     flow = OneOf(["hosted", "embedded"], **_OPTIONAL)
     method = OneOf(KINDS, help_text="Has the provider offer only this, if it can.", **_OPTIONAL)
     amount = Amount(required=False, help_text="Only checked against the order's.")
@@ -100,7 +106,7 @@ class RefundInput(Input):
 
 class SellerChangeInput(Input):
     name = Text(max_length=200, required=False)
-    provider = OneOf(PROVIDERS, required=False)
+    provider = AccountName(required=False)
     destination = serializers.DictField(child=Text(max_length=100), required=False)
     payouts = OneOf(Seller.Payouts.values, required=False)
 
@@ -108,7 +114,7 @@ class SellerChangeInput(Input):
 class SellerInput(SellerChangeInput):
     reference = NewReference(help_text="Your own name for the seller.")
     name = Text(max_length=200)
-    provider = OneOf(PROVIDERS)
+    provider = AccountName()
     destination = serializers.DictField(child=Text(max_length=100))
 
 
@@ -131,7 +137,7 @@ class CursorQuery(PageQuery):
 
 class ListQuery(CursorQuery):
     reference = Name(required=False)
-    provider = OneOf(PROVIDERS, required=False)
+    provider = AccountName(required=False)
 
 
 class OrderQuery(ListQuery):

@@ -1,3 +1,4 @@
+from payments.models.accounts import AccountKey
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -11,6 +12,7 @@ from payments.models.transfers import Transfer
 __all__ = [
     "EVENT_SCOPES",
     "SCOPES",
+    "AccountKey",
     "ApiKey",
     "Attempt",
     "Balance",

@@ -35,6 +35,8 @@ class Order(Record):
     customer_phone = models.TextField(_("phone"), default="")
     customer_name = models.TextField(_("name"), default="")
     country = models.TextField(default="", db_default="")
+    # The only accounts at which it may be paid. Empty for all.
+    providers = models.JSONField(default=list, db_default=[])
     return_url = models.TextField(default="")
     expires_at = models.DateTimeField(_("expires"), null=True)
     # When an order that could not be expired yet is tried again.

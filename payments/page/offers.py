@@ -1,10 +1,14 @@
 """The buttons: what a customer can pay with in the order's country, and through whom."""
 
+from collections import Counter
 from copy import copy
 from dataclasses import dataclass, replace
 
+from babel import Locale
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
+from payments.countries import COUNTRIES
 from payments.models import Order
 from payments.providers.methods import KINDS, WAVE
 from payments.providers.registry import enabled_providers
@@ -29,6 +33,10 @@ class Offer:
     preselects: bool
     needs_email: bool
     email_was_refused: bool
+    # Of the countries that the customer may be in, those where this account takes it.
+    countries: frozenset[str]
+    # Those countries' names, if another account at the same provider is offered too.
+    where: str = ""
 
     @property
     def name(self) -> str:
@@ -47,6 +55,7 @@ def offers_for(order: Order) -> list[Offer]:
 
 def _offers_in_its_country(order: Order) -> list[Offer]:
     offers = [offer for provider in enabled_providers() for offer in _offers_at(provider, order)]
+    offers = _one_for_each_country(offers)
     # A wallet that has a button of its own is not named on a gateway's too.
     direct = {offer.title for offer in offers if offer.name == offer.title}
     offers = [
@@ -56,6 +65,32 @@ def _offers_in_its_country(order: Order) -> list[Offer]:
         for o in offers
     ]
     return sorted(offers, key=lambda offer: KINDS.index(offer.kind))
+
+
+def _one_for_each_country(offers: list[Offer]) -> list[Offer]:
+    """Of one provider's accounts, a country goes to that which was set up for the fewest."""
+    accounts = enabled_providers()
+
+    def rank(offer: Offer) -> tuple[int, int]:
+        named = accounts[offer.provider].account.countries
+        return len(named or COUNTRIES), list(accounts).index(offer.provider)
+
+    kept = []
+    for offer in offers:
+        rivals = [o for o in offers if (o.title, o.kind) == (offer.title, offer.kind)]
+        before = [rival.countries for rival in rivals if rank(rival) < rank(offer)]
+        countries = offer.countries.difference(*before)
+        if countries or not before:
+            kept.append(replace(offer, countries=countries))
+    alike = Counter((offer.title, offer.kind) for offer in kept)
+    return [
+        replace(o, where=_names(o.countries)) if alike[o.title, o.kind] > 1 else o for o in kept
+    ]
+
+
+def _names(countries: frozenset[str]) -> str:
+    territories = Locale.parse(get_language() or "en", sep="-").territories
+    return ", ".join(sorted(territories.get(code, code) for code in countries))
 
 
 def main_and_spare(offers: list[Offer]) -> tuple[list[Offer], list[Offer]]:
@@ -84,6 +119,7 @@ def _offers_at(provider: str, order: Order) -> list[Offer]:
             preselects=len(methods) > 1,
             needs_email=needs_email,
             email_was_refused=needs_email and bool(order.customer_email),
+            countries=countries.intersection(method.countries or countries),
         )
         for method in methods
     ]

@@ -17,8 +17,6 @@ from payments.providers.interface import Account, Unavailable
 from payments.providers.metrics import CALL_SECONDS, CALLS
 from payments.providers.transport import CallTimes, Transport
 
-# A process has 16 threads: three dead providers still leave the fourth its share.
-CALLS_IN_FLIGHT = 4
 # One absurd Retry-After must not switch a provider off for days.
 MAX_RETRY_AFTER_SECONDS = 900
 
@@ -73,7 +71,7 @@ class Http:
         self._reset_header = reset_header
         self._provider = provider
         self._account = account
-        self._bulkhead = Bulkhead(CALLS_IN_FLIGHT)
+        self._bulkhead = Bulkhead(account.calls_in_flight)
         self._reads = Transport(keep_alive=True)
         # On a kept connection that the provider has just closed, a send would end as unknown.
         self._sends = Transport(keep_alive=False)

@@ -1,5 +1,6 @@
 """The one interface that every provider's adapter implements."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -108,6 +109,12 @@ class Account:
     webhook_secret: str = field(repr=False)  # several, comma-separated, during a rotation
     signing_secret: str = field(default="", repr=False)
     timeout_seconds: float  # the whole of one HTTP exchange
+    calls_in_flight: int = 4  # in one process
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells one key from another, and is safe to store."""
+        return hashlib.sha256(self.secret_key.encode()).hexdigest()[:32]
 
 
 class Provider(ABC):

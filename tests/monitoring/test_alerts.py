@@ -50,6 +50,11 @@ def webhooks(copies, total):
     return duplicates + counter("payonce_webhooks_total", total, **WAVE)
 
 
+def refused(per_minute, accepted):
+    refusals = counter("payonce_refused_webhooks_total", per_minute, **WAVE)
+    return refusals + counter("payonce_webhooks_total", accepted, **WAVE)
+
+
 def above_zero(name, **labels):
     brief = [(name, labels, "0+0x73 1+0x2 0+0x4")]
     return {}, gauge(name, 1, **labels), gauge(name, 0, **labels), brief
@@ -106,6 +111,7 @@ CASES = {
     ),
     "PayOnceMiddlewareSlow": ({}, own_latency(90, 100), own_latency(99, 100), own_latency(0, 1)),
     "PayOnceDuplicateWebhooks": (WAVE, webhooks(30, 100), webhooks(20, 100), webhooks(0.5, 1)),
+    "PayOnceWebhooksRefused": (WAVE, refused(1, 0), refused(1, 10), refused(0.03, 0)),
 }
 
 

@@ -18,6 +18,9 @@ RECEIVED = Counter("payonce_webhooks_total", "Webhooks stored, copies included."
 DUPLICATES = Counter(
     "payonce_duplicate_webhooks_total", "Copies of a webhook already stored.", ["provider"]
 )
+REFUSED = Counter(
+    "payonce_refused_webhooks_total", "Webhooks that were not authentic or readable.", ["provider"]
+)
 
 _INSERT = """
     INSERT INTO webhooks_inbounddelivery AS stored

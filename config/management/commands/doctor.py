@@ -13,11 +13,15 @@ from redis import RedisError
 
 from config.celery import app
 from config.monitoring.heartbeats import silence_seconds, stopped_parts
+from config.monitoring.refusals import HOURS, recent_refusals
 from payments.broker import redis_client
 from payments.checks import keys_match_the_database
+from payments.models import Operation
 from payments.providers.interface import Provider, Unavailable
-from payments.providers.registry import enabled_providers
+from payments.providers.registry import ADAPTERS, account_names, enabled_providers, variable_of
 from payments.services.actions.recovery import unchecked
+from payments.services.base.account_keys import confirm_key
+from payments.services.intents import operations
 from payments.services.sync import watch_for_restore
 
 # Far inside the five minutes after which a signed webhook is refused as stale.
@@ -31,7 +35,8 @@ class Problem(Exception):
 
 class Command(BaseCommand):
     help = (
-        "Check the settings, database, recovery, clock, broker, workers, beat and providers' keys."
+        "Check the settings, database, recovery, clock, broker, workers, beat, "
+        "providers' keys and webhooks."
     )
     requires_system_checks = []  # reported below, with the rest
 
@@ -51,7 +56,10 @@ class Command(BaseCommand):
                 self._examine("beat", _beat)
         if self._examine("providers", _providers):
             for name, provider in enabled_providers().items():
-                self._examine(name, partial(_credentials, provider))
+                self._examine(name, partial(_credentials, provider, migrated))
+        if migrated:
+            self._examine("accounts", _accounts)
+            self._examine("webhooks", _webhooks)
         if self.failed:
             raise CommandError(f"To mend: {', '.join(self.failed)}.")
 
@@ -167,10 +175,39 @@ def _providers() -> str:
     raise Problem("None is on, so nobody can pay. Set a key, such as STRIPE_SECRET_KEY.")
 
 
-def _credentials(provider: Provider) -> str:
+def _credentials(provider: Provider, migrated: bool) -> str:
     try:
         provider.check_credentials()
     except Unavailable as error:
         variables = f"{provider.name.upper()}_*"
         raise Problem(f"Check the key and the URL in the {variables} settings: {error}") from None
+    try:
+        if migrated:
+            confirm_key(provider)
+    except Unavailable as error:
+        raise Problem(str(error)) from None
     return f"accepts our {'live' if provider.live else 'test'} key"
+
+
+def _accounts() -> str:
+    """An added account without its key, and work at an account that is off, would go unseen."""
+    on = enabled_providers()
+    if keyless := [name for name in account_names() if name not in (*ADAPTERS, *on)]:
+        variables = ", ".join(variable_of(name, "secret_key") for name in keyless)
+        raise Problem(f"PAYONCE_ACCOUNTS names an account that has no key. Set {variables}.")
+    waiting = operations.outgoing(Operation.objects.filter(due_at__isnull=False))
+    if off := sorted(set(waiting.exclude(provider__in=on).values_list("provider", flat=True))):
+        raise Problem(f"Refunds or payouts wait for {', '.join(off)}, which is off. Set its key.")
+    return "no refund or payout waits for one that is off"
+
+
+def _webhooks() -> str:
+    refusals = recent_refusals()
+    counts = ", ".join(f"{each.count} for {each.account}" for each in refusals) or "none"
+    if variables := ", ".join(each.variable for each in refusals if not each.is_mended):
+        raise Problem(
+            f"Refused in the last {HOURS} hours: {counts}. None has been accepted since. Compare "
+            f"{variables} with the provider's dashboard, then send a webhook again from there."
+        )
+    since = ", and others accepted since" if refusals else ""
+    return f"refused in the last {HOURS} hours: {counts}{since}"

@@ -49,6 +49,7 @@ def create_order(
     currency: str,
     customer: Mapping[str, str] | None = None,
     country: str = "",
+    providers: Sequence[str] = (),
     description: str = "",
     capture: str = "automatic",
     return_url: str = "",
@@ -68,6 +69,7 @@ def create_order(
         **{f"customer_{name}": value for name, value in (customer or {}).items() if value},
         # Left out when absent, so that a repeat matches an order stored without this field.
         **({"country": country} if country else {}),
+        **({"providers": sorted(set(providers))} if providers else {}),
         "description": description,
         "capture": capture,
         "return_url": return_url,

@@ -22,9 +22,12 @@ from payments.services.apply.observation import Observation
 from payments.services.apply.payments import apply_payment
 from payments.services.apply.payouts import apply_payout
 from payments.services.apply.refunds import apply_refund
+from payments.services.apply.siblings import belongs_to_a_sibling
 
 
 def apply_fact(fact: Fact, seen: Observation) -> None:
+    if belongs_to_a_sibling(fact, seen):
+        return
     with transaction.atomic():
         match fact:
             case LinkFact():

@@ -8,6 +8,7 @@ from payments.models import Installation
 from payments.providers.interface import Provider, Unavailable
 from payments.providers.registry import enabled_providers, get_provider
 from payments.sentences import Said, Sentence, account
+from payments.services.base.account_keys import confirm_key
 from payments.services.base.errors import Refusal
 from payments.services.base.signs import create_installation, is_recovering
 
@@ -22,6 +23,11 @@ _TEST_KEY = Sentence(
 _NOT_SET_UP = Sentence(
     "provider.not_set_up", "The provider %(provider)s is not set up on this service."
 )
+
+_MODE_KEY_AND_TIME = """
+    SELECT (SELECT live FROM payments_installation),
+        (SELECT fingerprint FROM payments_accountkey WHERE account = %s), statement_timestamp()
+"""
 
 
 def installation() -> Installation:
@@ -52,18 +58,24 @@ def connect(name: str) -> Provider:
 
 
 def connect_at(name: str) -> tuple[Provider, datetime]:
-    """The adapter to call, and the time. The first call ever made fixes the database's mode."""
+    """The adapter to call, once its key is known to fit this database, and the time."""
     provider = get_provider(name)
     with connection.cursor() as cursor:
-        cursor.execute("SELECT (SELECT live FROM payments_installation), statement_timestamp()")
-        live, now = cursor.fetchone()
-    if live is None:
-        installation()
-        Installation.objects.filter(live=None).update(live=provider.live)
-        live = installation().live
-    if conflict := mode_conflict(provider, live):
-        raise Unavailable(conflict)
+        cursor.execute(_MODE_KEY_AND_TIME, [name])
+        live, fingerprint, now = cursor.fetchone()
+    if live != provider.live:
+        claim_mode(provider)
+    if fingerprint != provider.account.fingerprint:
+        confirm_key(provider)
     return provider, now
+
+
+def claim_mode(provider: Provider) -> None:
+    """The first key ever used fixes the database's mode. Another mode's is `Unavailable`."""
+    installation()
+    Installation.objects.filter(live=None).update(live=provider.live)
+    if conflict := mode_conflict(provider, installation().live):
+        raise Unavailable(conflict)
 
 
 def require_enabled(name: str) -> Provider:

@@ -13,9 +13,12 @@ from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.registry import get_provider, rules_of
 from payments.providers.requests import StartPayment
-from payments.sentences import Said, Sentence, money, quoted
+from payments.sentences import Said, Sentence, account, joined, money, quoted
 from payments.services.base.installation import not_supported, require_enabled
 
+_RULED_OUT = Sentence(
+    "limit.ruled_out", "This order can be paid only at %(allowed)s, not at %(provider)s."
+)
 _NO_FLOW = Sentence("limit.flow", "%(provider)s has no %(flow)s flow. Use the hosted one.")
 _NO_CAPTURE = Sentence("limit.capture", "%(provider)s cannot authorise now and capture later.")
 _NO_COUNTRY = Sentence("limit.country", "%(provider)s cannot take %(currency)s in %(country)s.")
@@ -46,6 +49,9 @@ _LEAST_REFUND = Sentence(
 def check_payment(provider: str, order: Order, flow: str, method: str = "") -> None:
     adapter = require_enabled(provider)
     rules = adapter.rules
+    if order.providers and provider not in order.providers:
+        allowed = joined(map(account, order.providers), ", ")
+        raise not_supported(_RULED_OUT(provider=account(provider), allowed=allowed))
     _check_amount(rules, rules.payments, (_CANNOT_TAKE, _TAKES), order.amount, order.currency)
     if flow not in rules.flows:
         raise not_supported(_NO_FLOW(provider=rules.title, flow=quoted(flow)))
@@ -56,7 +62,7 @@ def check_payment(provider: str, order: Order, flow: str, method: str = "") -> N
     kinds = [m.kind for m in adapter.methods if m.serves(order.currency, countries)]
     if order.country and not kinds:
         raise not_supported(
-            _NO_COUNTRY(provider=rules.title, currency=order.currency, country=order.country)
+            _NO_COUNTRY(provider=account(provider), currency=order.currency, country=order.country)
         )
     if method and method not in kinds:
         raise not_supported(_NO_METHOD(provider=rules.title, method=quoted(method)))

@@ -37,6 +37,8 @@ def read_lists(catch_up_id: int, *, even_if_not_due: bool = False) -> None:
         [catch_up.provider],
         progress=_keeping_turn(catch_up_id, turn),
         link_age=LATE_PAYMENT if recovery.is_restore else timedelta(0),
+        # Customers go on paying, so a list that lags would never have them all.
+        listed_until=recovery.noticed_at,
     )
     _record(catch_up, began_at, [each for each in comparisons if each.not_checked])
 

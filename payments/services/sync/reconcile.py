@@ -14,7 +14,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from payments.models import Case, Dispute, Payment, Payout, Posting, Refund, Transfer
+from payments.models import Case, Dispute, Operation, Payment, Payout, Posting, Refund, Transfer
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.registry import account_names, enabled_providers, rules_of
@@ -57,6 +57,11 @@ _OUR_FAULT = Sentence(
     "PayOnce itself failed (%(error)s). The log has the details.",
     plain="%(error)s; the log has the details",
 )
+_OMITTED = Sentence(
+    "list.omits_a_payment",
+    "The list leaves out the payment %(id)s, which the provider has, so it may leave out others.",
+    plain="the list leaves out the payment %(id)s, which the provider has. It may only be late.",
+)
 _OF_OBJECT = Sentence("list.of_object", "%(id)s: %(cause)s")
 
 
@@ -73,14 +78,28 @@ class Comparison:
     is_refused: bool = False  # that reason is one that asking again will not change
 
 
+@dataclass(frozen=True)
+class _Period:
+    start: datetime
+    end: datetime
+    link_age: timedelta
+    listed_until: datetime
+
+
 def reconcile_period(
     start: datetime,
     end: datetime,
     providers: Collection[str] = (),
     progress: Callable[[Comparison], None] = lambda comparison: None,
     link_age: timedelta = LATE_PAYMENT,
+    listed_until: datetime | None = None,
 ) -> Iterator[Comparison]:
-    """Compare what was made in [start, end), one list after another."""
+    """Compare what was made in [start, end), one list after another.
+
+    A list that omits a payment that we know is not checked, unless that payment was made after
+    `listed_until`.
+    """
+    period = _Period(start, end, link_age, min(end, listed_until or end))
     for kind, model in _LISTS.items():
         for name in dict.fromkeys(providers or account_names()):
             if kind == "disputes" and not rules_of(name).reports_disputes:
@@ -88,7 +107,7 @@ def reconcile_period(
             ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
             # A provider whose key was removed is not checked, and that must be said.
             if providers or name in enabled_providers() or ours.exists():
-                comparison = _compare(Comparison(name, kind), start, end, link_age, progress)
+                comparison = _compare(Comparison(name, kind), period, progress)
                 # Where they may not be read, disputes come by webhook and finance ends them.
                 if not (kind == "disputes" and comparison.is_refused):
                     yield comparison
@@ -97,7 +116,7 @@ def reconcile_period(
 def reconcile_recent_days() -> None:
     """The nightly run. Nobody reads its output, so a list that failed becomes a case."""
     now = clock.now()
-    for comparison in reconcile_period(now - RECENT, now):
+    for comparison in reconcile_period(now - RECENT, now, listed_until=now - _LIST_LAG):
         subject_id = f"{comparison.provider}:{comparison.kind}"
         if not comparison.not_checked:
             close_cases(subject_id, Case.Kind.DIFFERENCE, resolution=_CHECKED_LATER())
@@ -111,12 +130,9 @@ def reconcile_recent_days() -> None:
 
 
 def _compare(
-    comparison: Comparison,
-    start: datetime,
-    end: datetime,
-    link_age: timedelta,
-    progress: Callable[[Comparison], None],
+    comparison: Comparison, period: _Period, progress: Callable[[Comparison], None]
 ) -> Comparison:
+    start, end = period.start, period.end
     model = _LISTS[comparison.kind]
     rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
     compared: set[str] = set()
@@ -124,8 +140,8 @@ def _compare(
 
     with _noting_failure(comparison):
         seen = fetch.observe(comparison.provider, _SOURCE)
-        period = (start, end, link_age) if model is Payment else (start, end)
-        for fact in getattr(seen.provider, f"list_{comparison.kind}")(*period):
+        asked = (start, end, period.link_age) if model is Payment else (start, end)
+        for fact in getattr(seen.provider, f"list_{comparison.kind}")(*asked):
             with _noting_failure(comparison, fact.id):
                 known = rows.filter(provider_id=fact.id).exclude(provider_id="")
                 if row := _compare_listed(fact, known, seen, comparison):
@@ -140,7 +156,7 @@ def _compare(
         for row_id in _at_provider(ours).values_list("id", flat=True):
             if row_id not in compared:
                 with _noting_failure(comparison, row_id):
-                    _compare_unlisted(rows.get(id=row_id), start, end, comparison)
+                    _compare_unlisted(rows.get(id=row_id), period, comparison)
                 compared.add(row_id)
                 progress(comparison)
 
@@ -209,12 +225,25 @@ def _lacks_its_order(fact: PaymentFact, seen: Observation) -> bool:
     return bool(fact.marker) and not named
 
 
-def _compare_unlisted(row: Row, start: datetime, end: datetime, comparison: Comparison) -> None:
+def _compare_unlisted(row: Row, period: _Period, comparison: Comparison) -> None:
+    is_owed_a_row = isinstance(row, Payment) and _list_must_have(row, period)
     try:
-        _look_again(row, comparison)
+        exists = _look_again(row, comparison)
     except LookUpNotAllowed:
-        if row.status == "succeeded" and _should_be_listed(row, start, end):
+        if row.status == "succeeded" and _should_be_listed(row, period.start, period.end):
             judge(row, differences.UNLISTED)
+        return
+    if exists and is_owed_a_row and not comparison.not_checked:
+        comparison.not_checked = _OMITTED(id=row.provider_id)
+
+
+def _list_must_have(payment: Payment, period: _Period) -> bool:
+    """Whether the period that we asked for is sure to cover this payment, and its link."""
+    paid_at = payment.occurred_at or payment.created_at
+    if payment.status != "succeeded" or not period.start <= paid_at < period.listed_until:
+        return False
+    link = Operation.objects.filter(id=payment.marker).first() if payment.marker else None
+    return (link.created_at if link else paid_at - LATE_PAYMENT) >= period.start - period.link_age
 
 
 def _should_be_listed(row: Row, start: datetime, end: datetime) -> bool:
@@ -225,19 +254,21 @@ def _should_be_listed(row: Row, start: datetime, end: datetime) -> bool:
     return start <= moved_at < min(end - clock.leases(1), clock.now() - _LIST_LAG)
 
 
-def _look_again(row: Row, comparison: Comparison, listed: Fact | None = None) -> None:
+def _look_again(row: Row, comparison: Comparison, listed: Fact | None = None) -> bool:
+    """Whether the provider has it."""
     seen = fetch.observe(row.provider, _SOURCE)
     fact = _read(row, seen.provider)
     if fact is None:
         no_money = row.status in ("failed", "canceled") and listed is None
         judge(row, None if no_money else differences.UNKNOWN)
-        return
+        return False
     if _is_news(row, fact) or fact.id != row.provider_id:
         _apply(row, fact, seen, comparison)
     # A webhook may have told us more since the call, and then there is nothing to compare.
     row.refresh_from_db()
     if seen.is_news_for(row):
         judge(row, disagreement(row, fact) or other_fee(row, listed))
+    return True
 
 
 def _read(row: Row, provider: Provider) -> Fact | None:

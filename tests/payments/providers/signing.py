@@ -20,7 +20,7 @@ def signed_headers(name, body, secret=WEBHOOK_SECRET, age_seconds=0):
         "flutterwave": {"Verif-Hash": secret},
         "wave": {"wave-signature": f"t={at},v1={mac(b'%d%b' % (at, body))}"},
     }
-    return CaseInsensitiveMapping(headers[name])
+    return CaseInsensitiveMapping(headers[name.partition("_")[0]])
 
 
 def notification_for(name, event, adapter=None):

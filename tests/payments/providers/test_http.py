@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from payments import counters
-from payments.providers.http import CALLS_IN_FLIGHT
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import NotSent, Refused, Unknown
 from payments.providers.registry import ADAPTERS
@@ -142,7 +141,7 @@ def test_an_id_stays_one_step_of_the_path(server):
 def test_a_stuck_provider_holds_four_threads_and_no_other_provider(server):
     stuck, healthy = server.adapter("paystack"), server.adapter("wave")
     release = threading.Event()
-    for _ in range(CALLS_IN_FLIGHT):
+    for _ in range(stuck.account.calls_in_flight):
         server.script.append(lambda handler: release.wait(60) and handler.answer({}, 500))
     with ThreadPoolExecutor(16) as threads:
         try:
