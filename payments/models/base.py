@@ -6,6 +6,9 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
+# In place of an account's name, for money that moved at no provider.
+EXTERNAL = "external"
+
 
 class Dated(models.Model):
     created_at = models.DateTimeField(_("created"), db_default=Now(), editable=False)

@@ -53,7 +53,7 @@ class Posting(models.Model):
     """One fact about money, in one currency."""
 
     fact = models.TextField(_("fact"))
-    # The id of the payment, refund, payout or dispute.
+    # The id of the payment, refund, payout, dispute or adjustment.
     subject_id = models.TextField(_("subject"))
     currency = models.TextField(_("currency"))
     merchant = models.ForeignKey(
@@ -95,6 +95,7 @@ class Line(models.Model):
         DISPUTE = "dispute", _("Dispute")
         PAYOUT = "payout", _("Payout")
         UNMATCHED = "unmatched", _("Unmatched")
+        ADJUSTMENT = "adjustment", _("Adjustment")
 
     posting = models.ForeignKey(Posting, models.PROTECT, related_name="lines")
     account = models.TextField(_("account"))

@@ -5,12 +5,12 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from payments.models.base import Dated, due_index, provider_index, status_index
+from payments.models.base import EXTERNAL, Dated, due_index, provider_index, status_index
 from payments.models.fields import SentenceField
 from payments.models.orders import Attempt, Order, Payment
 from payments.models.refunds import Refund
 from payments.models.sellers import Payout
-from payments.providers.requests import Request
+from payments.providers.requests import CreateRecipient, Request
 from payments.states import UNRESOLVED, OperationStatus
 
 _REQUESTS: dict[str, type[Request]] = {request.kind: request for request in get_args(Request)}
@@ -58,7 +58,12 @@ class Operation(Dated):
                 condition=Q(status__in=UNRESOLVED),
                 name="capture_and_cancel_exclude_each_other",
             ),
-            models.UniqueConstraint(fields=["refund"], name="one_operation_per_refund"),
+            models.UniqueConstraint(
+                fields=["refund"],
+                condition=~Q(kind=CreateRecipient.kind),
+                name="one_operation_per_refund",
+            ),
+            models.CheckConstraint(condition=~Q(provider=EXTERNAL), name="calls_go_to_a_provider"),
             models.UniqueConstraint(fields=["payout", "kind"], name="one_operation_per_payout"),
             models.CheckConstraint(
                 condition=Q(due_at__isnull=False) | ~Q(status__in=UNRESOLVED),

@@ -5,6 +5,7 @@ from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import (
+    EXTERNAL,
     Record,
     Watched,
     due_index,
@@ -138,13 +139,21 @@ class Attempt(Watched):
 
 
 class Payment(Watched):
-    """One provider transaction that holds or took money, whether we wanted it or not."""
+    """One provider transaction that holds or took money, whether we wanted it or not.
+
+    Or an external one: money that the business says it has received outside any provider.
+    """
 
     class Role(models.TextChoices):
         KEPT = "kept", _("Kept")
         SURPLUS = "surplus", _("Surplus")
         MISMATCH = "mismatch", _("Wrong amount")
         UNMATCHED = "unmatched", _("Unmatched")
+
+    class ExternalMethod(models.TextChoices):
+        CASH = "cash", _("In cash")
+        BANK_TRANSFER = "bank_transfer", _("By bank transfer")
+        OTHER = "other", _("By other means")
 
     id_prefix = "pay"
 
@@ -163,6 +172,17 @@ class Payment(Watched):
     occurred_at = models.DateTimeField(null=True)
     # The provider marks it as refunded or disputed, and has listed nothing that explains the mark.
     unexplained = models.BooleanField(default=False, db_default=False)
+    # Of an external one: the merchant's name for it, and the seller who holds the money.
+    reference = models.TextField(_("reference"), default="", db_default="")
+    request_digest = models.TextField(default="", db_default="", editable=False)
+    collected_by = models.ForeignKey(
+        "Seller",
+        models.PROTECT,
+        related_name="collected",
+        null=True,
+        db_index=False,
+        verbose_name=_("collected by"),
+    )
 
     class Meta:
         verbose_name = _("payment")
@@ -170,6 +190,11 @@ class Payment(Watched):
             unique_at_provider("one_payment_per_transaction"),
             models.UniqueConstraint(
                 fields=["order"], condition=Q(role="kept"), name="one_kept_payment_per_order"
+            ),
+            models.CheckConstraint(
+                condition=Q(provider=EXTERNAL, role="kept", status="succeeded", due_at=None)
+                | (~Q(provider=EXTERNAL) & Q(collected_by=None)),
+                name="external_payment_pays_its_order",
             ),
         ]
         indexes = [
@@ -184,7 +209,15 @@ class Payment(Watched):
             models.Index(
                 fields=["order"], condition=Q(unexplained=True), name="payments_unexplained"
             ),
+            models.Index(
+                fields=["reference"], condition=Q(provider=EXTERNAL), name="payments_external"
+            ),
         ]
+
+    @property
+    def is_external(self) -> bool:
+        """If so, there is no provider to ask about it, and no rules to read."""
+        return self.provider == EXTERNAL
 
 
 class Dispute(Watched):

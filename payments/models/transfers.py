@@ -18,7 +18,7 @@ class Transfer(Watched):
     class Origin(models.TextChoices):
         REQUESTED = "requested", _("Requested")
         AUTOMATIC = "automatic", _("Automatic")
-        EXTERNAL = "external", _("Repaid by other means")
+        EXTERNAL = "external", _("Paid by other means")
         FOUND = "found", _("Found at the provider")
 
     class Doubt(models.TextChoices):
@@ -60,6 +60,11 @@ class Transfer(Watched):
     @property
     def marker(self) -> str:
         return str(UUID(self.id.partition("_")[2]))
+
+    @property
+    def by_payout(self) -> bool:
+        """Whether its provider knows it as a payout. Some refunds are sent as one."""
+        return True
 
     @property
     def was_asked_for(self) -> bool:

@@ -36,9 +36,9 @@ def pay_automatically(seller: Seller, currency: str, source: str) -> None:
     if seller.payouts != Seller.Payouts.AUTOMATIC:
         return
     balance = balance_of(seller.id, currency)
-    if balance.due_for_id:
-        reference = f"{RESERVED_PREFIX}share:{balance.due_for_id}:{seller.id}"
-        _pay(seller, balance, reference, source, order_id=balance.due_for_id)
+    if balance.due_for:
+        reference = f"{RESERVED_PREFIX}share:{balance.due_for}:{seller.id}"
+        _pay(seller, balance, reference, source, cause_id=balance.due_for)
 
 
 def supersede(payout: Payout, source: str) -> None:
@@ -47,7 +47,8 @@ def supersede(payout: Payout, source: str) -> None:
         balance = balance_of(payout.seller.id, payout.currency)
         balance.automatic += payout.amount
         reference = outgoing.retry_reference(payout.id)
-        _pay(payout.seller, balance, reference, source, order_id=payout.order_id, retry_of=payout)
+        cause_id = payout.order_id or payout.id
+        _pay(payout.seller, balance, reference, source, cause_id=cause_id, retry_of=payout)
 
 
 def count_as_paid(payout: Payout) -> None:
@@ -61,9 +62,10 @@ def _pay(
     balance: Balance,
     reference: str,
     source: str,
-    order_id: str | None,
+    cause_id: str,
     retry_of: Payout | None = None,
 ) -> None:
+    order_id = cause_id if cause_id.startswith("ord_") else None
     fields = {"origin": Transfer.Origin.AUTOMATIC, "order_id": order_id, "retry_of": retry_of}
     # One order can be the occasion of several payouts. Each is named after the one before.
     payouts = Payout.objects.select_for_update(no_key=True)
@@ -83,7 +85,7 @@ def _pay(
     limits = None if obstacle else rules_of(seller.provider).payouts[balance.currency]
     if limits is None and balance.automatic > 0:
         detail = _STAYS(seller=seller.reference, cause=obstacle or "")
-        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=order_id)
+        open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=cause_id)
         balance.automatic = 0
     elif limits:
         amount = min(balance.automatic, balance.available, limits.maximum)
@@ -91,7 +93,7 @@ def _pay(
             outgoing.add_payout(seller, reference, amount, balance.currency, source, **fields)
             balance.automatic -= amount
     # Less than the provider's minimum waits for the next share.
-    balance.due_for_id = order_id if limits and balance.automatic >= limits.minimum else None
+    balance.due_for = cause_id if limits and balance.automatic >= limits.minimum else None
     balance.save(update_fields=["automatic", "due_for"])
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from payments.models import Order, Payout, Refund, Seller
+from payments.models import Adjustment, Order, Payment, Payout, Refund, Seller
 from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
 
@@ -14,6 +14,7 @@ from payments.services.base.errors import Invalid, Refusal
 RESERVED_PREFIX = "payonce:"
 
 Named = TypeVar("Named", Order, Seller)
+Requested = Order | Payment | Refund | Payout | Seller | Adjustment
 
 _CONFLICT = Sentence(
     "reference.conflict",
@@ -29,12 +30,12 @@ def digest(*terms: object) -> str:
     return hashlib.sha256(json.dumps(terms, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def require_same_request(existing: Order | Refund | Payout | Seller, request_digest: str) -> None:
+def require_same_request(existing: Requested, request_digest: str) -> None:
     if existing.request_digest != request_digest:
         raise conflict(existing)
 
 
-def conflict(existing: Order | Refund | Payout | Seller) -> Refusal:
+def conflict(existing: Requested) -> Refusal:
     return Refusal("reference_conflict", _CONFLICT(id=existing.id))
 
 

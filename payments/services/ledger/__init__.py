@@ -1,10 +1,12 @@
 """The double-entry books: writing, verifying and exporting them."""
 
 from payments.services.ledger.entries import (
+    book_adjustment,
     book_fee,
     book_payment,
     book_payout,
     book_repayment,
+    rebook_repayment,
     reverse_outflow,
     reverse_payment,
 )
@@ -15,12 +17,14 @@ __all__ = [
     "LANGUAGES",
     "account_name",
     "as_text",
+    "book_adjustment",
     "book_fee",
     "book_payment",
     "book_payout",
     "book_repayment",
     "differences",
     "ledger_csv",
+    "rebook_repayment",
     "reverse_outflow",
     "reverse_payment",
 ]

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from payments.models import Clawback, Dispute, Line, Payment, Payout, Refund, Split, Transfer
+from payments.models import (
+    Adjustment,
+    Clawback,
+    Dispute,
+    Line,
+    Payment,
+    Payout,
+    Refund,
+    Split,
+    Transfer,
+)
 from payments.providers.facts import Fee
 from payments.services.ledger import posting
 from payments.services.ledger.posting import Entry, provider_account, seller_account
@@ -22,7 +32,7 @@ def book_payment(payment: Payment) -> None:
     splits = payment.order.splits.all() if payment.order else ()
     shares = ((split.seller_id, split) for split in splits)
     entries = [
-        Entry(provider_account(payment.provider), Kind.GROSS, payment.amount),
+        Entry(_holder(payment), Kind.GROSS, payment.amount),
         *(
             entry._replace(amount=-entry.amount)
             for entry in _owners(payment, payment.amount, shares)
@@ -37,27 +47,45 @@ def reverse_payment(payment: Payment) -> None:
 
 def book_repayment(row: Refund | Dispute, provider_time: datetime | None) -> None:
     """Money that went back to the customer comes from those who had a share of it."""
-    external = isinstance(row, Refund) and row.origin == Transfer.Origin.EXTERNAL
-    account = posting.EXTERNAL if external else provider_account(row.provider)
     kind = Kind.REFUND if isinstance(row, Refund) else Kind.DISPUTE
     shares = ((part.split.seller_id, part) for part in row.clawbacks.select_related("split"))
     owners: Iterable[Entry] = _owners(row.payment, row.amount, shares)
     if row.currency != row.payment.currency:
         owners = [Entry(posting.UNMATCHED, Kind.UNMATCHED, row.amount)]
-    entries = [Entry(account, kind, -row.amount), *owners]
+    entries = [Entry(_holder(row), kind, -row.amount), *owners]
     posting.post(fact_of(row), row, entries, provider_time=provider_time)
+
+
+def rebook_repayment(row: Refund | Dispute) -> None:
+    """Book it anew, now that others bear it."""
+    fee = Fee(row.fee, row.fee_currency) if isinstance(row, Refund) else None
+    reverse_outflow(row)
+    row.save(update_fields=["reversals"])
+    book_repayment(row, None)
+    if isinstance(row, Refund):
+        book_fee(row, fee, None)
+
+
+def book_adjustment(adjustment: Adjustment) -> None:
+    entries = [
+        Entry(posting.ADJUSTMENTS, Kind.ADJUSTMENT, adjustment.amount),
+        Entry(seller_account(adjustment.seller_id), Kind.ADJUSTMENT, -adjustment.amount),
+    ]
+    posting.post(adjustment.id, adjustment, entries, provider_time=None)
 
 
 def book_payout(payout: Payout, provider_time: datetime | None) -> None:
     account = seller_account(payout.seller_id) if payout.seller_id else posting.UNMATCHED
     entries = [
-        Entry(provider_account(payout.provider), Kind.PAYOUT, -payout.amount),
+        Entry(_holder(payout), Kind.PAYOUT, -payout.amount),
         Entry(account, Kind.PAYOUT, payout.amount),
     ]
     posting.post(fact_of(payout), payout, entries, provider_time=provider_time)
 
 
-def book_fee(row: Payment | Payout, fee: Fee | None, provider_time: datetime | None) -> None:
+def book_fee(
+    row: Payment | Refund | Payout, fee: Fee | None, provider_time: datetime | None
+) -> None:
     """A fee is a fact of its own: it can come later than its payment, and in another currency."""
     if fee is None or not fee.amount or row.fee:
         return
@@ -73,14 +101,24 @@ def book_fee(row: Payment | Payout, fee: Fee | None, provider_time: datetime | N
 def reverse_outflow(row: Refund | Payout | Dispute, provider_time: datetime | None = None) -> None:
     """Reverse what was booked when this money moved. A payout's fee comes back with it."""
     posting.reverse(fact_of(row), row, provider_time=provider_time)
-    if isinstance(row, Payout) and row.fee:
+    if not isinstance(row, Dispute) and row.fee:
         posting.reverse(_fee_fact(row), row, provider_time=provider_time)
         row.fee, row.fee_currency = 0, ""
     row.reversals += 1
 
 
-def _fee_fact(row: Payment | Payout) -> str:
-    return f"{fact_of(row) if isinstance(row, Payout) else row.id}:fee"
+def _fee_fact(row: Payment | Refund | Payout) -> str:
+    return f"{row.id if isinstance(row, Payment) else fact_of(row)}:fee"
+
+
+def _holder(row: Payment | Refund | Payout | Dispute) -> str:
+    """The account that the money itself came into, or left."""
+    match row:
+        case Payment(collected_by_id=str(seller_id)) | Refund(repaid_by_id=str(seller_id)):
+            return seller_account(seller_id)
+        case Payment(is_external=True) | Transfer(origin=Transfer.Origin.EXTERNAL):
+            return posting.EXTERNAL
+    return provider_account(row.provider)
 
 
 def _owners(

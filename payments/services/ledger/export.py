@@ -40,6 +40,8 @@ _COLUMNS = {
     "subject": "objet",
     "posting": "écriture",
     "fact": "fait",
+    "adjustment": "ajustement",
+    "reason": "motif",
 }
 _KINDS = {
     "opening_balance": "solde_initial",
@@ -54,6 +56,7 @@ _KINDS = {
     "dispute": "litige",
     "payout": "versement",
     "unmatched": "non_rapproché",
+    "adjustment": "ajustement",
 }
 _ACCOUNTS = {
     "provider": "prestataire",
@@ -64,8 +67,12 @@ _ACCOUNTS = {
     "surplus": "trop_perçu",
     "unmatched": "non_rapproché",
     "external": "autres_moyens",
+    "adjustments": "ajustements",
 }
-_FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
+_FREE_TEXT = (
+    *("merchant", "order", "seller", "refund", "payout", "provider_reference"),
+    *("adjustment", "reason"),
+)
 
 
 @dataclass(frozen=True)
@@ -114,7 +121,9 @@ _NEXT_LINES = """
         (SELECT reference FROM payments_seller
          WHERE id = split_part(line.account, 'seller:', 2)) AS seller,
         (SELECT reference FROM payments_refund WHERE id = posting.subject_id) AS refund,
-        (SELECT reference FROM payments_payout WHERE id = posting.subject_id) AS payout
+        (SELECT reference FROM payments_payout WHERE id = posting.subject_id) AS payout,
+        (SELECT reference FROM payments_adjustment WHERE id = posting.subject_id) AS adjustment,
+        (SELECT reason FROM payments_adjustment WHERE id = posting.subject_id) AS reason
     FROM (
         SELECT * FROM payments_posting
         WHERE (booked_at, id) > (%(after_time)s, %(after_id)s) AND booked_at < %(end)s

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from payments.models import Dispute, Line, Order, Payment, Payout, Posting, Refund
+from payments.models import Adjustment, Dispute, Line, Order, Payment, Payout, Posting, Refund
 
 SALES = "sales"
 COMMISSION = "commission"
@@ -12,8 +12,9 @@ FEES = "fees"
 SURPLUS = "surplus"
 UNMATCHED = "unmatched"
 EXTERNAL = "external"
+ADJUSTMENTS = "adjustments"
 
-Subject = Payment | Refund | Payout | Dispute
+Subject = Payment | Refund | Payout | Dispute | Adjustment
 
 
 def provider_account(provider: str) -> str:
@@ -42,19 +43,29 @@ def post(
     moving = [entry for entry in entries if entry.amount]
     if not moving:
         return
-    order: Order | None = subject.payment.order if isinstance(subject, Dispute) else subject.order
+    order, provider, reference = _whereabouts(subject)
     posting = Posting.objects.create(
         fact=fact,
         subject_id=subject.id,
         currency=currency or subject.currency,
         merchant_id=order.merchant_id if order else getattr(subject, "merchant_id", None),
         order=order,
-        provider=subject.provider,
-        provider_reference=subject.provider_id,
+        provider=provider,
+        provider_reference=reference,
         provider_time=provider_time,
         line_count=len(moving),
     )
     Line.objects.bulk_create(Line(posting=posting, **entry._asdict()) for entry in moving)
+
+
+def _whereabouts(subject: Subject) -> tuple[Order | None, str, str]:
+    """Its order, its provider, and its name there."""
+    if isinstance(subject, Adjustment):
+        return None, "", ""
+    if isinstance(subject, Payment) and subject.is_external:
+        return subject.order, subject.provider, subject.reference
+    order = subject.payment.order if isinstance(subject, Dispute) else subject.order
+    return order, subject.provider, subject.provider_id
 
 
 def reverse(fact: str, subject: Subject, *, provider_time: datetime | None = None) -> None:

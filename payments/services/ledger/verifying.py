@@ -25,7 +25,8 @@ _RELATIONS = """
     -- Money that went back to a customer, or is counted as on its way.
     repayment AS (
         SELECT id, payment_id, amount, currency, 'refund' AS kind,
-            CASE origin WHEN 'external' THEN 'external' ELSE 'provider:' || provider END AS account,
+            CASE origin WHEN 'external' THEN coalesce('seller:' || repaid_by_id, 'external')
+                ELSE 'provider:' || provider END AS account,
             status = 'succeeded' AS booked, reserved AS counted
         FROM payments_refund
         UNION ALL
@@ -39,9 +40,12 @@ _RELATIONS = """
         JOIN repayment cause ON cause.id = coalesce(part.refund_id, part.dispute_id)
         JOIN payments_split split ON split.id = part.split_id
     ),
-    -- Customers' money, as it moved at the provider: in is positive.
+    -- Customers' money, as it moved at the provider or by hand: in is positive.
     movement AS (
-        SELECT id, amount, currency, 'gross' AS kind, 'provider:' || provider AS account, role
+        SELECT id, amount, currency, 'gross' AS kind,
+            CASE provider WHEN 'external' THEN coalesce('seller:' || collected_by_id, 'external')
+                ELSE 'provider:' || provider END AS account,
+            role
         FROM payments_payment WHERE status = 'succeeded'
         UNION ALL
         SELECT back.id, -back.amount, back.currency, back.kind, back.account,
@@ -61,6 +65,8 @@ _RELATIONS = """
         SELECT id, provider, fee, fee_currency FROM payments_payment WHERE fee <> 0
         UNION ALL
         SELECT id, provider, fee, fee_currency FROM payments_payout WHERE fee <> 0
+        UNION ALL
+        SELECT id, provider, fee, fee_currency FROM payments_refund WHERE fee <> 0
     ),
     expected_line (subject_id, currency, account, kind, amount) AS (
         SELECT id, currency, line.* FROM movement, LATERAL (VALUES
@@ -84,9 +90,15 @@ _RELATIONS = """
         UNION ALL
         SELECT id, currency, line.* FROM payments_payout, LATERAL (VALUES
             (coalesce('seller:' || seller_id, 'unmatched'), 'payout', amount),
-            ('provider:' || provider, 'payout', -amount)
+            (CASE origin WHEN 'external' THEN origin ELSE 'provider:' || provider END,
+             'payout', -amount)
         ) line
         WHERE status = 'succeeded'
+        UNION ALL
+        SELECT id, currency, line.* FROM payments_adjustment, LATERAL (VALUES
+            ('adjustments', 'adjustment', amount),
+            ('seller:' || seller_id, 'adjustment', -amount)
+        ) line
     ),
     entry AS (
         SELECT subject_id, currency, account, kind, sum(found) AS found, sum(expected) AS expected
@@ -173,6 +185,14 @@ _BALANCES = """
         UNION ALL
         SELECT seller_id, currency, CASE WHEN released THEN 'earned' ELSE 'held' END, 0, due
         FROM stake
+        UNION ALL
+        SELECT seller_id, currency, 'earned', 0, amount FROM payments_adjustment
+        UNION ALL
+        SELECT collected_by_id, currency, 'earned', 0, -amount FROM payments_payment
+        WHERE collected_by_id IS NOT NULL
+        UNION ALL
+        SELECT repaid_by_id, currency, 'earned', 0, amount FROM payments_refund
+        WHERE repaid_by_id IS NOT NULL
         UNION ALL
         SELECT seller_id, currency, 'paid_out', 0, amount FROM payments_payout
         WHERE reserved AND seller_id IS NOT NULL

@@ -2,6 +2,7 @@
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
 from payments.services.splits.balances import (
+    add_to_earnings,
     balance_of,
     forget_shortfall,
     owed_on_request,
@@ -16,9 +17,11 @@ from payments.services.splits.shares import (
     release_share,
     remainders,
     restate_shares,
+    set_against_share,
 )
 
 __all__ = [
+    "add_to_earnings",
     "balance_of",
     "claw_back",
     "commission_on",
@@ -30,6 +33,7 @@ __all__ = [
     "release_share",
     "remainders",
     "restate_shares",
+    "set_against_share",
     "unconfirmed_automatic_payouts",
     "unnamed_repayments",
     "unsent_payouts",

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from payments.models import Dispute, Payment, Refund, Split, Transfer
 from payments.money import apportion
-from payments.services.ledger import book_repayment, reverse_outflow
+from payments.services.ledger import rebook_repayment
 from payments.services.splits import shares
 from payments.states import TransferStatus
 
@@ -36,9 +36,7 @@ def reallocate(payment: Payment, *, also_rebook: Sequence[Repayment] = ()) -> No
         shares.claw_back(row, {s.seller_id: n for s, n in zip(splits, parts, strict=False)})
     for row in dict.fromkeys([*changed, *also_rebook]):
         if row.status == TransferStatus.SUCCEEDED if isinstance(row, Refund) else row.withdrawn:
-            reverse_outflow(row)
-            row.save(update_fields=["reversals"])
-            book_repayment(row, None)
+            rebook_repayment(row)
 
 
 def _changes(payment: Payment, splits: list[Split]) -> Iterator[tuple[Repayment, Parts]]:

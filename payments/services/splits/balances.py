@@ -49,6 +49,11 @@ def forget_shortfall(payout: Payout) -> None:
         balance.save(update_fields=["automatic"])
 
 
+def is_paid_unasked(seller: Seller) -> bool:
+    """Whether what the seller earns now is paid without a request: at once, or after a pause."""
+    return seller.payouts in (Seller.Payouts.AUTOMATIC, Seller.Payouts.PAUSED)
+
+
 def add_to_balance(split: Split, currency: str, change: int) -> None:
     """Follow a change in what a split owes its seller. The caller saves the split."""
     if not change:
@@ -56,39 +61,62 @@ def add_to_balance(split: Split, currency: str, change: int) -> None:
     balance = balance_of(split.seller_id, currency)
     if not split.released:
         balance.held += change
-    else:
-        # Unsent payouts may no longer be covered, or may be covered at last.
-        if change < 0 or balance.available < 0:
-            reconsider(
-                Operation.objects.filter(payout__in=unsent_payouts(split.seller_id, currency))
-            )
+        _save(balance)
+        return
+    if change > 0:
+        # A share that comes back first makes good the earnings that bore its loss.
+        made_good = min(change, split.borne)
+        split.borne -= made_good
+        split.automatic = is_paid_unasked(split.seller)
+        if split.automatic:
+            _credit(balance, change - made_good, split.order_id)
+    elif split.automatic:
+        split.borne += _debit(balance, -change)
+    _earn(balance, change)
+
+
+def add_to_earnings(seller: Seller, currency: str, change: int, *, cause_id: str) -> None:
+    """Follow a change that is no share: an adjustment, or money that the seller has in hand."""
+    balance = balance_of(seller.id, currency)
+    if is_paid_unasked(seller):
         if change > 0:
-            _credit(balance, split, change)
-        elif split.automatic:
-            _debit(balance, split, -change)
-        balance.earned += change
+            _credit(balance, change, cause_id)
+        elif change < 0:
+            _debit(balance, -change)
+    _earn(balance, change)
+
+
+def _earn(balance: Balance, change: int) -> None:
+    # Unsent payouts may no longer be covered, or may be covered at last.
+    if change < 0 or balance.available < 0:
+        unsent = unsent_payouts(balance.seller_id, balance.currency)
+        reconsider(Operation.objects.filter(payout__in=unsent))
+    balance.earned += change
+    _save(balance)
+
+
+def _save(balance: Balance) -> None:
     balance.save(update_fields=["earned", "held", "automatic", "due_for"] if balance.pk else None)
 
 
-def _credit(balance: Balance, split: Split, amount: int) -> None:
-    """A share that comes back first makes good the earnings that bore its loss."""
-    made_good = min(amount, split.borne)
-    split.borne -= made_good
-    split.automatic = split.seller.payouts != Seller.Payouts.MANUAL
-    if split.automatic:
-        if balance.automatic < 0:
-            balance.automatic = max(balance.automatic, -_retractable(balance))
-        balance.automatic += amount - made_good
-        balance.due_for_id = split.order_id
+def _credit(balance: Balance, amount: int, cause_id: str) -> None:
+    """Add to what is paid without a request."""
+    if balance.automatic < 0:
+        balance.automatic = max(balance.automatic, -_retractable(balance))
+    balance.automatic += amount
+    balance.due_for = cause_id
 
 
-def _debit(balance: Balance, split: Split, amount: int) -> None:
-    """It comes from what has not been paid, then from other earnings. The rest is a debt."""
+def _debit(balance: Balance, amount: int) -> int:
+    """It comes from what has not been paid, then from other earnings. The rest is a debt.
+
+    Returns the part that those other earnings bear.
+    """
     floor = -_retractable(balance) if balance.automatic < amount else 0
     before = max(balance.automatic, floor)
     balance.automatic = max(before - amount, floor)
     on_request = max(balance.available - before, 0)
-    split.borne += min(amount - (before - balance.automatic), on_request)
+    return min(amount - (before - balance.automatic), on_request)
 
 
 def _retractable(balance: Balance) -> int:

@@ -10,7 +10,7 @@ from django.db.models import Q, Sum
 
 from payments.models import Clawback, Dispute, Order, Payment, Refund, Split
 from payments.services.base.locks import lock_seller
-from payments.services.splits.balances import add_to_balance
+from payments.services.splits.balances import add_to_balance, add_to_earnings, is_paid_unasked
 from payments.states import PAID, TransferStatus
 
 # Pending and unknown refunds and open disputes count, so that no seller is paid money that is
@@ -79,6 +79,23 @@ def restate_shares(order: Order) -> list[Split]:
         split.save(update_fields=["owed", "refunded", "automatic", "borne"])
         splits.append(split)
     return splits
+
+
+def set_against_share(order: Order, seller_id: str, cash: int) -> None:
+    """Net the customer's money that a seller took (below zero) or handed back against their share.
+
+    Their balance changes by the one sum, so that a share which they already hold is never due.
+    Call it just before the order's shares are restated.
+    """
+    own = {left.split.seller_id: left for left in remainders(order)}
+    # The others too, to keep the lock order: this seller may have no split.
+    seller = {each: lock_seller(each) for each in sorted({*own, seller_id})}[seller_id]
+    if left := own.get(seller_id):
+        split, owed = left.split, left.amount - left.commission
+        cash += owed - split.owed
+        split.owed, split.released, split.automatic = owed, True, is_paid_unasked(seller)
+        split.save(update_fields=["owed", "released", "automatic"])
+    add_to_earnings(seller, order.currency, cash, cause_id=order.id)
 
 
 def release_share(split: Split, currency: str) -> None:
