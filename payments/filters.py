@@ -6,7 +6,7 @@ from datetime import date, datetime
 from django.db.models import Exists, Model, OuterRef, Q
 
 from payments.days import end_of, start_of
-from payments.models import Attempt, Line, Order, Payment, Posting, Split
+from payments.models import EXTERNAL, Attempt, Line, Order, Payment, Posting, Split
 from payments.models.ledger import OF_A_SELLER
 
 
@@ -44,6 +44,8 @@ def at_provider(model: type[Model], account: str) -> Q:
         return Q(provider=account)
     tried = Attempt.objects.filter(order=OuterRef("pk"), provider=account)
     kept = Payment.objects.filter(order=OuterRef("pk"), role=Payment.Role.KEPT)
+    if account == EXTERNAL:
+        return Q(Exists(kept.filter(provider=EXTERNAL)))
     return Q(Exists(tried), ~Exists(kept.exclude(provider=account)))
 
 

@@ -6,14 +6,18 @@ from typing import Literal
 
 from babel.dates import format_datetime
 from django.utils import translation
+from django.utils.translation import gettext_lazy as _
 
 from payments.models import Order, Payment
 from payments.money import format_amount
 from payments.page.offers import METHOD_NAMES
 from payments.providers.registry import rules_of
 from payments.services.apply import owed_back
+from payments.services.base.references import RESERVED_PREFIX
 from payments.services.splits import refundable
 from payments.states import OrderStatus, PaymentStatus, TransferStatus
+
+_METHOD_NAMES = METHOD_NAMES | {"cash": _("Cash"), "other": _("Paid to the shop")}
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Receipt:
     date: str
     amount: str
     method: str  # "" unless the provider said what was used
-    provider: str
+    provider: str  # "" if it was paid outside any
     number: str
     refunded: str  # "" if nothing was, and likewise
     being_refunded: str
@@ -43,19 +47,26 @@ def receipt_of(order: Order, language: str) -> Receipt | None:
     def written(amount: int) -> str:
         return format_amount(amount, payment.currency, language) if amount else ""
 
-    rules = rules_of(payment.provider)
+    provider, number = _provider_and_number(payment)
     paid_at = payment.occurred_at or payment.created_at
     with translation.override(language):
-        method = str(METHOD_NAMES.get(payment.method, ""))
+        method = str(_METHOD_NAMES.get(payment.method, ""))
     return Receipt(
         date=format_datetime(paid_at, "d MMMM y, HH:mm 'UTC'", UTC, language),
         amount=written(payment.amount),
-        method="" if method == rules.title else method,
-        provider=rules.title,
-        number=(rules.alias_on_receipt and payment.alias) or payment.provider_id,
+        method="" if method == provider else method,
+        provider=provider,
+        number=number,
         refunded=written(order.amount_refunded),
         being_refunded=written(_being_refunded(payment)),
     )
+
+
+def _provider_and_number(payment: Payment) -> tuple[str, str]:
+    if payment.is_external:
+        return "", "" if payment.reference.startswith(RESERVED_PREFIX) else payment.reference
+    rules = rules_of(payment.provider)
+    return rules.title, (rules.alias_on_receipt and payment.alias) or payment.provider_id
 
 
 def extras_of(order: Order, language: str) -> list[Extra]:

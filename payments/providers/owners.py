@@ -34,3 +34,13 @@ def seller_named_in(text: str) -> str:
     """The start of the seller's id, or ""."""
     match = re.search(rf"\bPayOnce ([0-9a-f]{{{_TAG_DIGITS}}})\b", text, re.IGNORECASE)
     return f"sel_{match[1].lower()}" if match else ""
+
+
+def payment_tag(payment_id: str) -> str:
+    """For a payout that repays a customer. It has the form of a seller's, which adapters read."""
+    return seller_tag(payment_id.removeprefix("pay_"))
+
+
+def payment_prefix_for(seller_prefix: str) -> str:
+    """The start of the payment's id, if the tag that an adapter has read was a payment's."""
+    return f"pay_{seller_prefix.removeprefix('sel_')}"

@@ -1,24 +1,26 @@
 """Asking for a refund. It is accepted at once, with its amount reserved, and sent by a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
 
-from payments.models import Case, Order, Payment, Refund, Transfer
+from payments.models import Case, Order, Payment, Refund, Seller, Transfer
 from payments.reasons import IN_DOUBT, Failure
 from payments.sentences import Sentence, label, money
 from payments.services.actions.orders import Part, resolve_parts
-from payments.services.apply import change_refund, give_refund, restate_payment
+from payments.services.apply import change_refund, give_refund, goes_to, restate_payment
 from payments.services.base import references
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
 from payments.services.base.errors import Invalid, Refusal, too_much
 from payments.services.base.locks import lock_name, lock_order, lock_payment
 from payments.services.dispatch import foresee_wait
-from payments.services.intents import limits, outgoing
+from payments.services.intents import outgoing, refund_limits
 from payments.services.splits import (
     claw_back,
     parts_of_refund,
     refundable,
+    set_against_share,
     what_is_left,
 )
 from payments.states import PaymentStatus, TransferStatus
@@ -45,6 +47,13 @@ _NEEDS_AMOUNT = Sentence(
 _TOO_MUCH = Sentence(
     "refund.too_much", "%(amount)s is more than is left to refund. %(left)s", plain="%(left)s"
 )
+_NOT_BOTH = Sentence(
+    "refund.external_and_sent", "An external refund is never sent, so it has no destination."
+)
+_NOT_THE_COLLECTOR = Sentence(
+    "refund.not_the_collector",
+    "Only the seller who collected this payment can have repaid it, in an external refund.",
+)
 
 
 @transaction.atomic(savepoint=False)
@@ -57,19 +66,22 @@ def refund_order(
     reason: str = "",
     splits: Sequence[Part] | None = None,
     external: bool = False,
+    destination: Mapping[str, str] | None = None,
+    repaid_by: str = "",
 ) -> tuple[Refund, bool]:
     """The refund with this reference, and whether it is new."""
     named = _named_parts(order, splits)
-    digest = references.digest(order.id, amount, reason, named, external)
     refund_id = outgoing.refund_id(order.merchant, reference)
     lock_name(refund_id)
     order = lock_order(order.id)
     payment = order.payments.filter(role=Payment.Role.KEPT, status=PaymentStatus.SUCCEEDED).first()
+    way = _way_back(payment, external, destination, repaid_by) if payment else {}
+    digest = references.digest(order.id, amount, reason, named, external, *way.values())
 
     if existing := Refund.objects.filter(id=refund_id).first():
         if payment and existing.origin == Transfer.Origin.FOUND:
             same = existing.payment_id == payment.id and amount in (None, existing.amount)
-            if same and not external:
+            if same and not external and _goes_to(existing, way.get("destination")):
                 existing.payment = payment
                 give_refund(
                     existing,
@@ -95,6 +107,7 @@ def refund_order(
         origin,
         reason=reason,
         request_digest=digest,
+        **way,
     )
     return refund, True
 
@@ -109,6 +122,8 @@ def refund_payment(
     amount: int | None = None,
     splits: Sequence[Part] | None = None,
     external: bool = False,
+    destination: Mapping[str, str] | None = None,
+    repaid_by: str = "",
 ) -> Refund:
     """A person's refund of any payment of an order, a surplus or a wrong amount included.
 
@@ -121,7 +136,8 @@ def refund_payment(
     if len(earlier) != refunds_seen:
         raise Refusal("stale_page", _OVERTAKEN())
     named = _named_parts(payment.order, splits)
-    digest = references.digest(earlier, amount, external)
+    way = _way_back(payment, external, destination, repaid_by)
+    digest = references.digest(earlier, amount, external, *way.values())
     reference = f"{outgoing.STAFF_PREFIX}{payment.id}:{digest[:12]}"
     origin = Transfer.Origin.EXTERNAL if external else Transfer.Origin.REQUESTED
     return _reserve(
@@ -134,6 +150,7 @@ def refund_payment(
         origin,
         reason=reason,
         request_digest=digest,
+        **way,
     )
 
 
@@ -157,8 +174,9 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     fields = {"reason": refund.reason, "request_digest": digest, "retry_of": refund}
     if forgotten := payment.refunds.filter(id=refund_id).first():
         give_refund(forgotten, named, source, reference=reference, origin=origin, **fields)
+    terms: dict[str, Any] = {**fields, "destination": refund.destination}
     successor = forgotten or _reserve(
-        payment, payment.order, reference, refund.amount, named, source, origin, **fields
+        payment, payment.order, reference, refund.amount, named, source, origin, **terms
     )
     close_cases(refund.id, *FAILURE_CASES, resolution=_RETRIED(id=successor.id), by=source)
     return successor, forgotten is None
@@ -170,6 +188,28 @@ def _named_parts(order: Order, splits: Sequence[Part] | None) -> dict[str, int] 
     return {seller.id: amount for seller, amount in resolve_parts(order.merchant, splits).items()}
 
 
+def _way_back(
+    payment: Payment, external: bool, destination: Mapping[str, str] | None, repaid_by: str
+) -> dict[str, Any]:
+    """The refund's fields that say how its money goes. With none, its digest is as released."""
+    if destination is not None and external:
+        raise Invalid("destination", _NOT_BOTH())
+    if repaid_by:
+        collector = Seller.objects.filter(id=payment.collected_by_id or "").first()
+        if not (external and collector and repaid_by in (collector.id, collector.reference)):
+            raise Invalid("repaid_by", _NOT_THE_COLLECTOR())
+        return {"repaid_by_id": collector.id}
+    if destination is None:
+        return {}
+    return {"destination": refund_limits.clean_destination(payment, destination)}
+
+
+def _goes_to(found: Refund, destination: Mapping[str, str] | None) -> bool:
+    if destination is None or found.destination is None:
+        return destination == found.destination
+    return goes_to(destination, found.destination)
+
+
 def _reserve(
     payment: Payment,
     order: Order,
@@ -178,7 +218,7 @@ def _reserve(
     named: dict[str, int] | None,
     source: str,
     origin: str,
-    **fields: object,
+    **fields: Any,
 ) -> Refund:
     external = origin == Transfer.Origin.EXTERNAL
     left = refundable(payment) if payment.status == PaymentStatus.SUCCEEDED else 0
@@ -190,9 +230,11 @@ def _reserve(
         raise too_much(_TOO_MUCH(amount=asked, left=limit) if left > 0 else limit)
     parts = parts_of_refund(payment, order, amount, left, named)
     if not external:
-        limits.check_refund(payment, amount)
+        refund_limits.check_refund(payment, amount, fields.get("destination"))
     refund = outgoing.add_refund(payment, order, reference, amount, source, origin=origin, **fields)
     claw_back(refund, parts)
+    if refund.repaid_by_id:
+        set_against_share(order, refund.repaid_by_id, amount)
     failed = payment.refunds.filter(reserved=False)
     made_good = failed if amount == left else failed.filter(amount=amount)
     close_cases_of(made_good, Case.Kind.FAILED_REFUND, resolution=_REPLACED(id=refund.id))

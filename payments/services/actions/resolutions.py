@@ -20,10 +20,10 @@ from payments.services.apply import (
     Observation,
     apply_fact,
     change_dispute,
-    change_payout,
-    change_refund,
     has_terms,
     make_failure_final,
+    merge_found_payout,
+    merge_found_refund,
     payment_of,
     same_amount,
 )
@@ -31,7 +31,7 @@ from payments.services.base import clock
 from payments.services.base.cases import close_cases
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.base.locks import lock_name, lock_operation, lock_payment, lock_payout
+from payments.services.base.locks import lock_name, lock_operation, lock_payment
 from payments.services.dispatch import fail_operation
 from payments.services.intents import operations
 from payments.services.sync import (
@@ -42,7 +42,7 @@ from payments.services.sync import (
     observe,
     search_refunds,
 )
-from payments.states import DisputeStatus, OperationStatus, TransferStatus
+from payments.states import DisputeStatus, OperationStatus
 
 # Far past any provider's own time-out, and past the lag of its lists.
 COOLING_OFF_LEASES = 30
@@ -76,7 +76,6 @@ _OTHER_TERMS = Sentence(
     "or was made for another request.",
 )
 _TAKEN = Sentence("decision.taken", "That one is already %(reference)s.")
-_MERGED = Sentence("decision.merged", "It is %(id)s.")
 _STILL_OPEN = Sentence(
     "decision.dispute_open", "The provider shows that this dispute is still open."
 )
@@ -90,7 +89,7 @@ def declare_never_happened(operation: Operation, *, by: str, reason: str) -> Non
     """Fail an unknown refund or payout, and release its money. If it turns up, it is booked."""
     _require_unknown(operation, reason)
     looked_at = clock.now()
-    if operation.refund:
+    if operation.refund and not operation.refund.by_payout:
         search_refunds(operation.refund.payment, by)
     else:
         fetch_operation(operation, by)
@@ -200,7 +199,7 @@ def _refuse_if_shown(transfer: Refund | Payout | None) -> None:
 
 def _read_named(operation: Operation, name: str, seen: Observation) -> RefundFact | PayoutFact:
     fact: RefundFact | PayoutFact | None
-    if refund := operation.refund:
+    if (refund := operation.refund) and not refund.by_payout:
         try:
             fact = seen.provider.read_refund(name, refund.currency)
         except LookUpNotAllowed:
@@ -222,7 +221,8 @@ def _find_listed(refund: Refund, name: str, seen: Observation) -> RefundFact:
 
 def _has_terms(operation: Operation, fact: RefundFact | PayoutFact) -> bool:
     if isinstance(fact, PayoutFact):
-        return operation.payout is not None and has_terms(operation.payout, fact)
+        transfer = operation.refund or operation.payout
+        return transfer is not None and has_terms(transfer, fact)
     refund = operation.refund
     return (
         refund is not None
@@ -233,21 +233,22 @@ def _has_terms(operation: Operation, fact: RefundFact | PayoutFact) -> bool:
 
 def _withdraw_twin(operation: Operation, fact: RefundFact | PayoutFact, seen: Observation) -> None:
     """A look-up may have booked the object as someone else's. It must not be booked twice."""
-    model = Refund if operation.refund else Payout
-    twin = model.objects.filter(provider=operation.provider, provider_id=fact.id).first()
-    if twin is None:
-        return
-    if twin.origin != Transfer.Origin.FOUND:
-        raise Refusal("reference_conflict", _TAKEN(reference=twin.reference))
-    if isinstance(twin, Refund):
-        change_refund(twin, TransferStatus.FAILED, seen.source, failure_code=Failure.MERGED)
-    else:
-        change_payout(
-            lock_payout(twin), TransferStatus.FAILED, seen.source, failure_code=Failure.MERGED
-        )
-    model.objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
-    kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
-    close_cases(twin.id, *kinds, resolution=_MERGED(id=operation.subject_id), by=seen.source)
+    named = {"provider": operation.provider, "provider_id": fact.id}
+    twins: list[Refund | Payout] = [
+        *Refund.objects.filter(**named),
+        *Payout.objects.filter(**named),
+    ]
+    for twin in twins:
+        if twin.by_payout != isinstance(fact, PayoutFact):
+            continue
+        if twin.origin != Transfer.Origin.FOUND:
+            raise Refusal("reference_conflict", _TAKEN(reference=twin.reference))
+        if isinstance(twin, Payout):
+            merge_found_payout(twin, operation.subject_id, seen.source)
+        elif operation.refund and twin.payment_id == operation.refund.payment_id:
+            merge_found_refund(twin, operation.subject_id, seen.source)
+        else:
+            raise Refusal("amount_mismatch", _OTHER_TERMS())
 
 
 def _note(action: str, subject_id: str, order_id: str | None, by: str, reason: str) -> None:

@@ -6,20 +6,27 @@ from payments.services.apply.automatic_payouts import (
     pay_due_balance,
 )
 from payments.services.apply.disputes import change_dispute, reserve_unread_dispute
+from payments.services.apply.external import (
+    describe_external,
+    enter_external_payment,
+    make_room,
+    payable_by_hand,
+)
 from payments.services.apply.facts import apply_fact
 from payments.services.apply.found import give_payout, give_refund
 from payments.services.apply.observation import Observation, find_attempt, find_payment
 from payments.services.apply.orders import claim_found_payments
-from payments.services.apply.payouts import change_payout, has_terms
+from payments.services.apply.payouts import change_payout, merge_found_payout
 from payments.services.apply.refunds import (
     change_refund,
     make_failure_final,
+    merge_found_refund,
     news_among,
     payment_of,
 )
 from payments.services.apply.repayments import owed_back, restate_payment
 from payments.services.apply.transfers import describe as describe_transfer
-from payments.services.apply.transfers import same_amount
+from payments.services.apply.transfers import goes_to, has_terms, same_amount
 
 __all__ = [
     "Observation",
@@ -28,18 +35,25 @@ __all__ = [
     "change_payout",
     "change_refund",
     "claim_found_payments",
+    "describe_external",
     "describe_transfer",
     "due_balances",
+    "enter_external_payment",
     "find_attempt",
     "find_payment",
     "give_payout",
     "give_refund",
+    "goes_to",
     "has_terms",
     "make_failure_final",
+    "make_room",
+    "merge_found_payout",
+    "merge_found_refund",
     "news_among",
     "owed_back",
     "pay_automatically",
     "pay_due_balance",
+    "payable_by_hand",
     "payment_of",
     "reserve_unread_dispute",
     "restate_payment",

@@ -7,6 +7,8 @@ moved the first time. Each `give_…` runs under the locks of its row.
 from collections.abc import Mapping
 from datetime import datetime
 
+from django.db.models import Q
+
 from payments.models import Case, Dispute, Finding, Order, Payment, Payout, Refund, Seller, Transfer
 from payments.providers.facts import Fee, PaymentFact, PayoutFact
 from payments.sentences import Sentence, label
@@ -113,8 +115,13 @@ def account_in(reported: Mapping[str, str]) -> dict[str, str]:
     return {k: v for k, v in reported.items() if k not in ("recipient", "wallet_ending")}
 
 
+def starting_with(prefix: str) -> Q:
+    """The rows whose id starts so, as a range that the primary key's index serves."""
+    return Q(id__range=(prefix, prefix + "f" * 32))
+
+
 def _sellers_named(prefix: str) -> list[str]:
-    sellers = Seller.objects.filter(id__range=(prefix, prefix + "f" * 32))
+    sellers = Seller.objects.filter(starting_with(prefix))
     return list(sellers.values_list("id", flat=True)[:2])
 
 

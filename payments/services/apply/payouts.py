@@ -1,13 +1,12 @@
 """Applying payouts: ours, and those that we find at a provider."""
 
-from collections.abc import Mapping
 from datetime import datetime
 
 from payments.models import Case, Operation, Payout, Seller, Transfer
 from payments.providers.facts import PayoutFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.sentences import Sentence, label
-from payments.services.apply import found, transfers
+from payments.services.apply import found, refund_payouts, transfers
 from payments.services.apply.automatic_payouts import count_as_paid, supersede
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
@@ -35,6 +34,12 @@ def apply_payout(fact: PayoutFact, seen: Observation) -> None:
     # Two observations of one new object would otherwise both record it.
     lock_name(seen.row_id(Payout, fact.id))
     known = Payout.objects.filter(provider=seen.provider.name, provider_id=fact.id).first()
+    is_unclaimed = known is None or known.origin == Transfer.Origin.FOUND
+    if is_unclaimed and (refund := refund_payouts.refund_behind(fact, seen)):
+        if known:
+            merge_found_payout(known, refund.id, seen.source)
+        refund_payouts.apply_to_refund(refund, fact, seen)
+        return
     payout = lock_payout(known) if known else _ours(fact, seen) or _found(fact, seen)
     if not transfers.is_news(payout, fact, seen):
         return
@@ -86,17 +91,10 @@ def _leaves_a_debt(payout: Payout, seller: Seller) -> bool:
     return not (on_request and payout.failure_code in (*NEVER_SHOWN, Failure.POSSIBLE_DUPLICATE))
 
 
-def goes_to(destination: Mapping[str, str], reported: Mapping[str, str]) -> bool:
-    """Whether nothing that the provider tells of a destination contradicts ours."""
-    return all(reported[key] == value for key, value in destination.items() if key in reported)
-
-
-def has_terms(payout: Payout, fact: PayoutFact) -> bool:
-    # A recipient code is not compared where the account itself is told: a code can be reissued.
-    ours = payout.destination
-    if payout.recipient and not ours.keys() & fact.destination.keys():
-        ours = {"recipient": payout.recipient}
-    return transfers.same_amount(payout, fact) and goes_to(ours, fact.destination)
+def merge_found_payout(twin: Payout, into_id: str, source: str) -> None:
+    """A look-up booked it as nobody's request, and it is another row's money. Book it only once."""
+    change_payout(lock_payout(twin), TransferStatus.FAILED, source, failure_code=Failure.MERGED)
+    transfers.forget_twin(twin, into_id, source)
 
 
 def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
@@ -107,7 +105,7 @@ def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
     if payout.provider_id:
         return None
     same_money = payout.provider == seen.provider.name and transfers.same_amount(payout, fact)
-    if same_money and has_terms(payout, fact):
+    if same_money and transfers.has_terms(payout, fact):
         transfers.adopt(payout, fact)
         return payout
     if not transfers.is_unsent(payout):
@@ -127,11 +125,11 @@ def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
     found.note_forgotten(original.id, fact.occurred_at)
     found.give_payout(original, payout.seller, origin=payout.origin, order_id=payout.order_id)
     count_as_paid(original)
-    _supersede_unsent(payout, seen.source)
+    supersede_unsent(payout, seen.source)
     return original
 
 
-def _supersede_unsent(payout: Payout, source: str) -> None:
+def supersede_unsent(payout: Payout, source: str) -> None:
     cause = label("failure", Failure.SUPERSEDED)
     operations.end(payout.operations.all(), OperationStatus.DROPPED, cause)
     change_payout(payout, TransferStatus.FAILED, source, failure_code=Failure.SUPERSEDED)
@@ -180,4 +178,4 @@ def _supersede_predecessor(successor: Payout, seller: Seller, source: str) -> No
     unsent = unsent_payouts(seller.id, successor.currency)
     for payout in unsent.filter(origin=Transfer.Origin.AUTOMATIC):
         if outgoing.payout_id(seller.merchant, outgoing.retry_reference(payout.id)) == successor.id:
-            _supersede_unsent(lock_payout(payout), source)
+            supersede_unsent(lock_payout(payout), source)

@@ -7,7 +7,7 @@ from django.db.models import Value
 from django.db.models.functions import Greatest, Now
 
 from payments.models import Case, Dispute, Event, Payment, Refund, Split, Transfer
-from payments.providers.facts import RefundFact
+from payments.providers.facts import PayoutFact, RefundFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.sentences import Sentence, account
 from payments.services.apply import transfers
@@ -50,7 +50,7 @@ def apply_refund(fact: RefundFact, seen: Observation) -> None:
     refund = (
         payment.refunds.filter(provider_id=fact.id).first()
         or _ours(payment, fact, seen)
-        or _found(payment, fact, seen)
+        or record_found_refund(payment, fact, seen)
     )
     if transfers.is_news(refund, fact, seen):
         change_refund(
@@ -85,7 +85,7 @@ def payment_of(fact: RefundFact, provider: str) -> Payment | None:
     if payment := find_payment(provider, fact.payment_id):
         return payment
     # Flutterwave can name a transaction that it has never told us of.
-    refunds = Refund.objects.filter(provider=provider)
+    refunds = Refund.objects.filter(provider=provider, destination__isnull=True)
     known = refunds.filter(provider_id=fact.id).first()
     if known is None and fact.marker:
         known = refunds.filter(id=Refund.id_for(fact.marker)).first()
@@ -124,6 +124,12 @@ def make_failure_final(refund: Refund, source: str) -> None:
     _conclude(refund, source, tell_staff=True)
 
 
+def merge_found_refund(twin: Refund, into_id: str, source: str) -> None:
+    """As `merge_found_payout`, under the payment's lock."""
+    change_refund(twin, TransferStatus.FAILED, source, failure_code=Failure.MERGED)
+    transfers.forget_twin(twin, into_id, source)
+
+
 def _conclude(refund: Refund, source: str, *, tell_staff: bool) -> None:
     if not refund.reserved:
         # The shop is told of its own refunds, and decides. Nobody else would hear of these.
@@ -147,9 +153,9 @@ def _is_old_news(refund: Refund) -> bool:
 
 
 def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | None:
-    waiting = Refund.objects.filter(provider=payment.provider, provider_id="").exclude(
-        origin=Transfer.Origin.EXTERNAL
-    )
+    waiting = Refund.objects.filter(
+        provider=payment.provider, provider_id="", destination__isnull=True
+    ).exclude(origin=Transfer.Origin.EXTERNAL)
     if fact.marker:
         refund = waiting.filter(id=Refund.id_for(fact.marker)).first()
     elif not seen.provider.rules.partial_refunds:
@@ -170,7 +176,9 @@ def _ours(payment: Payment, fact: RefundFact, seen: Observation) -> Refund | Non
     return refund
 
 
-def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
+def record_found_refund(
+    payment: Payment, fact: RefundFact | PayoutFact, seen: Observation, **fields: object
+) -> Refund:
     """Record a refund that we did not ask for, or that a database restore made us forget."""
     forgotten = fact.marker and not Refund.objects.filter(id=Refund.id_for(fact.marker)).exists()
     in_kind = fact.currency == payment.currency
@@ -190,12 +198,13 @@ def _found(payment: Payment, fact: RefundFact, seen: Observation) -> Refund:
         currency=fact.currency,
         doubt=Transfer.Doubt.FORGOTTEN if forgotten else "",
         surfaced_at=clock.now(),
+        **fields,
     )
     note_status(refund, seen.source, fact.id)
     close_cases(seen.row_id(Refund, fact.id), Case.Kind.UNMATCHED, resolution=_PAYMENT_FOUND())
     if forgotten:
         note_forgotten(refund.id, fact.occurred_at)
-    is_dispute = pair_refund_with_dispute(refund, fact, seen)
+    is_dispute = isinstance(fact, RefundFact) and pair_refund_with_dispute(refund, fact, seen)
     restate_payment(payment, seen.source)
     if is_dispute:
         return refund

@@ -68,7 +68,8 @@ def _explains_a_mark(payment: Payment) -> bool:
     disputes = payment.disputes.all()
     if not rules_of(payment.provider).marks_disputes:
         disputes = disputes.filter(status=DisputeStatus.LOST)
-    return payment.refunds.exclude(provider_id="").exists() or disputes.exists()
+    shown = payment.refunds.filter(destination__isnull=True).exclude(provider_id="")
+    return shown.exists() or disputes.exists()
 
 
 def owed_back(payment: Payment) -> int:

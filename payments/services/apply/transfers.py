@@ -1,5 +1,6 @@
 """What applying a refund and applying a payout have in common."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from django.db.models.functions import Now
@@ -36,6 +37,7 @@ _MAY_REVIVE = Sentence(
 _TURNED_UP = Sentence(
     "transfer.turned_up", "%(transfer)s had been given up as failed, and has turned up."
 )
+_MERGED = Sentence("decision.merged", "It is %(id)s.")
 
 
 def describe(transfer: Refund | Payout) -> Said:
@@ -48,6 +50,19 @@ def describe(transfer: Refund | Payout) -> Said:
 
 def same_amount(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> bool:
     return (transfer.amount, transfer.currency) == (fact.amount, fact.currency)
+
+
+def goes_to(destination: Mapping[str, str], reported: Mapping[str, str]) -> bool:
+    """Whether nothing that the provider tells of a destination contradicts ours."""
+    return all(reported[key] == value for key, value in destination.items() if key in reported)
+
+
+def has_terms(payout: Refund | Payout, fact: PayoutFact) -> bool:
+    # A recipient code is not compared where the account itself is told: a code can be reissued.
+    ours = payout.destination or {}
+    if payout.recipient and not ours.keys() & fact.destination.keys():
+        ours = {"recipient": payout.recipient}
+    return same_amount(payout, fact) and goes_to(ours, fact.destination)
 
 
 def is_unsent(transfer: Refund | Payout) -> bool:
@@ -65,6 +80,13 @@ def adopt(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:
     transfer.provider_id = fact.id
     transfer.save(update_fields=["provider_id", "doubt", "surfaced_at"])
     operations.end(transfer.operations.all(), OperationStatus.ACCEPTED)
+
+
+def forget_twin(twin: Refund | Payout, into_id: str, source: str) -> None:
+    """Free the provider's id of a found transfer that has just been failed as `merged`."""
+    type(twin).objects.filter(id=twin.id).update(provider_id="", reserved=False, due_at=None)
+    kinds = (Case.Kind.UNMATCHED, Case.Kind.LATE_FAILURE)
+    close_cases(twin.id, *kinds, resolution=_MERGED(id=into_id), by=source)
 
 
 def contest(transfer: Refund | Payout, fact: RefundFact | PayoutFact) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from django.conf import settings
 
 from payments.countries import likely_countries
-from payments.models import Order, Payment, Seller
+from payments.models import Order, Seller
 from payments.providers.destinations import BadDestination
 from payments.providers.interface import Limits, Rules, Unavailable
 from payments.providers.methods import Method
@@ -30,20 +30,6 @@ _CANNOT_PAY = Sentence(
     "limit.destination", "%(provider)s cannot pay %(seller)s. See its %(field)s: %(cause)s"
 )
 _PAYS_OUT = Sentence("limit.pays_out", "%(provider)s can pay out from %(low)s to %(high)s.")
-_WHOLE_REFUNDS = Sentence(
-    "limit.whole_refunds",
-    "%(provider)s refunds only a whole payment, which here is %(paid)s. "
-    "Repay %(amount)s by other means, then book it here as already repaid.",
-    plain="%(provider)s refunds only a whole payment. "
-    "Repay it by other means, and book that with `external`.",
-)
-_LEAST_REFUND = Sentence(
-    "limit.least_refund",
-    "%(provider)s refunds no less than %(least)s. "
-    "Repay %(amount)s by other means, then book it here as already repaid.",
-    plain="%(provider)s refunds no less than %(least)s. "
-    "Repay it by other means, and book that with `external`.",
-)
 
 
 def check_payment(provider: str, order: Order, flow: str, method: str = "") -> None:
@@ -101,18 +87,6 @@ def refusers_of(email: str, order: Order) -> list[str]:
     starts = order.operations.filter(kind=StartPayment.kind, parameters__email=email)
     refused = starts.filter(attempt__failure_code=EMAIL_REFUSED)
     return list(refused.values_list("provider", flat=True))
-
-
-def check_refund(payment: Payment, amount: int) -> None:
-    rules = require_enabled(payment.provider).rules
-    asked = money(amount, payment.currency)
-    if amount != payment.amount and not rules.partial_refunds:
-        paid = money(payment.amount, payment.currency)
-        raise not_supported(_WHOLE_REFUNDS(provider=rules.title, paid=paid, amount=asked))
-    minimum = rules.minimum_refunds.get(payment.currency, 0)
-    if amount < minimum:
-        least = money(minimum, payment.currency)
-        raise not_supported(_LEAST_REFUND(provider=rules.title, least=least, amount=asked))
 
 
 def obstacle_to_paying(seller: Seller, currency: str) -> Said | None:

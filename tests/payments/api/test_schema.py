@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from tests.payments.external.steps import Bookkeeper
 from tests.support.shop import expect
 
 CHECKS = [
@@ -18,6 +19,11 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
+
+
+@pytest.fixture
+def shop(transactional_db, sandbox):
+    return Bookkeeper(sandbox)
 
 
 @pytest.fixture
@@ -32,6 +38,7 @@ def objects(shop):
         "refunds": expect(shop.refund(order, amount=1000, splits=[]), 202)["id"],
         "payouts": expect(shop.payout(seller, 1000), 202)["id"],
         "webhook-endpoints": expect(endpoint, 201)["id"],
+        "adjustments": expect(shop.adjust(seller, 1000), 201)["id"],
         "checkout": shop.order()["id"],
     }
 

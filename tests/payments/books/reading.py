@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from payments.models import Line
+from payments.models import Line, Refund
 
 
 def run(*arguments):
@@ -63,6 +63,10 @@ def our_money():
         "account", "posting__currency", "kind", "amount"
     ):
         totals[account.removeprefix("provider:"), currency, kind] += amount
+    # To their providers these are payouts.
+    for refund in Refund.objects.filter(status="succeeded", destination__isnull=False):
+        totals[refund.provider, refund.currency, "refund"] += refund.amount
+        totals[refund.provider, refund.currency, "payout"] -= refund.amount
     return {key: total for key, total in totals.items() if total}
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 from django.db.models import Sum
 
-from payments.models import Line, Order, Payment, Payout, Split
+from payments.models import Line, Order, Payment, Payout, Refund, Split
 from payments.providers.registry import ADAPTERS
 from payments.services.splits import shares
 from sandbox.providers.client import SandboxError
@@ -22,8 +22,9 @@ from tests.payments.books.reading import (
     succeeds,
     yesterday,
 )
+from tests.payments.external.steps import PHONE, Bookkeeper
 from tests.support.matrix import mostly_slow
-from tests.support.shop import DESTINATIONS, PROVIDERS
+from tests.support.shop import DESTINATIONS, PROVIDERS, expect
 
 STEPS = 50
 CURRENCIES = ["XOF", "NGN"]
@@ -68,6 +69,35 @@ class Market:
         for url in urls:
             self.sandbox.pay(url)
         self.orders.append(order)
+        return order
+
+    def sell_for_cash(self):
+        """Half of them are also paid online, unheard."""
+        dice = self.dice
+        if dice.random() < 0.5:
+            order = self.sell()
+        else:
+            sellers = dice.sample(self.sellers, dice.randint(0, 3))
+            splits = [{"seller": s["id"], "amount": dice.randint(1, 9_000)} for s in sellers]
+            terms = {"commission_bps": dice.choice([0, 333]), "hold": dice.random() < 0.25}
+            order = self.shop.order(27_001, splits=splits, **terms)
+            self.orders.append(order)
+        collector = self.pick([None, *self.sellers])
+        expect(self.shop.cash(order, collected_by=collector and collector["id"]), 201)
+
+    def adjust(self):
+        amount = self.dice.choice([-1, 1]) * self.dice.randint(1, 30_000)
+        expect(self.shop.adjust(self.pick(self.sellers), amount), 201)
+
+    def pay_by_hand(self):
+        seller = self.shop.read(self.pick(self.sellers))
+        for currency, available in seller["balances"].items():
+            amount = max(self.dice.choice([available, available // 2, available + 5_000]), 1)
+            response = self.asked(self.shop.payout(seller, amount, currency, external=True))
+            if response.status_code == 409:
+                assert amount > available
+            else:
+                assert self.shop.read(seller)["balances"][currency] >= 0
 
     def refund(self):
         order = self.shop.read(self.pick(self.orders))
@@ -80,6 +110,11 @@ class Market:
             ]
             amount = sum(split["amount"] for split in splits) or order["amount"] // 3
             terms |= {"amount": amount, "splits": splits}
+        kept = Payment.objects.filter(order=order["id"], role="kept").first()
+        if kept and kept.is_external:
+            terms |= {"external": True, "repaid_by": self.pick([None, kept.collected_by_id])}
+        elif kept and kept.provider == "wave" and terms.keys() == {"amount", "splits"}:
+            terms |= {"destination": PHONE} if terms["amount"] < kept.amount else {}
         self.asked(self.shop.refund(order, **terms))
 
     def pay_out(self):
@@ -93,6 +128,9 @@ class Market:
     def retry(self):
         if payout := self.pick(Payout.objects.filter(status="failed").order_by("created_at")):
             self.asked(self.shop.post(f"payouts/{payout.id}/retry"))
+        by_payout = Refund.objects.filter(status="failed", destination__isnull=False)
+        if refund := self.pick(by_payout.order_by("created_at")):
+            self.asked(self.shop.post(f"refunds/{refund.id}/retry"))
 
     def release(self):
         self.asked(self.shop.post(f"orders/{self.pick(self.orders)['id']}/release"))
@@ -140,7 +178,10 @@ class Market:
     def step(self):
         weights = {
             self.sell: 4,
-            self.refund: 5,
+            self.sell_for_cash: 2,
+            self.adjust: 2,
+            self.pay_by_hand: 2,
+            self.refund: 7,
             self.pay_out: 4,
             self.retry: 2,
             self.release: 1,
@@ -181,7 +222,7 @@ def assert_sellers_keep_only_what_is_left():
 
 @pytest.mark.parametrize("seed", mostly_slow(range(int(os.environ.get("BOOKS_SEEDS", 4)))))
 def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
-    market = Market(shop, seed)
+    market = Market(Bookkeeper(sandbox), seed)
     for provider in PROVIDERS:
         market.sell(provider)
     for step in range(STEPS):

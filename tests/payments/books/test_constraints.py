@@ -36,6 +36,15 @@ def transfer(kind, **changes):
     return copy_of(kind, **fresh | changes)
 
 
+def adjustment(amount, reason):
+    return f"""
+        INSERT INTO payments_adjustment
+            (id, merchant_id, seller_id, reference, request_digest, amount, currency, reason)
+        SELECT {NEW_ID}, merchant_id, id, 'bonus', '', {amount}, 'XOF', '{reason}'
+        FROM payments_seller
+    """
+
+
 def lines(fact, *amounts):
     return f"""
         INSERT INTO payments_line (posting_id, account, kind, amount)
@@ -80,6 +89,14 @@ def breaches():
         ),
         "unresolved_operations_stay_due": "UPDATE payments_operation SET status = 'unknown'",
         "events_numbered_once": "UPDATE payments_event SET position = 1",
+        "external_payment_pays_its_order": (
+            "UPDATE payments_payment SET collected_by_id = (SELECT id FROM payments_seller)"
+        ),
+        "refund_goes_one_way": transfer("refund", provider="'external'"),
+        "calls_go_to_a_provider": copy_of("operation", starts, id=NEW_ID, provider="'external'"),
+        "one_adjustment_per_reference": f"{adjustment(1, 'Bonus')}; {adjustment(2, 'Bonus')}",
+        "adjustment_moves_money": adjustment(0, "Bonus"),
+        "adjustment_has_a_reason": adjustment(1, ""),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
