@@ -9,10 +9,11 @@ from django.db.models import Model
 from django.urls import reverse
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
-from django.utils.translation import get_language
+from django.utils.translation import get_language, gettext
 
 from backoffice.base.secrecy import safe_document, safe_text
 from payments.days import business_zone
+from payments.models import EXTERNAL
 from payments.money import format_amount
 from payments.providers.registry import title_of
 
@@ -73,7 +74,7 @@ def moment(time: datetime) -> str:
 
 
 def provider_title(name: str) -> str:
-    return title_of(name)
+    return gettext("Outside any provider") if name == EXTERNAL else title_of(name)
 
 
 def tone_of(status: str) -> str:

@@ -15,7 +15,7 @@ from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from payments import filters
 from payments.filters import has_field, path_to
-from payments.models import Merchant, Order, Seller
+from payments.models import EXTERNAL, Merchant, Order, Seller
 from payments.providers.registry import account_names
 
 if TYPE_CHECKING:
@@ -55,7 +55,8 @@ class FilterForm(forms.Form):
             self.fields["created_to"] = DayField(label=_("Last day, included"), required=False)
         self._offer("status", _("Status"), {v: label for v, (label, _q) in self.statuses.items()})
         if self.model is Order or has_field(self.model, "provider"):
-            self._offer("provider", _("Provider"), {n: provider_title(n) for n in account_names()})
+            names = [*account_names(), EXTERNAL]
+            self._offer("provider", _("Provider"), {n: provider_title(n) for n in names})
         if path_to(self.model, "merchant") and may_view(Merchant):
             merchants = Merchant.objects.order_by("name").values_list("pk", "name")
             self._offer("merchant", capfirst(_("merchant")), dict(merchants))

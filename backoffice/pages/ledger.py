@@ -30,7 +30,7 @@ def posting_amount(posting: Posting) -> str:
 
 
 def posting_title(posting: Posting) -> str:
-    kinds = {"pay": _("Payment"), "ref": _("Refund"), "out": _("Payout")}
+    kinds = {"pay": _("Payment"), "ref": _("Refund"), "out": _("Payout"), "adj": _("Adjustment")}
     kind = str(kinds.get(posting.subject_id[:3], _("Dispute")))
     if ":fee" in posting.fact:
         kind = gettext("Provider's fee")

@@ -18,9 +18,22 @@ from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.wording import words
-from backoffice.pages.refunding import RefundPayment
-from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, Payout, Refund
+from backoffice.pages.external import RecordPayment
+from backoffice.pages.refunding import RefundPayment, RepayByPayout
+from payments.models import (
+    EXTERNAL,
+    Attempt,
+    Case,
+    Dispute,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+)
 from payments.services.actions.cancellations import cancel_order
+from payments.services.apply import describe_external
+from payments.services.base.references import RESERVED_PREFIX
 from payments.services.sync import fetch_order
 from payments.states import OrderStatus
 
@@ -45,7 +58,9 @@ class AskProvider(Action[Any]):
         """Returns what keeps the page from being up to date, if anything does."""
         if unchecked := fetch_order(self.row, self.by):
             return " ".join(map(words, unchecked))
-        if not (self.row.attempts.exists() or self.row.payments.exists()):
+        if not (
+            self.row.attempts.exists() or self.row.payments.exclude(provider=EXTERNAL).exists()
+        ):
             return gettext("This order has no payment link, so there was no provider to ask.")
         return ""
 
@@ -105,7 +120,7 @@ class OrderAdmin(RecordAdmin):
         "metadata",
     )
     titles = {"metadata": _("metadata")}
-    offers = (AskProvider, CancelOrder)
+    offers = (AskProvider, RecordPayment, CancelOrder)
 
     @admin.display(description=_("customer"))
     def customer(self, order: Order) -> str:
@@ -128,7 +143,7 @@ class OrderAdmin(RecordAdmin):
         own = Q(id__in=terms.ids) | terms.at_provider
         lookups: list[tuple[Rows, str]] = [
             (Attempt.objects.filter(own | Q(marker__in=terms.uuids)), "order_id"),
-            (Payment.objects.filter(own | Q(alias__in=terms.spellings)), "order_id"),
+            (Payment.objects.filter(own | _also_called(terms)), "order_id"),
             (Refund.objects.filter(own), "order_id"),
             (Dispute.objects.filter(own), "payment__order_id"),
         ]
@@ -152,6 +167,11 @@ class OrderAdmin(RecordAdmin):
             _shares(row),
             rows_of(Payout, Q()),
         ]
+
+
+def _also_called(terms: Terms) -> Q:
+    """The payments with this alias or, if they are external, this reference."""
+    return Q(alias__in=terms.spellings) | Q(reference__in=terms.spellings, provider=EXTERNAL)
 
 
 def _links(order: Order) -> Table:
@@ -188,15 +208,25 @@ class PaymentAdmin(RecordAdmin):
     plural = _("payments")
     list_display = ("provider_id", "provider", "amount", "status", "role", "order", "created_at")
     list_select_related = ("order",)
-    details = ("provider_fee", "id")
-    offers = (RefundPayment,)
+    details = ("provider_fee", "paid_outside", "id")
+    offers = (RefundPayment, RepayByPayout)
 
     @admin.display(description=_("fee"))
     def provider_fee(self, payment: Payment) -> str:
         return display.money(payment.fee, payment.fee_currency or payment.currency)
 
+    @admin.display(description=_("outside any provider"))
+    def paid_outside(self, payment: Payment) -> str:
+        return words(describe_external(payment)) if payment.is_external else ""
+
+    def cell(self, row: Payment, name: str) -> object:
+        return safe_text(self.name_of(row)) if name == "provider_id" else super().cell(row, name)
+
     def name_of(self, row: Payment) -> str:
-        return row.provider_id
+        """The references that we make are for machines."""
+        if row.reference.startswith(RESERVED_PREFIX):
+            return f"{row.id[:12]}…"
+        return row.provider_id or row.reference
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         refunds = Refund.objects.filter(payment=OuterRef("id"), reserved=True).values("payment")
@@ -205,7 +235,7 @@ class PaymentAdmin(RecordAdmin):
         return payments
 
     def matches(self, terms: Terms) -> Q:
-        return Q(id__in=terms.ids) | terms.at_provider | Q(alias__in=terms.spellings)
+        return Q(id__in=terms.ids) | terms.at_provider | _also_called(terms)
 
     def related(self, request: HttpRequest, row: Payment) -> list[Table]:
         return [

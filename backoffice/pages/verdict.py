@@ -16,6 +16,7 @@ from payments.providers.registry import rules_of
 from payments.providers.requests import CloseLink
 from payments.reasons import Failure
 from payments.services.actions.outlook import why_it_waits
+from payments.services.apply import describe_external
 from payments.services.base import clock
 from payments.states import (
     PAID,
@@ -102,7 +103,8 @@ class _Evidence:
         return any(operation.refund_id == refund.id for operation in unknown)
 
     def waiting_for(self, refund: Refund) -> str:
-        return next((o.waiting_for for o in self.operations if o.refund_id == refund.id), "")
+        waiting = (o for o in self.operations if o.refund_id == refund.id and o.waiting_for)
+        return next((operation.waiting_for for operation in waiting), "")
 
     def payable_links(self) -> list[Attempt]:
         return [attempt for attempt in self.attempts if self._may_take_money(attempt)]
@@ -219,7 +221,9 @@ def _closed_unpaid(operation: Operation, looked_at: datetime | None) -> bool:
 def _paid(evidence: _Evidence) -> Verdict:
     order, kept = evidence.order, evidence.kept
     notes = evidence.notes()
-    if kept:
+    if kept and kept.is_external:
+        notes.insert(0, words(describe_external(kept)))
+    elif kept:
         notes.insert(0, _("%(amount)s was received at %(provider)s.") % _names(kept))
     if links := evidence.payable_links():
         providers = ", ".join(sorted({provider_title(attempt.provider) for attempt in links}))
