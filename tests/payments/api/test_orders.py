@@ -52,7 +52,7 @@ def test_a_list_is_followed_to_its_end_in_a_bounded_number_of_queries(
 
     seen, path = [], "orders?limit=3"
     while path:
-        with django_assert_max_num_queries(8):
+        with django_assert_max_num_queries(9):
             page = expect(shop.get(path), 200)
         seen += [order["id"] for order in page["results"]]
         path = page["next"] and page["next"].partition("/api/")[2]

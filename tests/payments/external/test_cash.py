@@ -216,7 +216,7 @@ def test_after_a_restore_the_repeat_pays_the_order_and_nobody_twice(shop, backup
     backup.take()
 
     def ask():
-        return expect(shop.cash(order, reference="receipt-7"), 201)["external_payment"]
+        return expect(shop.cash(order, reference="receipt-7"), 201)["external_payment"]["id"]
 
     first = ask()
     shop.pay(url)

@@ -53,12 +53,13 @@ def test_it_reaches_the_customer_once_and_counts_as_a_refund(shop, sandbox):
 
 
 def test_it_is_refused_where_the_provider_can_refund_or_cannot_pay(shop, settings):
+    settings.PAYONCE_PROVIDERS["wave"]["countries"] = "SN"
     order = shop.paid_order("wave")
     assert field_of(repay(shop, order, 25_000)) == "destination"
     card = shop.paid_order("stripe")
     assert field_of(repay(shop, card, destination={"account": "acct_1234567890"})) == "destination"
     assert field_of(repay(shop, order, external=True)) == "destination"
-    for wrong in ({}, {"mobile": "77"}, {"phone": PHONE["mobile"]}, {"mobile": "+33612345678"}):
+    for wrong in ({}, {"mobile": "77"}, {"phone": PHONE["mobile"]}, {"mobile": "+2250707123456"}):
         assert field_of(repay(shop, order, destination=wrong)) == "destination"
     assert not Refund.objects.exists()
 
