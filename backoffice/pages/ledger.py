@@ -94,7 +94,7 @@ class PostingAdmin(RecordAdmin):
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
         rows = [
             [
-                account_name(line.account, get_language()),
+                account_name(line.account, get_language() or "en"),
                 line.get_kind_display(),
                 money(line.amount, row.currency) if line.amount > 0 else "–",
                 money(-line.amount, row.currency) if line.amount < 0 else "–",
