@@ -61,7 +61,7 @@ def test_the_quickstart_pays_once_and_the_shell_examples_follow_from_it(stack):
 
 @pytest.mark.slow
 def test_the_python_example_gives_one_link_however_often_it_runs(stack):
-    (example,) = blocks("docs/integrating.md", "python")
+    (example,) = [code for code in blocks("docs/integrating.md", "python") if "httpx" in code]
     (link,) = {run(stack, sys.executable, "-c", example).strip() for _ in range(2)}
     with Sandbox(stack.providers_url) as sandbox:
         assert [row["url"] for row in sandbox.links("wave")] == [link]

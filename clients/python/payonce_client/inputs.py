@@ -1,0 +1,132 @@
+"""The keyword arguments of each call. Where one is `order` or `seller`, an id or reference serves.
+
+`None` is sent as null and never dropped: a refund whose amount is left out returns everything.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Required, TypedDict
+
+
+class Post(TypedDict, total=False):
+    idempotency_key: str | None
+
+
+class CustomerInput(TypedDict, total=False):
+    email: str | None
+    phone: str | None
+    name: str | None
+
+
+class SplitInput(TypedDict, total=False):
+    seller: Required[str]
+    amount: Required[int]
+
+
+class OrderInput(Post, total=False):
+    reference: Required[str]
+    amount: Required[int]
+    currency: Required[str]
+    customer: CustomerInput | None
+    country: str | None
+    description: str | None
+    capture: str
+    return_url: str | None
+    expires_at: datetime | None
+    metadata: Mapping[str, Any] | None
+    splits: Sequence[SplitInput] | None
+    commission_bps: int
+    hold: bool
+
+
+class CheckoutInput(Post, total=False):
+    order: Required[str]
+    provider: Required[str]
+    flow: str | None
+    method: str | None
+    amount: int
+    customer: CustomerInput | None
+
+
+class CaptureInput(Post, total=False):
+    amount: int
+
+
+class ReleaseInput(Post, total=False):
+    seller: str
+
+
+class RefundInput(Post, total=False):
+    order: Required[str]
+    reference: Required[str]
+    amount: int
+    reason: str | None
+    splits: Sequence[SplitInput] | None
+    external: bool
+
+
+class SellerInput(Post, total=False):
+    reference: Required[str]
+    name: Required[str]
+    provider: Required[str]
+    destination: Required[Mapping[str, str]]
+    payouts: str
+
+
+class SellerChangeInput(Post, total=False):
+    name: str
+    provider: str
+    destination: Mapping[str, str]
+    payouts: str
+
+
+class PayoutInput(Post, total=False):
+    reference: Required[str]
+    seller: Required[str]
+    amount: Required[int]
+    currency: Required[str]
+
+
+class EndpointInput(Post, total=False):
+    url: Required[str]
+
+
+class ResendInput(Post, total=False):
+    event: Required[str]
+
+
+class PageQuery(TypedDict, total=False):
+    limit: int  # of each page, not of the whole list
+
+
+class CursorQuery(PageQuery, total=False):
+    cursor: str
+
+
+class OrderQuery(CursorQuery, total=False):
+    reference: str
+
+
+class RefundQuery(CursorQuery, total=False):
+    reference: str
+    order: str
+
+
+class PayoutQuery(CursorQuery, total=False):
+    reference: str
+    order: str
+    seller: str
+
+
+class SellerQuery(CursorQuery, total=False):
+    reference: str
+
+
+class DeliveryQuery(CursorQuery, total=False):
+    status: str
+
+
+class EventQuery(PageQuery, total=False):
+    after: str | None
+    order: str
+    type: str

@@ -1,0 +1,135 @@
+"""What the API answers. Statuses and codes are plain text, since the service may add to them.
+
+A secret is left out of `repr`, so that logging an object does not leak it.
+"""
+
+from dataclasses import field
+from datetime import datetime
+from typing import Any
+
+from payonce_client.reading import Object
+
+
+class Customer(Object):
+    email: str
+    phone: str
+    name: str
+
+
+class Attempt(Object):
+    id: str
+    provider: str
+    flow: str
+    status: str
+    url: str | None = field(repr=False)
+    client_secret: str | None = field(repr=False)
+    failure_code: str
+    created_at: datetime
+
+
+class Split(Object):
+    seller: str
+    seller_reference: str
+    amount: int
+    commission: int
+    net: int
+    refunded: int
+    released: bool
+
+
+class Order(Object):
+    id: str
+    reference: str
+    status: str
+    amount: int
+    currency: str
+    amount_paid: int
+    amount_refunded: int
+    amount_disputed: int
+    capture: str
+    description: str
+    customer: Customer
+    country: str
+    return_url: str
+    expires_at: datetime | None
+    attempts: list[Attempt]
+    pay_url: str = field(repr=False)
+    client_token: str = field(repr=False)
+    created_at: datetime
+    metadata: dict[str, Any]
+    commission_bps: int
+    hold: bool
+    splits: list[Split]
+
+
+class Checkout(Object):
+    order: Order
+    attempt: Attempt | None
+
+
+class Transfer(Object):
+    """What refunds and payouts share. `pending` includes an unknown outcome."""
+
+    id: str
+    reference: str
+    status: str
+    amount: int
+    currency: str
+    provider: str
+    origin: str
+    order: str | None
+    needs_review: bool
+    waiting_for: str | None
+    failure_code: str | None
+    retry_of: str | None
+    created_at: datetime
+
+
+class Refund(Transfer):
+    reason: str
+    external: bool
+    surplus: bool
+
+
+class Payout(Transfer):
+    seller: str | None
+    destination: dict[str, str]
+
+
+class Seller(Object):
+    id: str
+    reference: str
+    name: str
+    provider: str
+    destination: dict[str, str]
+    payouts: str
+    balances: dict[str, int]
+    held: dict[str, int]
+    created_at: datetime
+
+
+class Endpoint(Object):
+    id: str
+    url: str
+    scopes: list[str]
+    created_at: datetime
+    disabled_at: datetime | None
+
+
+class EndpointWithSecret(Endpoint):
+    secret: str = field(repr=False)
+
+
+class Delivery(Object):
+    event: str
+    endpoint: str
+    status: str
+    tries: int
+    last_error: str
+    next_try_at: datetime | None
+    finished_at: datetime | None
+
+
+class Fault(Object):
+    field: str
+    cause: str

@@ -1,0 +1,101 @@
+"""The client over real HTTP, with money counted in the fake providers' books."""
+
+from datetime import UTC, datetime
+
+import pytest
+from payonce_client import (
+    Conflict,
+    InvalidRequest,
+    NotFound,
+    OrderEvent,
+    OutcomeUnknown,
+    PayoutEvent,
+    RefundEvent,
+)
+
+from sandbox.drill.play import DESTINATIONS
+
+
+def test_money_moves_once_though_every_call_loses_two_replies(shop, front, payonce):
+    def lossy(call, *ids, **fields):
+        front.losses, front.keys = 2, []
+        answer = call(*ids, **fields)
+        assert front.keys == [front.keys[0]] * 3
+        return answer
+
+    seller = lossy(
+        payonce.sellers.create,
+        reference="fatou",
+        name="Fatou",
+        provider="wave",
+        destination=DESTINATIONS["wave"](1),
+        payouts="manual",
+    )
+    ends = datetime(2100, 1, 1, tzinfo=UTC)
+    order = lossy(
+        payonce.orders.create,
+        reference="cart-1",
+        amount=25_000,
+        currency="XOF",
+        customer={"name": "Aïssatou"},
+        expires_at=ends,
+        splits=[{"seller": seller.id, "amount": 10_000}],
+    )
+    assert (order.customer.name, order.expires_at, order.splits[0].net) == (
+        "Aïssatou",
+        ends,
+        10_000,
+    )
+    assert order.client_token not in repr(order)
+    shop.pay(lossy(payonce.checkout, order=order.id, provider="paystack").attempt.url)
+    refund = lossy(payonce.refunds.create, order=order.id, reference="back", amount=5000, splits=[])
+    lossy(payonce.payouts.create, reference="week-1", seller="fatou", amount=4000, currency="XOF")
+    shop.settle()
+
+    assert len(shop.sandbox.links()) == 1
+    assert [shop.moved(kind) for kind in ("charge", "refund", "payout")] == [
+        [25_000],
+        [5000],
+        [4000],
+    ]
+    assert payonce.refunds.get(refund.id).status == "succeeded"
+    assert payonce.sellers.get(seller.id).balances == {"XOF": 6000}
+    events = list(payonce.events.list(after=None, limit=1))
+    assert {type(event): event.data.amount for event in events} == {
+        OrderEvent: 25_000,
+        RefundEvent: 5000,
+        PayoutEvent: 4000,
+    }
+    assert list(payonce.events.list(after=events[0].id)) == events[1:]
+
+
+def test_an_unknown_outcome_is_settled_by_doing_what_the_error_says(shop, front, payonce):
+    terms = {"order": shop.paid_order()["id"], "reference": "return-1", "amount": 5000}
+    front.losses = 1000
+    with pytest.raises(OutcomeUnknown) as raised:
+        payonce.refunds.create(**terms)
+    front.losses = 0
+    refund = payonce.refunds.create(**terms, idempotency_key=raised.value.idempotency_key)
+    assert payonce.refunds.create(**terms).id == refund.id
+    shop.settle()
+    assert shop.moved("refund") == [5000]
+
+
+def test_refusals_are_typed_and_an_amount_of_none_refunds_nothing(shop, payonce):
+    order = shop.paid_order()
+    with pytest.raises(InvalidRequest) as invalid:
+        payonce.refunds.create(order=order["id"], reference="return-1", amount=None)
+    assert [fault.field for fault in invalid.value.errors] == ["amount"]
+    with pytest.raises(Conflict, match="order_already_paid"):
+        payonce.orders.cancel(order["id"])
+    with pytest.raises(NotFound):
+        payonce.orders.get("ord_0")
+    with pytest.raises(InvalidRequest):
+        list(payonce.orders.list(reference=None))
+    assert list(payonce.refunds.list()) == []
+
+
+def test_lists_page_on_the_clients_own_address(shop, front, payonce, settings):
+    settings.PAYONCE_PUBLIC_URL = front.url + "/public"
+    made = [shop.order()["id"] for _ in range(5)]
+    assert [order.id for order in payonce.orders.list(limit=2)] == made[::-1]
