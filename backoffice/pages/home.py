@@ -11,13 +11,16 @@ from django.utils.translation import gettext as _
 from backoffice.base.display import address_of, hour, list_address, moment, number
 from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.timeline import source_name
 from backoffice.navigation import record_admin
 from backoffice.pages.recovery import verdict_on_recovery
 from backoffice.pages.takings import takings_context
 from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
+from config.monitoring.refusals import HOURS, Refusals, recent_refusals
 from idempotency.models import RequestKey
 from payments.models import Case, History, Operation, Order, Payment, Refund
+from payments.providers.registry import title_of
 from payments.services.actions import pause
 from payments.services.actions.recovery import open_recovery
 from payments.services.base.installation import is_paused
@@ -69,7 +72,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     if not may_view(RequestKey):
         return context | {"has_no_role": True}
     return context | {
-        "alarms": _alarms(),
+        "alarms": [*_alarms(), *map(_refused_webhooks, recent_refusals())],
         "pause": _pause(),
         "recovery": _recovery(),
         "buttons": record_admin(Operation).list_buttons(request),
@@ -112,6 +115,19 @@ def _alarms() -> list[tuple[str, str]]:
             return [(_("The workers and beat have stopped"), f"{waiting} {advice}")]
 
 
+def _refused_webhooks(refusals: Refusals) -> tuple[str, str]:
+    title = _("Webhooks refused for %(provider)s in the last %(hours)s hours: %(count)s")
+    if refusals.is_mended:
+        advice = _("Others have been accepted since, so %(variable)s is right.")
+    else:
+        advice = _(
+            "None has been accepted since, so payments there are noticed late. "
+            "Have %(variable)s compared with the provider's dashboard."
+        )
+    values = {"provider": title_of(refusals.account), "hours": HOURS, "count": refusals.count}
+    return title % values, advice % {"variable": refusals.variable}
+
+
 def _recovery() -> dict[str, object] | None:
     if (recovery := open_recovery()) is None:
         return None
@@ -125,7 +141,8 @@ def _pause() -> dict[str, str] | None:
     line = max(lines, key=lambda line: line.pk, default=None)
     if line is None:
         return {"by": "–"}
-    return {"by": line.source, "at": moment(line.created_at), "why": safe_text(line.detail)}
+    by = source_name(line.source)
+    return {"by": by, "at": moment(line.created_at), "why": safe_text(line.detail)}
 
 
 def _charts(hours: Sequence[KeyFigures]) -> list[Chart]:

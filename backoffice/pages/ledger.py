@@ -20,7 +20,7 @@ from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from payments.models import Line, Posting
-from payments.services.ledger import ledger_csv
+from payments.services.ledger import account_name, ledger_csv
 
 
 def posting_amount(posting: Posting) -> str:
@@ -94,7 +94,7 @@ class PostingAdmin(RecordAdmin):
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
         rows = [
             [
-                line.account,
+                account_name(line.account, get_language()),
                 line.get_kind_display(),
                 money(line.amount, row.currency) if line.amount > 0 else "–",
                 money(-line.amount, row.currency) if line.amount < 0 else "–",
