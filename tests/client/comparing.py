@@ -120,7 +120,7 @@ class Comparison:
             return is_list and (yield from self.fits(get_args(kind)[0], schema["items"], is_input))
         if schema.get("type") == "object":
             return get_origin(kind) in (dict, Mapping)
-        return self.scalar(schema) in kinds
+        return set(self.scalars(schema)) <= kinds
 
     def event_types(self):
         parameters = self.schema["paths"]["/api/events"]["get"]["parameters"]
@@ -137,8 +137,9 @@ class Comparison:
         name = schema.get("$ref", "").rpartition("/")[2]
         return self.schema["components"]["schemas"][name] if name else schema
 
-    def scalar(self, schema):
-        return FORMATS.get(schema.get("format")) or SCALARS.get(schema.get("type"), object)
+    def scalars(self, schema):
+        options = schema.get("anyOf", [schema])
+        return [FORMATS.get(e.get("format")) or SCALARS.get(e.get("type"), object) for e in options]
 
     def input_of(self, operation):
         if body := operation.get("requestBody"):
@@ -171,7 +172,7 @@ class Comparison:
             values = self.annotation(values, is_input) if values else "Any"
             hint = f"{'Mapping' if is_input else 'dict'}[str, {values}]"
         else:
-            hint = self.scalar(inner).__name__
+            hint = " | ".join(kind.__name__ for kind in self.scalars(inner))
         return f"{hint} | None" if schema.get("nullable") else hint
 
     def new_class(self, schema, is_input, name="", base=""):

@@ -99,3 +99,6 @@ def test_lists_page_on_the_clients_own_address(shop, front, payonce, settings):
     settings.PAYONCE_PUBLIC_URL = front.url + "/public"
     made = [shop.order()["id"] for _ in range(5)]
     assert [order.id for order in payonce.orders.list(limit=2)] == made[::-1]
+    since = payonce.orders.get(made[2]).created_at
+    recent = payonce.orders.list(limit=2, status="open", created_from=since)
+    assert [order.id for order in recent] == made[:1:-1]

@@ -160,7 +160,9 @@ def test_a_key_that_cannot_be_sent_is_refused_before_any_try(scripted, key):
 
 
 @pytest.mark.parametrize(
-    ("url", "key", "cause"), [("pay.example.com", "key", "https://"), (NOWHERE, " ", "API key")]
+    ("url", "key", "cause"),
+    [("pay.example.com", "key", "https://"), (NOWHERE, " ", "API key")],
+    ids=["address", "key"],
 )
 def test_bad_settings_are_refused_at_once(url, key, cause):
     with pytest.raises(ValueError, match=cause):

@@ -54,7 +54,7 @@ class Refunds(Calls):
     def get(self, id: str) -> Refund:
         return self._api.get(Refund.read, "refunds/{}", {}, id)
 
-    def list(self, **query: Unpack[inputs.RefundQuery]) -> Iterator[Refund]:
+    def list(self, **query: Unpack[inputs.TransferQuery]) -> Iterator[Refund]:
         return self._api.pages(Refund.read, "refunds", query)
 
     def retry(self, id: str, **fields: Unpack[inputs.Post]) -> Refund:
@@ -69,7 +69,7 @@ class Sellers(Calls):
     def get(self, id: str) -> Seller:
         return self._api.get(Seller.read, "sellers/{}", {}, id)
 
-    def list(self, **query: Unpack[inputs.SellerQuery]) -> Iterator[Seller]:
+    def list(self, **query: Unpack[inputs.ListQuery]) -> Iterator[Seller]:
         return self._api.pages(Seller.read, "sellers", query)
 
     def update(self, id: str, **fields: Unpack[inputs.SellerChangeInput]) -> Seller:
@@ -83,7 +83,7 @@ class Payouts(Calls):
     def get(self, id: str) -> Payout:
         return self._api.get(Payout.read, "payouts/{}", {}, id)
 
-    def list(self, **query: Unpack[inputs.PayoutQuery]) -> Iterator[Payout]:
+    def list(self, **query: Unpack[inputs.TransferQuery]) -> Iterator[Payout]:
         return self._api.pages(Payout.read, "payouts", query)
 
     def retry(self, id: str, **fields: Unpack[inputs.Post]) -> Payout:

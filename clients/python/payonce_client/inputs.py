@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Required, TypedDict
 
 
@@ -29,6 +29,7 @@ class OrderInput(Post, total=False):
     currency: Required[str]
     customer: CustomerInput | None
     country: str | None
+    providers: Sequence[str] | None
     description: str | None
     capture: str
     return_url: str | None
@@ -97,29 +98,28 @@ class ResendInput(Post, total=False):
 
 class PageQuery(TypedDict, total=False):
     limit: int  # of each page, not of the whole list
+    created_from: date | datetime
+    created_to: date | datetime
 
 
 class CursorQuery(PageQuery, total=False):
     cursor: str
 
 
-class OrderQuery(CursorQuery, total=False):
+class ListQuery(CursorQuery, total=False):
     reference: str
+    provider: str
 
 
-class RefundQuery(CursorQuery, total=False):
-    reference: str
-    order: str
-
-
-class PayoutQuery(CursorQuery, total=False):
-    reference: str
-    order: str
+class OrderQuery(ListQuery, total=False):
+    status: str
     seller: str
 
 
-class SellerQuery(CursorQuery, total=False):
-    reference: str
+class TransferQuery(ListQuery, total=False):
+    status: str
+    seller: str
+    order: str
 
 
 class DeliveryQuery(CursorQuery, total=False):

@@ -50,6 +50,7 @@ class Order(Object):
     description: str
     customer: Customer
     country: str
+    providers: list[str]
     return_url: str
     expires_at: datetime | None
     attempts: list[Attempt]

@@ -22,10 +22,11 @@ class Object(_Frozen):
 
     @classmethod
     def read(cls, raw: Json) -> Self:
+        shape: type = cls
         # A stored event or replay keeps the shape of its release, so any field may be missing.
         values = {
             name: _convert(kind, raw.get(name.removesuffix("_")))
-            for name, kind in fields_of(cls).items()
+            for name, kind in fields_of(shape).items()
         }
         return cls(raw=raw, **values)
 
