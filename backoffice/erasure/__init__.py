@@ -1,0 +1,1 @@
+"""Erasing a customer. It reaches into every app's tables, so it stands above them all."""
