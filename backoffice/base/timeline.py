@@ -66,6 +66,7 @@ LINES = {
     "recovery.confirmed": _("The database has been restored"),
     "recovery.found_more": _("More forgotten money was found, so the recovery goes on"),
     "recovery.ended": _("Recovery ended"),
+    "staff.erase_customer": _("Erased the customer's details"),
     "staff.check_lists": _("Read the unchecked lists again"),
     "staff.end_recovery": _("Asked to end the recovery"),
     "staff.waive_lists": _("Went on without a provider's lists"),

@@ -18,6 +18,7 @@ from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.wording import words
+from backoffice.pages.erasure import EraseCustomer
 from backoffice.pages.refunding import RefundPayment
 from payments.models import Attempt, Case, Dispute, Operation, Order, Payment, Payout, Refund
 from payments.services.actions.cancellations import cancel_order
@@ -105,7 +106,7 @@ class OrderAdmin(RecordAdmin):
         "metadata",
     )
     titles = {"metadata": _("metadata")}
-    offers = (AskProvider, CancelOrder)
+    offers = (AskProvider, CancelOrder, EraseCustomer)
 
     @admin.display(description=_("customer"))
     def customer(self, order: Order) -> str:

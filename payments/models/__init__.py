@@ -1,4 +1,5 @@
 from payments.models.accounts import AccountKey
+from payments.models.erasure import ErasedOrder
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -20,6 +21,7 @@ __all__ = [
     "CatchUp",
     "Clawback",
     "Dispute",
+    "ErasedOrder",
     "Event",
     "Finding",
     "History",

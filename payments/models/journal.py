@@ -5,8 +5,9 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated
+from payments.models.erasure import append_only_but_erasable
 from payments.models.fields import SentenceField
-from payments.models.ledger import append_only
+from payments.models.ledger import never_emptied
 from payments.models.merchants import Merchant
 from payments.models.orders import Order
 
@@ -84,7 +85,7 @@ class History(Dated):
                 ]
             ),
         ]
-        triggers = append_only()
+        triggers = [append_only_but_erasable("detail"), never_emptied()]
 
 
 class Case(Dated):

@@ -19,14 +19,18 @@ OF_A_SELLER = models.Q(account__startswith="seller:")
 def append_only() -> list[pgtrigger.Trigger]:
     return [
         pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
-        pgtrigger.Trigger(
-            name="never_emptied",
-            when=pgtrigger.Before,
-            operation=pgtrigger.Truncate,
-            level=pgtrigger.Statement,
-            func="RAISE EXCEPTION 'This table is append-only';",
-        ),
+        never_emptied(),
     ]
+
+
+def never_emptied() -> pgtrigger.Trigger:
+    return pgtrigger.Trigger(
+        name="never_emptied",
+        when=pgtrigger.Before,
+        operation=pgtrigger.Truncate,
+        level=pgtrigger.Statement,
+        func="RAISE EXCEPTION 'This table is append-only';",
+    )
 
 
 def _balanced(posting_id: str) -> pgtrigger.Trigger:

@@ -1,11 +1,11 @@
 from typing import get_args
 
-import pgtrigger
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated, due_index, provider_index, status_index
+from payments.models.erasure import request_only_erasable
 from payments.models.fields import SentenceField
 from payments.models.orders import Attempt, Order, Payment
 from payments.models.refunds import Refund
@@ -71,11 +71,7 @@ class Operation(Dated):
             provider_index("operations_by_provider"),
             status_index("operations_by_status", OperationStatus.ACCEPTED.value),
         ]
-        triggers = [
-            pgtrigger.ReadOnly(
-                name="request_never_changes", fields=["kind", "provider", "parameters"]
-            )
-        ]
+        triggers = [request_only_erasable()]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.id}"

@@ -36,6 +36,7 @@ from payments.services.sync import fetch_attempt
 from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus
 
 _SOURCE = "checkout"
+_ERASED = Sentence("order.erased", "The order's customer has been erased. Create a new order.")
 # Not every provider says when its links lapse, so an old one is replaced rather than shown.
 _LINK_LIFE = timedelta(hours=24)
 # One request goes on trying for this long, and this often, before it answers "retry".
@@ -96,8 +97,11 @@ def begin_checkout(
     if amount is not None and amount != order.amount:
         raise Refusal("amount_mismatch", _OTHER_AMOUNT(ours=order.amount, theirs=amount))
     limits.check_payment(provider, order, flow, method)
-    _fill_in(order, customer or {})
+    is_erased = bool(customer) and hasattr(order, "erased")
+    _fill_in(order, {} if is_erased else customer or {})
     if limits.lacks_email(provider, order):
+        if hasattr(order, "erased"):
+            raise Refusal("order_not_payable", _ERASED())
         raise Invalid("customer.email", _NEEDS_EMAIL(provider=account(provider)))
 
     number = attempts.next_number(order)

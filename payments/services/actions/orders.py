@@ -98,6 +98,8 @@ def create_order(
             raise Invalid("expires_at", _IN_THE_PAST())
     else:
         references.require_same_request(order, digest)
+        # Its answer is stored, and must not bring back a customer who is being erased.
+        order = lock_order(order.id)
     return order, created
 
 
