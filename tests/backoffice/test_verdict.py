@@ -138,10 +138,10 @@ def test_a_wrong_amount_is_unsafe_until_it_is_back(shop, finance):
     assert (finance.verdict(order), shop.moved("refund")) == (SAFE, [20_000])
 
 
-def test_the_timeline_tells_the_whole_story_in_order(shop, operator):
+def test_the_timeline_tells_the_whole_story_in_order(shop, operator, finance):
     order = paid_twice(shop)
     ask(operator, order)
-    timeline = operator.read(page_of("order", order["id"])).partition("Timeline")[2]
+    timeline = finance.read(page_of("order", order["id"])).partition("Timeline")[2]
     story = [
         "Request POST /api/checkout",
         "Provider call Create a payment link: accepted",

@@ -17,9 +17,10 @@ from django.core.validators import validate_email
 from django.db import connection
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
-from django.utils import translation
+from django.utils import timezone, translation
 
 from idempotency.jobs import JobInProgress, job_key, once
+from payments.days import business_zone
 from payments.models import Case
 from payments.sentences import Sentence, in_words
 from payments.services.base import clock
@@ -86,7 +87,7 @@ def _compose(cases: QuerySet[Case], ids: list[int]) -> tuple[str, str]:
     """One email for everybody, in each of the installation's languages in turn."""
     versions = []
     for language in settings.PAYONCE_EMAIL_LANGUAGES:
-        with translation.override(language):
+        with translation.override(language), timezone.override(business_zone()):
             lines = _summary(cases, len(ids)) if len(ids) > 1 else _letter(cases.get())
             versions.append([in_words(line) for line in lines])
     page = f"{ids[0]}/change/" if len(ids) == 1 else ""

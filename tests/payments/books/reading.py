@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from payments.models import Line
+from payments.models import AccountKey, Line
 
 
 def run(*arguments):
@@ -31,6 +31,8 @@ def every_table():
         model._meta.label: list(model.objects.order_by("pk").values())
         for app in ("payments", "idempotency", "webhooks")
         for model in apps.get_app_config(app).get_models()
+        # The first call to any account records its key.
+        if model is not AccountKey
     }
 
 

@@ -92,7 +92,7 @@ def test_a_lagging_list_raises_no_case(shop, sandbox, provider):
     sandbox.configure(list_lag_seconds=3_600)
     refund_and_payout(shop, provider)
     before = every_table()
-    assert f"{provider} payments: 0 listed, 0 settled, agrees" in reconciled()
+    assert f"{provider} payments: 0 listed, 0 settled, not checked" in reconciled(status=1)
     assert every_table() == before
 
 
