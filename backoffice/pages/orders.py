@@ -18,6 +18,7 @@ from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.wording import words
+from backoffice.pages.erasure import EraseCustomer
 from backoffice.pages.external import RecordPayment
 from backoffice.pages.refunding import RefundPayment, RepayByPayout
 from payments.models import (
@@ -120,7 +121,7 @@ class OrderAdmin(RecordAdmin):
         "metadata",
     )
     titles = {"metadata": _("metadata")}
-    offers = (AskProvider, RecordPayment, CancelOrder)
+    offers = (AskProvider, RecordPayment, CancelOrder, EraseCustomer)
 
     @admin.display(description=_("customer"))
     def customer(self, order: Order) -> str:
