@@ -2,10 +2,11 @@
 
 import os
 
+from sandbox.providers.catalogue import FAKES, api_urls
 from tests.support import servers
 from tests.support.nowhere import NOWHERE
 
-OURS = ("PAYONCE_", "STRIPE_", "PAYSTACK_", "FLUTTERWAVE_", "WAVE_", "PG", "CELERY_", "EMAIL_URL")
+OURS = ("PAYONCE_", *(f"{name.upper()}_" for name in FAKES), "PG", "CELERY_", "EMAIL_URL")
 FOR_THE_TESTS = ("PAYONCE_SAMPLES_DIR", "PAYONCE_CHROMIUM")
 
 for name in list(os.environ):
@@ -21,18 +22,10 @@ os.environ.update(
     PAYONCE_PUBLIC_URL="http://testserver",
     PAYONCE_FALLBACK_EMAIL="payments@example.com",
     PAYONCE_METRICS_TOKEN="metrics-token-for-the-tests",
-    STRIPE_API_URL=f"{NOWHERE}/stripe",
-    STRIPE_SECRET_KEY="sk_test_stripe",
-    STRIPE_WEBHOOK_SECRET="whsec_stripe",
-    PAYSTACK_API_URL=f"{NOWHERE}/paystack",
-    PAYSTACK_SECRET_KEY="sk_test_paystack",
-    FLUTTERWAVE_API_URL=f"{NOWHERE}/flutterwave/v3",
-    FLUTTERWAVE_SECRET_KEY="FLWSECK_TEST-flutterwave-X",
-    FLUTTERWAVE_WEBHOOK_SECRET="flutterwave-webhook-secret",
-    WAVE_API_URL=f"{NOWHERE}/wave",
-    WAVE_API_KEY="wave_sn_test_key",
-    WAVE_WEBHOOK_SECRET="wave_sn_WHS_secret",
 )
+os.environ.update(api_urls(NOWHERE, list(FAKES)))
+for name, fake in FAKES.items():
+    os.environ.update(fake.keys.made_up(name, lambda name=name: f"{name}_in_the_tests"))
 
 from config.settings import *  # noqa: E402, F403
 

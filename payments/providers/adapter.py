@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import ClassVar
 from urllib.parse import urlencode
 
-from payments.providers.destinations import require_fields
+from payments.providers.destinations import BadDestination, require_fields
 from payments.providers.http import Http, Reply, Unauthorized, Unprocessed
 from payments.providers.interface import Account, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED, NO_FUNDS, NotSent, Outcome, Refused, Unknown
@@ -40,12 +40,14 @@ class Adapter(Provider):
         self._webhook_secrets = split_secrets(account.webhook_secret)
 
     def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
+        if not self.rules.payouts:
+            raise BadDestination("provider", f"{self.rules.title} pays no sellers. Choose another.")
         require_fields(destination, self.rules.destination)
         return self._clean({name: text for name, text in destination.items() if text.strip()})
 
-    @abstractmethod
     def _clean(self, typed: Mapping[str, str]) -> dict[str, str]:
         """`typed` has every required field of the rules, no other than theirs, and no blank."""
+        return {name: text.strip() for name, text in typed.items()}
 
     def send(self, request: Request, deadline: float) -> Outcome:
         try:

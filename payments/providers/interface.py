@@ -60,16 +60,16 @@ class Rules:
 
     title: str
     payments: Mapping[str, Limits]  # by currency
-    payouts: Mapping[str, Limits]
+    payouts: Mapping[str, Limits] = field(default_factory=dict)  # empty if it pays no sellers
     methods: tuple[Method, ...]
-    destination: tuple[Field, ...]  # what a seller gives to be paid, in the order of a form
+    destination: tuple[Field, ...] = ()  # what a seller gives to be paid, in the order of a form
     # Whether customers know a payment by its alias, which then goes on their receipt.
     alias_on_receipt: bool = False
     minimum_refunds: Mapping[str, int] = field(default_factory=dict)
     flows: frozenset[str] = frozenset({"hosted"})
     manual_capture: bool = False
     needs_email: bool = False
-    closes_links: bool
+    closes_links: bool = False
     # False if a link reads the same, untouched or with a customer in mid-payment.
     shows_payments_in_progress: bool = True
     partial_refunds: bool = True
@@ -80,9 +80,9 @@ class Rules:
     marks_disputes: bool = False
     # A lost dispute may also be listed as a refund, with or without a `dispute_id`.
     disputes_may_show_as_refunds: bool = False
-    resend_start: Resend | None  # None: never resend
-    resend_refund: Resend | None
-    resend_payout: Resend | None
+    resend_start: Resend | None = None  # None: never resend
+    resend_refund: Resend | None = None
+    resend_payout: Resend | None = None
     # The kinds of request whose `NO_FUNDS` refusal leaves nothing behind, so that the same key is
     # judged anew if it is sent again. With any other, that key may be spent or replay the refusal.
     resend_after_no_funds: frozenset[str] = frozenset()
@@ -203,7 +203,6 @@ class Provider(ABC):
         """
         return []
 
-    @abstractmethod
     def read_payouts(
         self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
@@ -211,6 +210,7 @@ class Provider(ABC):
 
         `payment_ids` has each that it may have been sent with, as `SendPayout.payment_id`.
         """
+        return self._no_payouts()
 
     def read_balances(self) -> dict[str, BalanceFact]:
         """By currency, for those in the rules. `LookUpNotAllowed` if the key may not read them."""
@@ -228,8 +228,14 @@ class Provider(ABC):
     @abstractmethod
     def list_refunds(self, start: datetime, end: datetime) -> Iterator[RefundFact]: ...
 
-    @abstractmethod
-    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]: ...
+    def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
+        return iter(self._no_payouts())
+
+    def _no_payouts(self) -> list[PayoutFact]:
+        # From an adapter that sends payouts, "none" would pass for proof that one never left.
+        if self.rules.payouts:
+            raise LookUpNotAllowed(f"The adapter of {self.rules.title} cannot read payouts")
+        return []
 
     def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
         return iter(())

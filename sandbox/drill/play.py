@@ -10,19 +10,11 @@ from sandbox.drill.api import Api, Unexpected
 from sandbox.drill.clock import Clock
 from sandbox.drill.history import Answer, Request, Row, Share, Story, page_of
 from sandbox.drill.script import LEASE_SECONDS, PROVIDERS
+from sandbox.providers.catalogue import FAKES
 from sandbox.providers.client import Sandbox
 
 COMMISSION_BPS = 750
-DESTINATIONS: dict[str, Callable[[int], Row]] = {
-    "stripe": lambda n: {"account": f"acct_{n:016d}"},
-    "paystack": lambda n: {
-        "type": "mobile_money",
-        "bank_code": "MTN",
-        "account_number": f"07{n:08d}",
-    },
-    "flutterwave": lambda n: {"bank_code": "FMM", "account_number": f"22507{n:08d}"},
-    "wave": lambda n: {"mobile": f"+22177{n:07d}"},
-}
+DESTINATIONS = {name: fake.destination for name, fake in FAKES.items()}
 NOT_PAYABLE = ("order_already_paid", "order_not_payable")
 TRY_A_NEW_KEY = ("provider_refused", "checkout_superseded", "request_abandoned")
 

@@ -99,6 +99,7 @@ PayOnce is running. Ctrl-C stops it, and the data stays.
   API reference   {stack.url}/api/docs
   Back-office     {stack.url}/admin/  ({stack.admin_username} / {stack.admin_password})
   Fake providers  {stack.providers_url}
+  Accounts        {", ".join(stack.accounts)}
   Logs            {stack.folder / "logs"}
 
 To use it from another terminal:

@@ -4,42 +4,22 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 from sandbox.launcher.errors import LaunchError
-
-FAKE_PROVIDER_PATHS = {
-    "STRIPE_API_URL": "/stripe",
-    "PAYSTACK_API_URL": "/paystack",
-    "FLUTTERWAVE_API_URL": "/flutterwave/v3",
-    "WAVE_API_URL": "/wave",
-}
-SHAPES = {
-    "SECRET_KEY": "{}{}",
-    "PAYONCE_METRICS_TOKEN": "{}",
-    "STRIPE_SECRET_KEY": "sk_test_{}",
-    "STRIPE_WEBHOOK_SECRET": "whsec_{}",
-    "PAYSTACK_SECRET_KEY": "sk_test_{}",
-    "FLUTTERWAVE_SECRET_KEY": "FLWSECK_TEST-{}-X",
-    "FLUTTERWAVE_WEBHOOK_SECRET": "{}",
-    "WAVE_API_KEY": "wave_sn_test_{}",
-    "WAVE_WEBHOOK_SECRET": "wave_sn_WHS_{}",
-    "admin_password": "{:.20}",
-}
-LIVE_KEYS = {
-    "STRIPE_SECRET_KEY": "_live_",
-    "PAYSTACK_SECRET_KEY": "_live_",
-    "FLUTTERWAVE_SECRET_KEY": r"FLW(SEC|PUB)K-",
-    "WAVE_API_KEY": "_prod_",
-}
+from sandbox.providers.catalogue import FAKES, fake_of
 
 
-def load_credentials(path: Path) -> dict[str, str]:
+def load_credentials(path: Path, accounts: list[str]) -> dict[str, str]:
     """Those of the last start, and new ones where there were none."""
     fresh = {
-        name: shape.format(secrets.token_hex(16), secrets.token_hex(16))
-        for name, shape in SHAPES.items()
+        "SECRET_KEY": secrets.token_hex(32),
+        "PAYONCE_METRICS_TOKEN": secrets.token_hex(16),
+        "admin_password": secrets.token_hex(10),
     }
+    for name in accounts:
+        fresh |= fake_of(name).keys.made_up(name, lambda: secrets.token_hex(16))
     try:
         saved: dict[str, str] = json.loads(path.read_text())
     except FileNotFoundError:
@@ -50,8 +30,10 @@ def load_credentials(path: Path) -> dict[str, str]:
 
 
 def refuse_live_keys(environment: Mapping[str, str]) -> None:
-    for name, pattern in LIVE_KEYS.items():
-        if re.search(pattern, environment.get(name, "")):
+    """Of any account, even one that PAYONCE_ACCOUNTS leaves out: the folder would hold it."""
+    for (provider, fake), (name, value) in product(FAKES.items(), environment.items()):
+        is_a_key = re.fullmatch(rf"{provider.upper()}(_\w+)?_{fake.keys.secret_key}", name)
+        if is_a_key and re.search(fake.keys.live_pattern, value):
             raise LaunchError(
                 f"{name} is a live key, and the sandbox never runs with one. "
                 "Use a test key, or remove it from the environment and from .env."

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from sandbox.launcher.credentials import FAKE_PROVIDER_PATHS
 from sandbox.launcher.errors import LaunchError
 from sandbox.launcher.folder import write_private
 from sandbox.launcher.stack import Stack
+from sandbox.providers.catalogue import api_url
 from sandbox.providers.client import Sandbox
+from sandbox.providers.keys import variable
 
 MERCHANT = "Example boutique"
 PATIENCE_SECONDS = 30
+SELLERS_COUNTRY = "SN"
 
 
 class Sale(NamedTuple):
@@ -70,9 +72,9 @@ class _Shop:
         self._stack = stack
         self._http = http
         self._fakes = [
-            path.split("/")[1]
-            for name, path in FAKE_PROVIDER_PATHS.items()
-            if stack.environment[name] == stack.providers_url + path
+            name
+            for name in stack.accounts
+            if stack.environment[variable(name, "API_URL")] == api_url(stack.providers_url, name)
         ]
 
     def trade(self) -> None:
@@ -81,7 +83,7 @@ class _Shop:
         for number, sale in enumerate(SALES, start=1001):
             if sale.provider not in self._fakes:
                 continue
-            shares = self._shares(sale) if sale.seller else {}
+            shares = self._shares(sale) if sale.seller and self._pays_at_home(sale) else {}
             order = self._order(f"DEMO-{number}", sale.goods, sale.price, **shares)
             self._pay(order, sale.provider)
             if sale.refund:
@@ -106,6 +108,10 @@ class _Shop:
         terms = {"reference": reference, "description": goods, "amount": price, "currency": "XOF"}
         customer = {"email": f"{reference.lower()}@example.com"}
         return self._post("orders", reference, {**terms, "customer": customer, **more})
+
+    def _pays_at_home(self, sale: Sale) -> bool:
+        countries = self._stack.environment.get(variable(sale.provider, "COUNTRIES"))
+        return not countries or SELLERS_COUNTRY in countries.upper()
 
     def _shares(self, sale: Sale) -> Thing:
         seller = {"reference": "DEMO-SELLER", "name": "Example workshop", "provider": sale.provider}

@@ -5,23 +5,33 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Self
 
 from sandbox.launcher import ports, servers
-from sandbox.launcher.credentials import FAKE_PROVIDER_PATHS, load_credentials, refuse_live_keys
+from sandbox.launcher.credentials import load_credentials, refuse_live_keys
 from sandbox.launcher.errors import LaunchError
 from sandbox.launcher.folder import claim, make_socket_folder, write_private
 from sandbox.launcher.part import Part
 from sandbox.launcher.supervisor import Supervisor
+from sandbox.providers.catalogue import FAKES, BadAccounts, accounts_in, api_urls
 
 CODE = Path(__file__).resolve().parents[2]
 # -P: nothing in the working folder may stand in for the code.
 PYTHON = (sys.executable, "-P", "-m")
 PAYONCE = (*PYTHON, "config.cli")
-OUR_VARIABLES = ("PAYONCE_", *(name.removesuffix("API_URL") for name in FAKE_PROVIDER_PATHS))
+OUR_VARIABLES = ("PAYONCE_", *(f"{name.upper()}_" for name in FAKES))
+# An adapter that has no fake gets none of its variables, and so is off.
+_ADAPTERS_VARIABLES = [
+    f"{point.name.upper()}_" for point in entry_points(group="payonce.providers")
+]
 # Never inherited, since they could point a part at something real.
-NOT_INHERITED = (*OUR_VARIABLES, "DEBUG", "DJANGO_", "CELERY_", "PG", "EMAIL_URL")
+NOT_INHERITED = (
+    *OUR_VARIABLES,
+    *_ADAPTERS_VARIABLES,
+    *("DEBUG", "DJANGO_", "CELERY_", "PG", "EMAIL_URL"),
+)
 # Whatever is cut short after this long is finished after the next start.
 CLOSING_GRACE_SECONDS = 10
 
@@ -69,6 +79,10 @@ class Stack(Supervisor):
 
     def __enter__(self) -> Self:
         refuse_live_keys(self._given)
+        try:
+            self.accounts = accounts_in(self._given)
+        except BadAccounts as error:
+            raise LaunchError(str(error)) from None
         with contextlib.ExitStack() as cleanup:
             self._guard = cleanup.enter_context(claim(self.folder))
             ports.require_free(range(self.port, self.port + len(self.webs) + 1))
@@ -100,13 +114,13 @@ class Stack(Supervisor):
         return result
 
     def _configure(self) -> None:
-        self._credentials = load_credentials(self.folder / "credentials.json")
+        self._credentials = load_credentials(self.folder / "credentials.json", self.accounts)
         self.database_url = servers.database_url(self._sockets, "payonce")
         self.redis_url = f"unix://{self._sockets}/redis.sock"
         pooled = servers.pooler_url(self._sockets, "payonce")
         self.environment = {
             **{name: value for name, value in self._credentials.items() if name.isupper()},
-            **{name: self.providers_url + path for name, path in FAKE_PROVIDER_PATHS.items()},
+            **api_urls(self.providers_url, self.accounts),
             "DATABASE_URL": pooled if self._pgbouncer else self.database_url,
             "REDIS_URL": servers.broker_url(self._sockets),
             "PAYONCE_SANDBOX": "1",
@@ -194,6 +208,8 @@ class Stack(Supervisor):
     def _process_environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         # A proxy for the outside world could not reach the fake providers.
         no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        # The parts must find the same providers' packages as the launcher did.
+        inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         return {
             **{
                 name: text
@@ -202,7 +218,7 @@ class Stack(Supervisor):
             },
             "no_proxy": ",".join(filter(None, [ports.HOST, no_proxy])),
             "PAYONCE_ENV_FILE": os.devnull,
-            "PYTHONPATH": str(CODE),
+            "PYTHONPATH": os.pathsep.join([str(CODE), *map(os.path.abspath, inherited)]),
             "PYTHONUNBUFFERED": "1",
             **self.environment,
             **extra,

@@ -1,1 +1,1 @@
-"""Fake Stripe, Paystack, Flutterwave and Wave: one process with its own books."""
+"""The fake providers: one process, with books of its own for each account."""

@@ -1,5 +1,6 @@
 """How money moves at any provider. Subclasses only speak a protocol over it."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +19,6 @@ NOT_AN_ECHO = ("json_extract(data, ?) IS NULL", "$.echo_of")
 
 
 class Bank(ABC):
-    name: str
     # Whether a refund or a payout succeeds in the very reply that accepts it.
     instant = False
     # Kinds that have no status on the wire: they exist only once they have succeeded.
@@ -27,13 +27,14 @@ class Bank(ABC):
     refunds_its_fee = False
     holds_disputed_money = False  # from the start, and not only once the dispute is lost
 
-    def __init__(self, store: Store, url: str) -> None:
+    def __init__(self, name: str, store: Store, url: str) -> None:
+        self.name = name  # the account's
         self.store = store
         self.url = url
         self.funds = Funds(self)
 
-    @abstractmethod
-    def new_id(self, kind: str) -> str: ...
+    def new_id(self, kind: str) -> str:
+        return f"{kind}_{secrets.token_hex(8)}"
 
     @abstractmethod
     def announce(self, record: Record, was: str | None) -> None:
@@ -257,6 +258,7 @@ class Bank(ABC):
         """The record as the controls show it, the same for every provider."""
         row: Json = {
             "provider": record.provider,
+            "account": record.provider,
             "kind": record.kind,
             "id": record.id,
             "amount": record.amount,

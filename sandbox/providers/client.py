@@ -13,6 +13,8 @@ class SandboxError(Exception):
 
 
 class Sandbox:
+    """Wherever a method takes `provider`, that is one account's name, such as `wave_ci`."""
+
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         self._http = httpx.Client(timeout=120, trust_env=False)

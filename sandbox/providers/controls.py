@@ -10,6 +10,7 @@ from .bank import NOT_AN_ECHO
 from .faults import Fault, Then
 from .money import EXPONENTS
 from .outbox import Settings
+from .provider import Provider
 from .store import Record, conditions
 from .switches import Switches
 from .wire import Call, Json, Reply, json_object
@@ -68,6 +69,11 @@ class Controls:
             fields["currency"] = currency.upper()
             if fields["currency"] not in EXPONENTS:
                 raise bad_control(f"{currency} is not a currency that the fakes know.")
+        if "account" in fields:
+            account = fields.pop("account")
+            if fields.get("provider") not in (None, account):
+                raise bad_control("account is another name for provider: give one of them.")
+            fields["provider"] = account
         if fields.get("provider") not in (None, *self.world.providers):
             names = ", ".join(self.world.providers)
             raise bad_control(f"provider cannot be {fields['provider']!r}: it takes {names}.")
@@ -108,10 +114,15 @@ class Controls:
 
     def _describe(self, where: list[tuple[str, Any]], **equal: Any) -> list[Json]:
         records = self.store.find([*where, NOT_AN_ECHO], order="created", **equal)
-        return [self._row(record) for record in records]
+        return [self._row(record) for record in records if record.provider in self.world.providers]
+
+    def _fake_of(self, record: Record) -> Provider:
+        if record.provider not in self.world.providers:
+            raise bad_control(f"PAYONCE_ACCOUNTS no longer names {record.provider}.", 404)
+        return self.world.providers[record.provider]
 
     def _row(self, record: Record) -> Json:
-        return self.world.providers[record.provider].describe(record)
+        return self._fake_of(record).describe(record)
 
     def calls(
         self,
@@ -196,7 +207,7 @@ class Controls:
         record = self.store.latest(where=[NOT_AN_ECHO], id=id)
         if record is None or record.kind not in ("refund", "payout"):
             raise bad_control(f"There is no refund or payout {id}.", 404)
-        provider = self.world.providers[record.provider]
+        provider = self._fake_of(record)
         if record.kind == "refund" and status == "reversed":
             raise bad_control("A refund is not reversed: make it fail.")
         if record.kind in provider.statusless and (
@@ -219,7 +230,7 @@ class Controls:
 
     def dashboard_refund(self, payment: str, amount: int | None = None) -> Json:
         charge = self._charge(payment)
-        provider = self.world.providers[charge.provider]
+        provider = self._fake_of(charge)
         left = provider.refundable(charge)
         amount = left if amount is None else amount
         if amount <= 0 or provider.exceeds_cap(charge, amount):
@@ -242,7 +253,7 @@ class Controls:
         amount: int | None = None,
     ) -> Json:
         charge = self._charge(payment)
-        provider = self.world.providers[charge.provider]
+        provider = self._fake_of(charge)
         if not provider.has_disputes:
             raise bad_control(f"{provider.title} has no dispute events.")
         dispute = provider.latest("dispute", parent=charge.id)
@@ -261,7 +272,7 @@ class Controls:
         link = self.store.latest(kind="link", token=url.rpartition("/")[2])
         if link is None or link.status == "paid":
             raise bad_control(f"There is no unpaid link {url}.", 404)
-        provider = self.world.providers[link.provider]
+        provider = self._fake_of(link)
         if not provider.reverses_unpaid_links:
             raise bad_control(f"{provider.title} reverses no unpaid link.", 404)
         link.data["reversed"] = True

@@ -12,8 +12,6 @@ from .provider import Provider
 from .store import Store
 from .wire import DROPPED, Call, ErrorReply, Json, Operation, Reply
 
-STATUS_FIELDS = ("status", "checkout_status", "payment_status")
-
 
 @dataclass
 class Job:
@@ -115,7 +113,7 @@ class Gateway:
             case "unknown_status":
                 reply = self._act(job)
                 if reply.status < 300:
-                    reply.body = _with_unknown_statuses(reply.body)
+                    reply.body = _with_unknown_statuses(reply.body, provider.status_fields)
                 return reply
         if fault.when == "after":
             self._act(job)
@@ -155,16 +153,16 @@ class Gateway:
         return reply
 
 
-def _with_unknown_statuses(value: Any) -> Any:
+def _with_unknown_statuses(value: Any, fields: tuple[str, ...]) -> Any:
     if isinstance(value, list):
-        return [_with_unknown_statuses(item) for item in value]
+        return [_with_unknown_statuses(item, fields) for item in value]
     if not isinstance(value, dict):
         return value
     # An envelope's own status describes the call, which did succeed.
     envelope = "data" in value and "message" in value
     return {
         name: "quarantined"
-        if name in STATUS_FIELDS and not envelope
-        else _with_unknown_statuses(item)
+        if name in fields and not envelope
+        else _with_unknown_statuses(item, fields)
         for name, item in value.items()
     }

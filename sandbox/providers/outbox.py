@@ -16,7 +16,7 @@ import httpx
 from .store import Store, conditions
 from .wire import Json
 
-# Enough for twenty copies of one event to arrive together. Each provider has its own, so that a
+# Enough for twenty copies of one event to arrive together. Each account has its own, so that a
 # receiver which is slow for one delays no other.
 THREADS = 24
 
@@ -99,14 +99,19 @@ class Outbox:
     def rows(self, **equal: Any) -> list[Json]:
         sql, values = conditions((), equal)
         rows = self.store.run(f"SELECT * FROM deliveries WHERE {sql} ORDER BY id", *values)
-        return [{**row, "headers": json.loads(row["headers"])} for row in rows]
+        return [
+            {**row, "headers": json.loads(row["headers"])}
+            for row in rows
+            if row["provider"] in self._policies
+        ]
 
     def send_due(self) -> None:
         with self.store.transaction():
             due = self.store.run(
                 "SELECT id, provider FROM deliveries WHERE state = 'due' AND due_at <= ? "
-                "ORDER BY due_at LIMIT 1000",
+                "AND provider IN (SELECT value FROM json_each(?)) ORDER BY due_at LIMIT 1000",
                 time.time(),
+                json.dumps(list(self._policies)),  # not those of an account that was removed
             ).fetchall()
             for id, _ in due:
                 self.store.run("UPDATE deliveries SET state = 'sending' WHERE id = ?", id)

@@ -4,12 +4,14 @@ import hashlib
 import json
 import math
 import re
+import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from .bank import Bank
+from .keys import Keys, variable
 from .outbox import Outbox, Policy
 from .store import Record, Store
 from .wire import Call, ErrorReply, Json, Operation, Reply, json_object
@@ -21,35 +23,53 @@ Trouble = Literal["rate_limit", "error", "unavailable", "conflict", "no_route"]
 
 
 class Provider(Bank):
-    title: str
-    prefix: str
+    """One account at a provider. The launcher and the contract suite read what it declares."""
+
+    title: ClassVar[str]
+    keys: ClassVar[Keys]
+    # An account's API is at /NAME + `api_path`, and `routes` are below that + `routes_path`.
+    api_path: ClassVar[str] = ""
+    routes_path: ClassVar[str] = ""
+    # By currency: a sum in ISO minor units, and the value that must stand for it in a request's
+    # `amount_fields`. The contract suite does most of its work in the first currency.
+    wire_amounts: ClassVar[Mapping[str, tuple[int, object]]]
+    amount_fields: ClassVar[tuple[str, ...]] = ("amount",)
+    # The fields of a reply that the fault `unknown_status` replaces.
+    status_fields: ClassVar[tuple[str, ...]] = ("status",)
     # None: for ever.
     key_seconds: float | None = None
-    has_disputes = True
+    has_disputes = False
     has_inquiries = False
     partial_refunds = True
     reverses_unpaid_links = False
     # Whether a key is refused to others while its first request runs.
     locks_keys = False
 
-    def __init__(self, store: Store, outbox: Outbox, url: str, env: Mapping[str, str]) -> None:
-        super().__init__(store, url)
+    def __init__(
+        self, name: str, store: Store, outbox: Outbox, url: str, env: Mapping[str, str]
+    ) -> None:
+        super().__init__(name, store, url)
         self.outbox = outbox
-        self.env = env
+        self.prefix = f"/{name}{self.api_path}{self.routes_path}"
+        self._env = env
         self._routes = [
             (re.compile(pattern.replace("*", "([^/]+)")), operation, handler)
             for pattern, operation, handler in self.routes()
         ]
-        outbox.register(self.name, self.webhook_policy())
+        outbox.register(name, self.webhook_policy())
+
+    @staticmethod
+    def destination(number: int) -> dict[str, str]:
+        """Where a seller can be paid: another place for each number. Empty without payouts."""
+        return {}
+
+    @staticmethod
+    @abstractmethod
+    def sign(body: bytes, secrets: Sequence[str], now: int) -> dict[str, str]:
+        """The headers that make a webhook authentic. There is at least one secret."""
 
     @abstractmethod
     def routes(self) -> Routes: ...
-
-    @abstractmethod
-    def webhook_policy(self) -> Policy: ...
-
-    @abstractmethod
-    def authenticate(self, call: Call) -> None: ...
 
     @abstractmethod
     def trouble(self, kind: Trouble) -> Json:
@@ -59,11 +79,22 @@ class Provider(Bank):
     def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         """A definite no that this provider could give to a well-formed request."""
 
-    @abstractmethod
-    def dashboard_link(self, amount: int, currency: str) -> Record: ...
+    def authenticate(self, call: Call) -> None:
+        if not self.has_key(call):
+            raise ErrorReply(401, {"message": "The key is not this account's."})
 
-    @abstractmethod
-    def dashboard_payout(self, amount: int, currency: str) -> Record: ...
+    def webhook_policy(self) -> Policy:
+        return Policy(self.signature)
+
+    def signature(self, body: bytes) -> dict[str, str]:
+        secrets = self.webhook_secrets
+        return self.sign(body, secrets, int(time.time())) if secrets else {}
+
+    def dashboard_link(self, amount: int, currency: str) -> Record:
+        return self.new_link(None, amount, currency)
+
+    def dashboard_payout(self, amount: int, currency: str) -> Record:
+        return self.payout(None, amount, currency, self.destination(0))
 
     def dashboard_refund(self, charge: Record, amount: int) -> Record:
         return self.refund(None, charge, amount)
@@ -88,12 +119,23 @@ class Provider(Bank):
                 return operation, lambda: handler(call, *match.groups())  # noqa: B023
         return None
 
-    def has_key(self, call: Call, variable: str) -> bool:
-        key = self.env.get(variable)
-        return bool(key) and call.headers.get("authorization") == f"Bearer {key}"
+    def setting(self, ending: str) -> str:
+        """One of the account's variables, by the end of its name."""
+        return self._env.get(variable(self.name, ending), "").strip()
 
-    def secrets(self, variable: str) -> list[str]:
-        return [part.strip() for part in self.env.get(variable, "").split(",") if part.strip()]
+    @property
+    def countries(self) -> list[str]:
+        """Empty for wherever the provider works."""
+        return self.setting("COUNTRIES").upper().replace(",", " ").split()
+
+    @property
+    def webhook_secrets(self) -> list[str]:
+        parts = self.setting(self.keys.webhook_secret).split(",")
+        return [part.strip() for part in parts if part.strip()]
+
+    def has_key(self, call: Call) -> bool:
+        key = self.setting(self.keys.secret_key)
+        return bool(key) and call.headers.get("authorization") == f"Bearer {key}"
 
     def emit(self, type: str, subject: Record, payload: Json) -> None:
         self.outbox.emit(self.name, type, subject.id, payload)

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from .controls import Controls
 from .gateway import Gateway
 from .page import serve_page
+from .provider import Provider
 from .wire import Call, ErrorReply, Reply, whole_number
 from .world import World
 
@@ -37,9 +38,15 @@ class Site:
         name, _, token = rest.partition("/")
         if first == "pay" and name in self.world.providers:
             with self.world.store.transaction():
-                return serve_page(self.world.providers[name], token, call)
+                return serve_page(self._host_of(name, token), token, call)
         paths = ", ".join(f"/{name}" for name in self.world.providers)
         return Reply(404, {"error": f"The fakes are under {paths}."})
+
+    def _host_of(self, name: str, token: str) -> Provider:
+        """A client secret names no account, so a provider's own name finds the links of all."""
+        link = self.world.store.latest(token=token.partition("_secret_")[0], kind="link")
+        owner = link.provider if link and link.provider.startswith(f"{name}_") else name
+        return self.world.providers.get(owner, self.world.providers[name])
 
 
 class Server(ThreadingHTTPServer):

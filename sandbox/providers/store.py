@@ -45,7 +45,7 @@ CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
 class Record:
     """A link, a try to pay it, a refund, a payout and so on, in ISO minor units."""
 
-    provider: str
+    provider: str  # the account's name, as in every table here
     kind: str
     id: str
     status: str

@@ -1,32 +1,30 @@
-"""The four fakes with what they share, and the passing of time."""
+"""Every account's fake, what they share, and the passing of time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
+from .catalogue import accounts_in, fake_of
 from .faults import Faults
-from .flutterwave import Flutterwave
 from .outbox import Outbox
-from .paystack import Paystack
-from .provider import Provider
 from .store import Store
-from .stripe import Stripe
-from .wave import Wave
-
-FAKES: tuple[Callable[..., Provider], ...] = (Stripe, Paystack, Flutterwave, Wave)
 
 
 class World:
     def __init__(self, folder: Path, url: str, service_url: str, env: Mapping[str, str]) -> None:
+        accounts = accounts_in(env)
         self.store = Store(folder)
         self.faults = Faults()
         self.outbox = Outbox(self.store, service_url, self.faults.fired)
-        fakes = [fake(self.store, self.outbox, url, env) for fake in FAKES]
-        self.providers = {fake.name: fake for fake in fakes}
+        # The store may also hold accounts that are no longer named. They wait there, untouched.
+        self.providers = {
+            name: fake_of(name)(name, self.store, self.outbox, url, env) for name in accounts
+        }
 
     def meet_deadlines(self) -> None:
         for record in self.store.find([("due_at <= ?", self.store.now())], order="due_at"):
-            self.providers[record.provider].fall_due(record)
+            if fake := self.providers.get(record.provider):
+                fake.fall_due(record)
 
     def run(self) -> NoReturn:
         while True:

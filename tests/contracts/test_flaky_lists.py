@@ -5,57 +5,34 @@ from datetime import timedelta
 import pytest
 
 from payments.providers.interface import Unavailable
-from tests.contracts.counter import around_now, only
-
-
-def one_of_each(counter):
-    payment = counter.payment()
-    refund = counter.accepted(counter.refunding(payment))
-    payout = counter.accepted(counter.paying_out())
-    return {"payments": payment.id, "refunds": refund.id, "payouts": payout.id}
-
-
-def listed(counter, kind):
-    return [fact.id for fact in getattr(counter.adapter, f"list_{kind}")(*around_now())]
-
-
-@pytest.mark.parametrize("fault", ["error", "garbage"])
-def test_a_list_outlasts_a_failed_first_page(counter, fault):
-    for kind, made in one_of_each(counter).items():
-        counter.sandbox.fault(fault, operation="list", times=2)
-        assert listed(counter, kind) == [made]
+from payonce_contracts.counter import around_now
+from tests.contracts.choosing import only
 
 
 @only("wave")
 def test_a_list_outlasts_a_failed_read_of_one_of_its_objects(counter):
-    for kind, made in one_of_each(counter).items():
+    for kind, made in counter.one_of_each().items():
         path = "/payouts/" if kind == "payouts" else "/sessions/"
         counter.sandbox.fault("error", contains=path, times=2)
-        assert listed(counter, kind) == [made]
+        assert counter.listed(kind) == [made]
     assert counter.sandbox.fired()["error"] == 6
 
 
 @only("flutterwave")
 def test_refunds_outlast_a_failed_search_for_their_currency(counter):
-    made = one_of_each(counter)
+    made = counter.one_of_each()
     counter.sandbox.fault("error", operation="list", contains="/transactions", times=2)
-    assert listed(counter, "refunds") == [made["refunds"]]
+    assert counter.listed("refunds") == [made["refunds"]]
 
 
 @only("wave")
 def test_a_list_waits_as_long_as_it_is_asked_to(counter):
     payment = counter.payment()
     counter.sandbox.fault("rate_limit", operation="read", seconds=3)
-    assert listed(counter, "payments") == [payment.id]
+    assert counter.listed("payments") == [payment.id]
     refused, granted = counter.sandbox.calls(operation="read")[-2:]
     assert (refused["status"], granted["status"]) == (429, 200)
     assert granted["at"] - refused["at"] >= 3
-
-
-def test_a_list_does_not_wait_for_many_minutes(counter):
-    counter.sandbox.fault("rate_limit", operation="list", seconds=600)
-    with pytest.raises(Unavailable):
-        listed(counter, "payments")
 
 
 @only("stripe", "paystack", "flutterwave")

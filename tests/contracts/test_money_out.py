@@ -1,42 +1,12 @@
-import dataclasses
-
 import pytest
 
 from payments.providers.interface import LookUpNotAllowed
-from payments.providers.outcomes import Accepted, Refused
-from tests.contracts.counter import around_now, only
+from payments.providers.outcomes import Refused
+from payonce_contracts.counter import around_now
+from payonce_contracts.promises import money_out
+from tests.contracts.choosing import only
 
-with_refund_objects = only("stripe", "paystack", "flutterwave")
-
-
-@with_refund_objects
-def test_a_refund_is_followed_through_success_and_a_late_failure(counter):
-    counter.sandbox.configure(refunds="pending")
-    payment = counter.payment()
-    request = counter.refunding(payment)
-    refund = counter.accepted(request)
-    assert (refund.status, refund.marker) == ("pending", request.key)
-    assert refund.payment_id in (payment.id, payment.alias)
-    for status in ("succeeded", "failed"):
-        counter.settle("refund", status)
-        [listed] = counter.refunds(payment)
-        assert (listed.id, listed.marker, listed.status) == (refund.id, request.key, status)
-        assert counter.adapter.read_refund(refund.id, payment.currency) == listed
-        assert counter.adapter.read_payment(payment.id).status == "succeeded"
-    assert listed.failure_code
-    assert listed.may_revive == (counter.name == "flutterwave")
-
-
-@with_refund_objects
-def test_our_refund_is_told_from_an_equal_one_made_in_the_dashboard(counter):
-    link, other = counter.link(), counter.payment()
-    counter.press(link)
-    [payment] = counter.read(link).payments
-    request = counter.refunding(payment)
-    counter.accepted(request)
-    counter.accepted(counter.refunding(other))
-    counter.sandbox.dashboard_refund(link.url, request.amount)
-    assert sorted(refund.marker for refund in counter.refunds(payment)) == ["", request.key]
+BANK = {"type": "nuban", "bank_code": "058", "account_number": "0123456789"}
 
 
 @only("paystack")
@@ -74,48 +44,22 @@ def test_a_bounded_search_says_when_it_stopped_short(counter):
             search(payment, most_rows)
 
 
-@pytest.mark.parametrize("status", ["pending", "succeeded"])
-@only("stripe", "paystack")
-def test_a_payment_shows_even_a_partial_refund_where_the_provider_marks_it(counter, status):
-    counter.sandbox.configure(refunds="pending")
-    payment = counter.payment()
-    assert not payment.touched
-    counter.accepted(counter.refunding(payment))
-    counter.settle("refund", status)
-    assert counter.adapter.read_payment(payment.id).touched
-
-
 @only("paystack")
 def test_the_least_payout_is_the_one_that_the_rules_declare(counter):
     least = counter.rules.payouts["NGN"].minimum
-    assert isinstance(counter.send(counter.paying_out(least - 1, "NGN")), Refused)
-    counter.accepted(counter.paying_out(least, "NGN"))
+    assert isinstance(counter.send(counter.paying_out(least - 1, "NGN", BANK)), Refused)
+    counter.accepted(counter.paying_out(least, "NGN", BANK))
     assert counter.sandbox.calls(operation="payout")[-1]["body"]["amount"] == 10_000
 
 
-def test_more_than_was_paid_is_refused(counter):
-    assert isinstance(counter.send(counter.refunding(counter.payment(), 25_001)), Refused)
-    assert counter.moved("refund") == []
+@only("stripe", "paystack", "flutterwave")
+def test_only_flutterwave_may_revive_a_failed_refund(counter):
+    payment = counter.payment()
+    counter.accepted(counter.refunding(payment))
+    counter.settle("refund", "failed")
+    assert [each.may_revive for each in counter.refunds(payment)] == [counter.name == "flutterwave"]
 
 
-def test_a_payout_is_found_by_marker_and_id_and_its_reversal_is_a_failure(counter):
-    request = counter.paying_out()
-    payout = counter.accepted(request)
-    counter.settle("payout", "succeeded")
-    [found] = counter.adapter.read_payouts(request.key)
-    assert counter.adapter.read_payouts(request.key, payout.id) == [found]
-    assert (found.id, found.marker, found.status) == (payout.id, request.key, "succeeded")
-    assert found.destination
-    sent_to = {**request.destination, "recipient": request.recipient}
-    assert found.destination.items() <= sent_to.items()
-
-    counter.settle("payout", "reversed")
-    [returned] = counter.adapter.read_payouts(request.key)
-    assert (returned.status, bool(returned.failure_code)) == ("failed", True)
-
-
-def test_another_amount_under_a_used_key_is_neither_paid_nor_refused(counter):
-    request = counter.paying_out()
-    counter.accepted(request)
-    assert not isinstance(counter.send(dataclasses.replace(request, amount=9)), Accepted | Refused)
-    assert counter.moved("payout") == [(25_000, "XOF")]
+@only("flutterwave")
+def test_word_of_a_duplicate_is_no_refusal_even_where_we_never_resend(counter):
+    money_out.test_another_amount_under_a_used_key_is_neither_paid_nor_refused(counter)

@@ -2,10 +2,11 @@
 
 import pytest
 
-from payments.providers.outcomes import NO_FUNDS, NotSent, Refused
+from payments.providers.outcomes import NO_FUNDS, Refused
 from payments.providers.owners import seller_tag
 from payments.providers.requests import SendPayout
-from tests.contracts.counter import new_key, only
+from payonce_contracts.counter import new_key
+from tests.contracts.choosing import only
 
 TAG = seller_tag(f"sel_{'ab' * 16}")
 TEXTS = {
@@ -28,6 +29,7 @@ def stored(destination, currency):
     )
 
 
+@only(*TEXTS)
 def test_a_description_follows_the_tag_as_far_as_there_is_room(counter):
     field, longest = TEXTS[counter.name]
     for description, sent in [
@@ -113,13 +115,6 @@ def test_paystack_pays_kenyan_banks_tills_and_paybills(counter, typed, account_r
     }
     assert counter.last_body("payout").get("account_reference") == account_reference
     assert counter.moved("payout") == [(25_000, "KES")]
-
-
-def test_the_wait_that_a_rate_limit_asks_for_is_read_in_any_header(counter):
-    request = counter.paying_out()
-    counter.sandbox.fault("rate_limit", operation="payout", seconds=42)
-    outcome = counter.send(request)
-    assert (type(outcome), outcome.retry_after_seconds) == (NotSent, 42)
 
 
 @only("paystack")

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from payments.providers.outcomes import NO_FUNDS, Accepted, NotSent, Unknown
-from tests.contracts.counter import only
+from tests.contracts.choosing import only
 
 pytestmark = only("stripe")
 

@@ -8,7 +8,7 @@ import pytest
 
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.wave import statement
-from tests.contracts.counter import only
+from tests.contracts.choosing import only
 
 pytestmark = only("wave")
 

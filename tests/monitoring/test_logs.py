@@ -46,7 +46,7 @@ def test_no_secret_reaches_a_line(lines, text):
 
 
 def test_configured_secrets_are_hidden_whatever_their_shape(lines, settings):
-    logger.warning("%s and flutterwave-webhook-secret", settings.SECRET_KEY)
+    logger.warning("%s and flutterwave_in_the_tests", settings.SECRET_KEY)
     assert lines()[0]["message"] == "[redacted] and [redacted]"
 
 

@@ -102,7 +102,8 @@ def reconcile_period(
     period = _Period(start, end, link_age, min(end, listed_until or end))
     for kind, model in _LISTS.items():
         for name in dict.fromkeys(providers or account_names()):
-            if kind == "disputes" and not rules_of(name).reports_disputes:
+            rules = rules_of(name)
+            if not {"disputes": rules.reports_disputes, "payouts": rules.payouts}.get(kind, True):
                 continue
             ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
             # A provider whose key was removed is not checked, and that must be said.

@@ -1,3 +1,3 @@
 from .api import Flutterwave
 
-__all__ = ["Flutterwave"]
+FAKE = Flutterwave

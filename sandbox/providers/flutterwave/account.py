@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Sequence
 from html import escape
 
 from ..bank import DAY
@@ -28,8 +29,8 @@ def flw_ref(charge_id: str | None) -> str:
 
 
 class Account(Provider):
-    name = "flutterwave"
     title = "Flutterwave"
+    has_disputes = True
     holds_disputed_money = True
 
     def new_id(self, kind: str) -> str:
@@ -152,11 +153,11 @@ class Account(Provider):
     # Webhooks
 
     def webhook_policy(self) -> Policy:
-        return Policy(self._sign, tries=4, timeout_seconds=60, only_200=True)
+        return Policy(self.signature, tries=4, timeout_seconds=60, only_200=True)
 
-    def _sign(self, body: bytes) -> dict[str, str]:
-        hashes = self.secrets("FLUTTERWAVE_WEBHOOK_SECRET")
-        return {"verif-hash": hashes[0]} if hashes else {}
+    @staticmethod
+    def sign(body: bytes, secrets: Sequence[str], now: int) -> dict[str, str]:
+        return {"verif-hash": secrets[0]}
 
     def announce(self, record: Record, was: str | None) -> None:
         legacy = self.switches.legacy_webhooks

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..bank import DAY
+from ..keys import Keys
 from ..money import from_major
 from ..provider import Routes, Trouble
 from ..store import Record
@@ -74,7 +75,13 @@ def money_of(body: Json) -> tuple[int, str]:
 
 
 class Flutterwave(Account):
-    prefix = "/flutterwave/v3"
+    keys = Keys(test_shape="FLWSECK_TEST-{}-X", live_pattern="FLW(SEC|PUB)K-")
+    api_path = "/v3"
+    wire_amounts = {"XOF": (25_000, 25_000), "GHS": (1999, 19.99)}
+
+    @staticmethod
+    def destination(number: int) -> dict[str, str]:
+        return {"bank_code": "FMM", "account_number": f"22507{number:08d}"}
 
     def routes(self) -> Routes:
         return [
@@ -95,7 +102,7 @@ class Flutterwave(Account):
         ]
 
     def authenticate(self, call: Call) -> None:
-        if not self.has_key(call, "FLUTTERWAVE_SECRET_KEY"):
+        if not self.has_key(call):
             raise refused("Invalid authorization key", status=401)
 
     def trouble(self, kind: Trouble) -> Json:

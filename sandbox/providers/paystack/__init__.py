@@ -1,3 +1,3 @@
 from .api import Paystack
 
-__all__ = ["Paystack"]
+FAKE = Paystack

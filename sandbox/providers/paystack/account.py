@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Sequence
 
 from ..money import to_scaled
 from ..outbox import Policy
@@ -22,8 +23,8 @@ def subunits(amount: int, currency: str) -> int:
 
 
 class Account(Provider):
-    name = "paystack"
     title = "Paystack"
+    has_disputes = True
     reverses_unpaid_links = True
 
     def new_id(self, kind: str) -> str:
@@ -216,11 +217,12 @@ class Account(Provider):
     # Webhooks
 
     def webhook_policy(self) -> Policy:
-        return Policy(self._sign, only_200=True)
+        return Policy(self.signature, only_200=True)
 
-    def _sign(self, body: bytes) -> dict[str, str]:
-        key = self.env.get("PAYSTACK_SECRET_KEY", "").encode()
-        return {"x-paystack-signature": hmac.new(key, body, hashlib.sha512).hexdigest()}
+    @staticmethod
+    def sign(body: bytes, secrets: Sequence[str], now: int) -> dict[str, str]:
+        digest = hmac.new(secrets[0].encode(), body, hashlib.sha512)
+        return {"x-paystack-signature": digest.hexdigest()}
 
     def announce(self, record: Record, was: str | None) -> None:
         if record.kind == "charge" and record.status == "succeeded":

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..keys import Keys
 from ..money import from_scaled
 from ..provider import Routes, Trouble
 from ..store import Record
@@ -81,7 +82,12 @@ def _cancel_action(metadata: object) -> str:
 
 
 class Paystack(Account):
-    prefix = "/paystack"
+    keys = Keys(test_shape="sk_test_{}", live_pattern="_live_", webhook_secret="SECRET_KEY")
+    wire_amounts = {"XOF": (25_000, 2_500_000), "GHS": (1999, 1999)}
+
+    @staticmethod
+    def destination(number: int) -> dict[str, str]:
+        return {"type": "mobile_money", "bank_code": "MTN", "account_number": f"07{number:08d}"}
 
     def routes(self) -> Routes:
         return [
@@ -105,7 +111,7 @@ class Paystack(Account):
         ]
 
     def authenticate(self, call: Call) -> None:
-        if call.path != "/paystack/bank" and not self.has_key(call, "PAYSTACK_SECRET_KEY"):
+        if call.path != f"{self.prefix}/bank" and not self.has_key(call):
             raise refused("Invalid key", "invalid_Key", 401)
 
     def trouble(self, kind: Trouble) -> Json:

@@ -1,3 +1,3 @@
 from .api import Stripe
 
-__all__ = ["Stripe"]
+FAKE = Stripe

@@ -2,10 +2,10 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from ..bank import DAY
-from ..outbox import Policy
 from ..provider import Provider
 from ..store import Record
 from ..wire import Call, Json, hmac_sha256
@@ -23,11 +23,11 @@ INTENT_EVENTS = {
 
 
 class Account(Provider):
-    name = "stripe"
     title = "Stripe"
     instant = True
     statusless = ("payout",)
     payout_fees = False
+    has_disputes = True
     has_inquiries = True
     holds_disputed_money = True
     locks_keys = True
@@ -97,15 +97,9 @@ class Account(Provider):
             row["source"] = record.data.get("source")
         return row
 
-    def webhook_policy(self) -> Policy:
-        return Policy(self._sign)
-
-    def _sign(self, body: bytes) -> dict[str, str]:
-        now = int(time.time())
-        signatures = [
-            f"v1={hmac_sha256(secret, b'%d.%s' % (now, body))}"
-            for secret in self.secrets("STRIPE_WEBHOOK_SECRET")
-        ]
+    @staticmethod
+    def sign(body: bytes, secrets: Sequence[str], now: int) -> dict[str, str]:
+        signatures = [f"v1={hmac_sha256(secret, b'%d.%s' % (now, body))}" for secret in secrets]
         return {"Stripe-Signature": ",".join([f"t={now}", *signatures, f"v0={'0' * 64}"])}
 
     def announce(self, record: Record, was: str | None) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..bank import DAY
 from ..funds import settled
+from ..keys import Keys
 from ..provider import Routes, Trouble
 from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, Reply
@@ -58,8 +59,16 @@ BOUNDS = {"gte": (">=", 0), "gt": (">=", 1), "lte": ("<", 1), "lt": ("<", 0)}
 
 
 class Stripe(Account):
-    prefix = "/stripe/v1"
+    keys = Keys(test_shape="sk_test_{}", live_pattern="_live_", webhook_shape="whsec_{}")
+    routes_path = "/v1"
+    wire_amounts = {"XOF": (25_000, "25000"), "GHS": (1999, "1999")}
+    amount_fields = ("amount", "unit_amount")
+    status_fields = ("status", "payment_status")
     key_seconds = DAY
+
+    @staticmethod
+    def destination(number: int) -> dict[str, str]:
+        return {"account": f"acct_{number:016d}"}
 
     def routes(self) -> Routes:
         routes: Routes = [
@@ -84,7 +93,7 @@ class Stripe(Account):
         call.body = params.decode(call.raw_body.decode(errors="replace"))
 
     def authenticate(self, call: Call) -> None:
-        if not self.has_key(call, "STRIPE_SECRET_KEY"):
+        if not self.has_key(call):
             raise ErrorReply(401, error("Invalid API Key provided."))
         if len(call.key or "") > 255:
             raise ErrorReply(400, error("Idempotency keys can be up to 255 characters long."))

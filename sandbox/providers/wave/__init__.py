@@ -1,3 +1,3 @@
 from .api import Wave
 
-__all__ = ["Wave"]
+FAKE = Wave

@@ -1,7 +1,7 @@
 """What a Wave wallet shows, announces and writes in its statement."""
 
 import secrets
-import time
+from collections.abc import Sequence
 
 from ..money import to_major
 from ..outbox import Policy
@@ -23,11 +23,9 @@ def wave_time(seconds: float) -> str:
 
 
 class Account(Provider):
-    name = "wave"
     title = "Wave"
     instant = True
     statusless = ("refund",)
-    has_disputes = False
     partial_refunds = False
     refunds_its_fee = True
 
@@ -104,13 +102,16 @@ class Account(Provider):
     # Webhooks
 
     def webhook_policy(self) -> Policy:
-        return Policy(self._sign, timeout_seconds=5)
+        return Policy(self.signature, timeout_seconds=5)
 
-    def _sign(self, body: bytes) -> dict[str, str]:
-        keys, now = self.secrets("WAVE_WEBHOOK_SECRET"), int(time.time())
-        if self.switches.bearer_webhooks:
-            return {"Authorization": f"Bearer {keys[0]}"} if keys else {}
-        signatures = [f"v1={hmac_sha256(key, b'%d%s' % (now, body))}" for key in keys]
+    def signature(self, body: bytes) -> dict[str, str]:
+        if self.switches.bearer_webhooks and self.webhook_secrets:
+            return {"Authorization": f"Bearer {self.webhook_secrets[0]}"}
+        return super().signature(body)
+
+    @staticmethod
+    def sign(body: bytes, secrets: Sequence[str], now: int) -> dict[str, str]:
+        signatures = [f"v1={hmac_sha256(secret, b'%d%s' % (now, body))}" for secret in secrets]
         return {"Wave-Signature": ",".join([f"t={now}", *signatures])}
 
     def announce(self, record: Record, was: str | None) -> None:

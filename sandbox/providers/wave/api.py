@@ -5,7 +5,10 @@ import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from phonenumbers import country_code_for_region
+
 from ..bank import DAY
+from ..keys import Keys
 from ..provider import Routes, Trouble
 from ..store import Record
 from ..wire import Call, ErrorReply, Json, Operation, Reply, hmac_sha256, parse_time, whole_number
@@ -59,7 +62,21 @@ def https_url(body: Json, name: str) -> str:
 
 
 class Wave(Account):
-    prefix = "/wave/v1"
+    keys = Keys(
+        test_shape="wave_sn_test_{}",
+        live_pattern="_prod_",
+        webhook_shape="wave_sn_WHS_{}",
+        secret_key="API_KEY",
+        signing_secret="SIGNING_SECRET",
+    )
+    routes_path = "/v1"
+    wire_amounts = {"XOF": (25_000, "25000")}
+    amount_fields = ("amount", "receive_amount")
+    status_fields = ("status", "checkout_status", "payment_status")
+
+    @staticmethod
+    def destination(number: int) -> dict[str, str]:
+        return {"mobile": f"+22177{number:07d}"}
 
     def routes(self) -> Routes:
         return [
@@ -80,9 +97,9 @@ class Wave(Account):
     def authenticate(self, call: Call) -> None:
         if "authorization" not in call.headers:
             raise refused(401, "missing-auth-header")
-        if not self.has_key(call, "WAVE_API_KEY"):
+        if not self.has_key(call):
             raise refused(401, "no-matching-api-key")
-        if secret := self.env.get("WAVE_SIGNING_SECRET"):
+        if secret := self.setting(self.keys.signing_secret):
             if "wave-signature" not in call.headers:
                 raise refused(401, "missing-signature")
             match = re.fullmatch(r"t=(\d{1,12}),v1=([0-9a-f]+)", call.headers["wave-signature"])
@@ -188,7 +205,7 @@ class Wave(Account):
         if not re.fullmatch(r"\+[1-9][0-9]{7,14}", mobile):
             raise invalid("mobile", "The number must be in E.164 form.")
         echo = {name: text(body, name, n) for name, n in PAYOUT_TEXTS.items() if body.get(name)}
-        if not mobile.startswith(self.switches.wallet_prefix or ""):
+        if not self._reaches(mobile):
             raise payout_refused("country-mismatch")
         if not self.can_afford(amount, "XOF"):
             raise payout_refused("insufficient-funds")
@@ -203,6 +220,11 @@ class Wave(Account):
             data={"echo": echo, "code": call.refusal_code},
         )
         return self.show_payout(payout)
+
+    def _reaches(self, mobile: str) -> bool:
+        codes = tuple(f"+{country_code_for_region(country)}" for country in self.countries)
+        is_at_home = not codes or mobile.startswith(codes)
+        return is_at_home and mobile.startswith(self.switches.wallet_prefix or "")
 
     def read_payout(self, call: Call, id: str) -> Json:
         payout = self.get("payout", id)

@@ -1,7 +1,6 @@
 import pytest
 
-from payments.money import DIGITS, MAX_AMOUNT
-from payments.providers.interface import Unavailable
+from payments.providers.interface import LookUpNotAllowed, Provider, Unavailable
 from payments.providers.registry import ADAPTERS, enabled_providers, get_provider
 from tests.payments.providers.scripted import make_adapter
 from tests.support.nowhere import NOWHERE
@@ -25,14 +24,6 @@ def test_an_account_has_one_adapter_whose_calls_end_inside_the_lease(settings):
     assert get_provider("stripe").account.timeout_seconds == 600
 
 
-@pytest.mark.parametrize("name", ADAPTERS)
-def test_rules_stay_within_the_money_that_we_can_count(name):
-    rules = ADAPTERS[name].rules
-    for currency, limits in [*rules.payments.items(), *rules.payouts.items()]:
-        assert currency in DIGITS
-        assert 0 < limits.minimum < limits.maximum <= MAX_AMOUNT
-
-
 def test_stripe_takes_no_currency_whose_unit_is_in_doubt():
     rules = ADAPTERS["stripe"].rules
     assert "UGX" not in {**rules.payments, **rules.payouts}
@@ -50,3 +41,11 @@ def test_stripe_takes_no_currency_whose_unit_is_in_doubt():
 def test_a_live_key_is_told_from_a_test_key(name, live_key, test_key):
     assert make_adapter(name, secret_key=live_key).live
     assert not make_adapter(name, secret_key=test_key).live
+
+
+def test_an_adapter_that_sends_payouts_and_cannot_read_them_never_says_that_there_is_none():
+    adapter = make_adapter("wave")
+    with pytest.raises(LookUpNotAllowed):
+        Provider.read_payouts(adapter, "a marker")
+    with pytest.raises(LookUpNotAllowed):
+        Provider.list_payouts(adapter, None, None)

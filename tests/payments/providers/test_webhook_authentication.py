@@ -9,57 +9,10 @@ from payments.providers.interface import BadWebhook
 from payments.providers.registry import ADAPTERS
 from payments.providers.signatures import verify_timestamped
 from tests.payments.providers.scripted import WEBHOOK_SECRET, make_adapter
-from tests.payments.providers.signing import notification_for, signed_headers
+from tests.payments.providers.signing import notification_for
 
 every_provider = pytest.mark.parametrize("name", ADAPTERS)
 BODY = '{"ville": "Thiès"}'.encode()
-
-
-@every_provider
-def test_either_secret_serves_during_a_rotation_and_no_other(name):
-    adapter = make_adapter(name, webhook_secret="old, new")
-    for secret in ("old", "new"):
-        assert adapter.read_webhook(BODY, signed_headers(name, BODY, secret)).subject == "none"
-    for secret in ("other", "old, new", ""):
-        with pytest.raises(BadWebhook):
-            adapter.read_webhook(BODY, signed_headers(name, BODY, secret))
-
-
-@every_provider
-@pytest.mark.parametrize("setting", ["", " , "])
-def test_an_empty_secret_accepts_nothing(name, setting):
-    adapter = make_adapter(name, webhook_secret=setting)
-    for headers in ({}, signed_headers(name, BODY, ""), {"Authorization": "Bearer "}):
-        with pytest.raises(BadWebhook):
-            adapter.read_webhook(BODY, headers)
-
-
-@pytest.mark.parametrize("name", ["stripe", "paystack", "wave"])
-def test_the_signature_covers_the_exact_bytes(name):
-    with pytest.raises(BadWebhook, match="does not match"):
-        make_adapter(name).read_webhook(BODY + b"\n", signed_headers(name, BODY))
-
-
-@pytest.mark.parametrize("name", ["stripe", "wave"])
-@pytest.mark.parametrize("age_seconds", [301, -3600])
-def test_an_old_or_future_signature_is_refused(name, age_seconds):
-    with pytest.raises(BadWebhook, match="clock"):
-        make_adapter(name).read_webhook(BODY, signed_headers(name, BODY, age_seconds=age_seconds))
-
-
-@every_provider
-@pytest.mark.parametrize("body", [b"", b"\xff\xfe{", b"[]", b"[" * 100_000], ids=len)
-def test_an_authentic_body_that_is_no_event_is_refused(name, body):
-    with pytest.raises(BadWebhook, match="not a JSON object"):
-        notification_for(name, body)
-
-
-@every_provider
-@pytest.mark.parametrize("value", ["é", "t=1,v1=é\udcff", "t=,v1=", "t=" + "9" * 5000], ids=len)
-def test_a_malformed_header_is_only_a_bad_webhook(name, value):
-    headers = signed_headers(name, BODY)
-    with pytest.raises(BadWebhook):
-        make_adapter(name).read_webhook(BODY, type(headers)(dict.fromkeys(headers, value)))
 
 
 def test_a_header_made_by_stripes_sdk_verifies_among_other_items():

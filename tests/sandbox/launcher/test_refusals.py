@@ -24,12 +24,20 @@ def refusal(folder, **options):
         ("PAYSTACK_SECRET_KEY", "sk_live_1"),
         ("FLUTTERWAVE_SECRET_KEY", "FLWSECK-1-X"),
         ("WAVE_API_KEY", "wave_sn_prod_1"),
+        ("WAVE_CI_API_KEY", "wave_ci_prod_1"),
+        ("PAYSTACK_GH_SECRET_KEY", "sk_live_1"),
     ],
 )
 def test_a_live_key_is_refused_before_anything_is_made(tmp_path, name, key):
-    message = refusal(tmp_path / "data", environment={name: key})
+    message = refusal(tmp_path / "data", environment={"PAYONCE_ACCOUNTS": "wave_ci", name: key})
     assert f"{name} is a live key" in message
     assert key not in message
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["abidjan", "wave-ci", "wave_", "waves_ci"])
+def test_an_account_that_no_fake_can_play_is_refused_before_anything_is_made(tmp_path, name):
+    assert "PAYONCE_ACCOUNTS" in refusal(tmp_path / "data", environment={"PAYONCE_ACCOUNTS": name})
     assert list(tmp_path.iterdir()) == []
 
 

@@ -5,7 +5,16 @@ from hatchling.builders.wheel import WheelBuilder
 
 from sandbox.launcher.stack import CODE
 
-PACKAGED = ("backoffice", "config", "idempotency", "payments", "sandbox", "templates", "webhooks")
+PACKAGED = (
+    "backoffice",
+    "config",
+    "idempotency",
+    "payments",
+    "payonce_contracts",
+    "sandbox",
+    "templates",
+    "webhooks",
+)
 
 
 def test_the_wheel_holds_all_code_templates_and_static_files_and_nothing_else(tmp_path):

@@ -91,13 +91,16 @@ class Fakes:
         self.sandbox.close()
         self.http.close()
 
+    def api(self, provider):
+        return APIS[provider]
+
     def get(self, provider, path, **query):
-        prefix, secret = APIS[provider]
+        prefix, secret = self.api(provider)
         headers = {"Authorization": f"Bearer {secret}"}
         return self.http.get(self.url + prefix + path, params=query, headers=headers)
 
     def post(self, provider, path, body=None, key=None, **options):
-        prefix, secret = APIS[provider]
+        prefix, secret = self.api(provider)
         headers = {"Authorization": f"Bearer {secret}"} | ({"Idempotency-Key": key} if key else {})
         options["data" if provider == "stripe" else "json"] = body
         return self.http.post(self.url + prefix + path, headers=headers, **options)

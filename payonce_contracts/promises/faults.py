@@ -7,28 +7,28 @@ import pytest
 
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import Accepted, NotSent, Refused, Unknown
-from payments.providers.registry import ADAPTERS
-from payments.providers.requests import CancelAuthorization, Capture
-from tests.contracts.counter import new_key, only
-from tests.payments.providers.scripted import start
+from payments.providers.requests import CancelAuthorization
+from payonce_contracts.counter import new_key
+from payonce_contracts.selection import each, needs, with_payouts
 
-OPERATIONS = [
-    (name, operation)
-    for name, adapter in ADAPTERS.items()
-    for operation, offered in {
+
+def operations_of(provider):
+    rules = provider.rules
+    offered = {
         "start": True,
-        "close": adapter.rules.closes_links,
-        "capture": adapter.rules.manual_capture,
-        "cancel": adapter.rules.manual_capture,
-        "refund": True,
-        "recipient": adapter.rules.needs_recipient,
-        "payout": True,
-    }.items()
-    if offered
-]
-every_operation = pytest.mark.parametrize(
-    ("counter", "operation"), OPERATIONS, indirect=["counter"]
-)
+        "close": rules.closes_links,
+        "capture": rules.manual_capture,
+        "cancel": rules.manual_capture,
+        "recipient": rules.needs_recipient,
+    }
+    return [name for name, is_offered in offered.items() if is_offered] + provider.money_out
+
+
+def with_a_status(provider):
+    return [kind for kind in provider.money_out if kind not in provider.fake.statusless]
+
+
+every_operation = each("operation", operations_of)
 SILENT_FAULTS = ["drop", "error", "unavailable", "garbage"]
 
 
@@ -40,13 +40,12 @@ def prepare(counter, operation):
 
     match operation:
         case "start":
-            return start(key=new_key()), count("link")
+            return counter.starting(), count("link")
         case "close":
             return counter.closing(counter.link()), count("link", "closed")
         case "capture":
             held = counter.payment(manual_capture=True)
-            request = Capture(key=new_key(), payment_id=held.id, amount=10_000, currency="XOF")
-            return request, lambda: len(counter.moved("charge"))
+            return counter.capturing(held, 10_000), lambda: len(counter.moved("charge"))
         case "cancel":
             held = counter.payment(manual_capture=True)
             return CancelAuthorization(key=new_key(), payment_id=held.id), count("link", "closed")
@@ -79,15 +78,25 @@ def test_a_lost_answer_is_unknown_and_an_allowed_resend_acts_once(counter, opera
 
 
 @pytest.mark.parametrize("fault", SILENT_FAULTS)
-def test_money_that_moved_unanswered_is_found_by_its_marker(counter, fault):
+def test_a_refund_that_moved_unanswered_is_found(counter, fault):
     payment = counter.payment()
-    refund, payout = counter.refunding(payment), counter.paying_out()
-    for request in (refund, payout):
-        counter.sandbox.fault(fault, operation=request.kind, when="after")
-        counter.send(request)
-    [refunded], [paid] = counter.refunds(payment), counter.adapter.read_payouts(payout.key)
-    assert refunded.marker == ("" if counter.name == "wave" else refund.key)
-    assert (refunded.amount, paid.amount, paid.marker) == (refund.amount, 25_000, payout.key)
+    request = counter.refunding(payment)
+    counter.sandbox.fault(fault, operation="refund", when="after")
+    counter.send(request)
+    [found] = counter.refunds(payment)
+    assert found.amount == request.amount
+    # A payment that is refunded only in full has one refund, which needs no marker.
+    assert found.marker == request.key or not (found.marker or counter.rules.partial_refunds)
+
+
+@with_payouts
+@pytest.mark.parametrize("fault", SILENT_FAULTS)
+def test_a_payout_that_moved_unanswered_is_found_by_its_marker(counter, fault):
+    request = counter.paying_out()
+    counter.sandbox.fault(fault, operation="payout", when="after")
+    counter.send(request)
+    [found] = counter.adapter.read_payouts(request.key)
+    assert (found.amount, found.marker) == (25_000, request.key)
 
 
 @every_operation
@@ -116,17 +125,17 @@ def test_nothing_is_sent_past_the_deadline(counter, operation):
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-@pytest.mark.slow
 def test_a_call_that_outlasts_its_time_is_unknown(counter, when):
-    request, times_done = prepare(counter, "payout")
+    operation = counter.money_out[-1]
+    request, times_done = prepare(counter, operation)
     counter.adapter = counter.connect(timeout_seconds=2)
-    counter.sandbox.fault("hold", operation="payout", when=when)
+    counter.sandbox.fault("hold", operation=operation, when=when)
     assert isinstance(counter.send(request), Unknown)
     counter.sandbox.wait_held()
     assert times_done() == (when == "after")
 
 
-@only("stripe", "paystack", "wave")
+@needs(lambda provider: provider.rules.payouts and provider.rules.resend_payout)
 def test_a_resend_that_overtakes_the_first_send_pays_once(counter):
     request, times_done = prepare(counter, "payout")
     counter.sandbox.fault("hold", operation="payout")
@@ -139,7 +148,7 @@ def test_a_resend_that_overtakes_the_first_send_pays_once(counter):
     assert times_done() == 1
 
 
-@only("paystack", "flutterwave", "wave")
+@needs(lambda provider: "payout" in with_a_status(provider))
 def test_a_payout_that_fails_at_once_is_accepted_as_failed(counter):
     request = counter.paying_out()
     counter.sandbox.fault("refuse", operation="payout", when="after")
@@ -156,7 +165,7 @@ def test_a_failed_look_up_never_means_absent(counter, fault):
         lambda: counter.adapter.read_payment(payment.id),
         lambda: counter.refunds(payment),
         lambda: counter.adapter.read_refund("1"),
-        lambda: counter.adapter.read_payouts(new_key()),
+        *([lambda: counter.adapter.read_payouts(new_key())] if counter.rules.payouts else []),
     ):
         with pytest.raises(Unavailable):
             look_up()
@@ -170,14 +179,7 @@ def test_an_unknown_payment_status_is_not_money(counter):
     assert (found.status, found.payments) == ("processing", ())
 
 
-@pytest.mark.parametrize(
-    ("counter", "operation"),
-    [
-        *((name, "refund") for name in ("stripe", "paystack", "flutterwave")),
-        *((name, "payout") for name in ("paystack", "flutterwave", "wave")),
-    ],
-    indirect=["counter"],
-)
+@each("operation", with_a_status)
 def test_an_unknown_status_of_money_going_out_is_pending(counter, operation):
     request, _ = prepare(counter, operation)
     counter.sandbox.fault("unknown_status", operation=operation)

@@ -1,0 +1,1 @@
+"""What the service relies on from any adapter, one topic to a module."""

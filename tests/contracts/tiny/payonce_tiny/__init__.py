@@ -1,0 +1,1 @@
+"""Till takes payments and refunds them. Tiny also pays sellers."""

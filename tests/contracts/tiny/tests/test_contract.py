@@ -1,0 +1,3 @@
+from payonce_contracts import *  # noqa: F403
+
+PROVIDERS = ["tiny", "till"]
