@@ -64,8 +64,5 @@ def test_a_seller_is_paid_only_where_the_rules_declare_payouts(counter):
             counter.adapter.clean_destination({})
         terms = {"amount": 25_000, "currency": counter.currency, "name": "Shop", "destination": {}}
         assert isinstance(counter.send(SendPayout(key=new_key(), **terms)), Refused)
-    assert (
-        len(counter.listed("payouts"))
-        == len(counter.moved("payout"))
-        == bool(counter.rules.payouts)
-    )
+    sent = 1 if counter.rules.payouts else 0
+    assert len(counter.listed("payouts")) == len(counter.moved("payout")) == sent

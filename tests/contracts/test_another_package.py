@@ -115,9 +115,10 @@ class Service:
 def test_the_service_takes_a_payment_refunds_it_and_pays_a_seller(service, account):
     seller = service.seller(account)
     order = service.paid_order(account, 10_000, splits=[{"seller": seller["id"], "amount": 6000}])
-    terms = {"seller": seller["id"], "amount": 2000, "currency": "XOF"}
-    refund = service.post("refunds", 202, reference=account, order=order["id"], amount=1000)
+    terms = {"order": order["id"], "amount": 1000, "splits": []}
+    refund = service.post("refunds", 202, reference=account, **terms)
     service.wait_for("succeeded", "refunds", refund)
+    terms = {"seller": seller["id"], "amount": 2000, "currency": "XOF"}
     payout = service.post("payouts", 202, reference=account, **terms)
     service.wait_for("succeeded", "payouts", payout)
 

@@ -28,7 +28,7 @@ def test_each_account_takes_refunds_and_pays_out_its_own_money(shop, abidjan):
     shop.settle()
 
     moved = sorted((row["kind"], row["amount"]) for row in abidjan.movements())
-    assert moved == [("payment", 700), ("payment", 10_000), ("payout", 6000), ("refund", 700)]
+    assert moved == [("charge", 700), ("charge", 10_000), ("payout", 6000), ("refund", 700)]
     assert [row["amount"] for row in shop.sandbox.movements()] == [3000]
     assert shop.ledger() == {"provider:wave": 3000, "provider:wave_ci": 4000, "sales": -7000}
     assert "wave_ci payments: 2 listed" in reconciled()
