@@ -32,6 +32,10 @@ class Cleaner:
             return from_json(self._sentence(value.parts))
         return self.details.erase(value)
 
+    def destination(self, value: dict[str, str] | None) -> dict[str, str] | None:
+        """Of a refund that was sent as a payout."""
+        return value and {k: ERASED if self.is_own else self.text(v) for k, v in value.items()}
+
     def anything(self, value: Any, name: str = "") -> Any:
         """JSON whose shape is the shop's or a provider's."""
         match value:
@@ -55,7 +59,10 @@ class Cleaner:
             case dict() if name == "customer":
                 return {key: self.contact(each) for key, each in value.items()}
             case dict():
-                return {key: self.shown(each, key) for key, each in value.items()}
+                members = {key: self.shown(each, key) for key, each in value.items()}
+                if value.get("destination") and str(value.get("id")).startswith("ref_"):
+                    members["destination"] = self.destination(value["destination"])
+                return members
             case list():
                 return [self.shown(each) for each in value]
             case str() if name in _FREE_TEXT:
@@ -73,7 +80,9 @@ class Cleaner:
         return json.dumps(after, separators=(",", ":"), ensure_ascii=False).encode()
 
     def parameters(self, values: dict[str, Any]) -> dict[str, Any]:
-        def cleaned(name: str, value: str) -> str:
+        def cleaned(name: str, value: Any) -> Any:
+            if name == "destination":
+                return self.destination(value)
             is_theirs = name in ("email", "phone", "name") and self.is_own
             if is_theirs and value not in ("", settings.PAYONCE_FALLBACK_EMAIL):
                 return ERASED

@@ -138,7 +138,9 @@ PLACES = [
         | {"metadata": Cleaner.anything},
     ),
     Place(_("Payment links"), Attempt, "order_id", _texts("url")),
-    Place(_("Refunds"), Refund, "order_id", _texts("reason")),
+    Place(
+        _("Refunds"), Refund, "order_id", _texts("reason") | {"destination": Cleaner.destination}
+    ),
     Place(
         _("Provider calls"),
         Operation,

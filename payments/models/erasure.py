@@ -12,8 +12,8 @@ from payments.models.orders import Order
 
 ERASED = "[erased]"
 AUDIT_LINE = "staff.erase_customer"
-# Of an operation's parameters. The others say what money moved, and where.
-ERASABLE_PARAMETERS = ("email", "phone", "name", "description", "url")
+# Of an operation's parameters. The others say what money moved.
+ERASABLE_PARAMETERS = ("email", "phone", "name", "description", "url", "destination")
 
 # The LIKE adds nothing, but lets PostgreSQL use the audit's partial index.
 _IS_ERASING = f"""EXISTS (

@@ -38,8 +38,8 @@ def test_a_refused_refund_names_the_real_limit_and_its_cause(shop, reader):
     assert reader.press(refund_page(order), amount="1000").count(disputed) == 2
 
     whole_only = reader.words(
-        "Wave refunds only a whole payment, which here is 25 000 F CFA. Repay 5 000 F CFA by",
-        "Wave ne rembourse qu’un paiement entier, soit ici 25 000 F CFA. Rendez 5 000 F CFA par",
+        "Wave refunds only a whole payment, which here is 25 000 F CFA. To send the customer",
+        "Wave ne rembourse qu’un paiement entier, soit ici 25 000 F CFA. Pour envoyer 5 000",
     )
     assert whole_only in reader.press(refund_page(shop.paid_order("wave")), amount="5 000")
     assert shop.get("refunds").json()["results"] == []

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from payments.models import Case, Order, Payment, Refund, Seller, Transfer
+from payments.models.erasure import ERASED
 from payments.reasons import IN_DOUBT, Failure
 from payments.sentences import Sentence, label, money
 from payments.services.actions.orders import Part, resolve_parts
@@ -13,6 +14,7 @@ from payments.services.apply import change_refund, give_refund, goes_to, restate
 from payments.services.base import references
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
 from payments.services.base.errors import Invalid, Refusal, too_much
+from payments.services.base.installation import not_supported
 from payments.services.base.locks import lock_name, lock_order, lock_payment
 from payments.services.dispatch import foresee_wait
 from payments.services.intents import outgoing, refund_limits
@@ -36,6 +38,9 @@ _NOT_FAILED = Sentence(
 _ALREADY_MADE = Sentence(
     "refund.already_made",
     "Another refund is, or may be, the same money. If it is still owed, refund anew.",
+)
+_DESTINATION_ERASED = Sentence(
+    "refund.destination_erased", "Its destination was erased with the customer. Refund anew."
 )
 _RETRIED = Sentence("refund.retried", "Retried as %(id)s.")
 _REPLACED = Sentence("refund.replaced", "Replaced by %(id)s.")
@@ -166,6 +171,8 @@ def retry_refund(refund: Refund, source: str) -> tuple[Refund, bool]:
     replaced = refund.failure_code in (Failure.MERGED, *IN_DOUBT)
     if replaced or any(earlier.reserved for earlier in refund.earlier_tries()):
         raise Refusal("refund_already_made", _ALREADY_MADE())
+    if ERASED in (refund.destination or {}).values():
+        raise not_supported(_DESTINATION_ERASED())
     reference, digest = outgoing.retry_reference(refund.id), references.digest(refund.id)
     named = dict(refund.clawbacks.values_list("split__seller_id", "amount"))
     automatic = refund.origin == Transfer.Origin.AUTOMATIC

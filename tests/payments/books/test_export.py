@@ -168,7 +168,7 @@ def test_accounts_have_french_names_in_the_french_file_alone(db):
     assert {row["account"] for row in exported(JUNE, JULY)} == {*accounts, "provider:wave"}
     assert {row["compte"] for row in exported(JUNE, JULY, "fr")} == {
         *("prestataire:wave", "vendeur:sel_1", "ventes", "commission", "frais"),
-        *("trop_perçu", "non_rapproché", "autres_moyens"),
+        *("trop_perçu", "non_rapproché", "autres_moyens", "ajustements"),
     }
 
 

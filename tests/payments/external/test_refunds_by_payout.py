@@ -7,6 +7,7 @@ import pytest
 from payments.models import Line, Operation, Payout, Refund
 from payments.services.actions import resolutions
 from payments.services.base.errors import Refusal
+from tests.backoffice.erasure.records import dump, erase
 from tests.payments.books.reading import assert_true_books, reconciled, succeeds
 from tests.payments.external.steps import PHONE, field_of
 from tests.payments.steps import BY, balance, charge, give_up, shared
@@ -146,6 +147,19 @@ def test_a_whole_refund_in_the_portal_after_it_has_left_is_a_case(shop, sandbox)
     reconciled(status=1)
     assert "wrong_amount" in shop.cases()
     assert_true_books(sandbox)
+
+
+def test_its_destination_is_erased_with_the_customer(shop, sandbox):
+    order = shop.paid_order("wave", customer={"email": "awa@example.com"})
+    sandbox.fault("refuse", operation="payout")
+    failed = expect(repay(shop, order), 202)
+    shop.work()
+    expect(repay(shop, order, 6000), 202)
+    shop.settle(1)
+    assert PHONE["mobile"] in str(dump())
+    erase("--email", "awa@example.com", "--yes")
+    assert PHONE["mobile"] not in str(dump())
+    expect(shop.post(f"refunds/{failed['id']}/retry"), 409, "not_supported_by_provider")
 
 
 def test_it_obeys_the_pause_and_can_be_withdrawn(shop):
