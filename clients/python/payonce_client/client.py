@@ -9,6 +9,7 @@ from payonce_client import inputs
 from payonce_client.connection import Connection
 from payonce_client.events import Event, read_event
 from payonce_client.objects import (
+    Adjustment,
     Checkout,
     Delivery,
     Endpoint,
@@ -44,6 +45,10 @@ class Orders(Calls):
 
     def release(self, id: str, **fields: Unpack[inputs.ReleaseInput]) -> Order:
         return self._api.post(Order.read, "orders/{}/release", fields, id)
+
+    def record_payment(self, id: str, **fields: Unpack[inputs.ExternalPaymentInput]) -> Order:
+        """Book a payment in cash, or otherwise outside any provider."""
+        return self._api.post(Order.read, "orders/{}/payments", fields, id)
 
 
 class Refunds(Calls):
@@ -89,6 +94,18 @@ class Payouts(Calls):
     def retry(self, id: str, **fields: Unpack[inputs.Post]) -> Payout:
         """The one successor of a failed payout."""
         return self._api.post(Payout.read, "payouts/{}/retry", fields, id)
+
+
+class Adjustments(Calls):
+    def create(self, **fields: Unpack[inputs.AdjustmentInput]) -> Adjustment:
+        """Above zero the seller is owed more, and below zero less."""
+        return self._api.post(Adjustment.read, "adjustments", fields)
+
+    def get(self, id: str) -> Adjustment:
+        return self._api.get(Adjustment.read, "adjustments/{}", {}, id)
+
+    def list(self, **query: Unpack[inputs.AdjustmentQuery]) -> Iterator[Adjustment]:
+        return self._api.pages(Adjustment.read, "adjustments", query)
 
 
 class Events(Calls):
@@ -140,6 +157,7 @@ class PayOnce(Calls):
         self.refunds = Refunds(self._api)
         self.sellers = Sellers(self._api)
         self.payouts = Payouts(self._api)
+        self.adjustments = Adjustments(self._api)
         self.events = Events(self._api)
         self.webhook_endpoints = WebhookEndpoints(self._api)
 

@@ -57,6 +57,12 @@ class ReleaseInput(Post, total=False):
     seller: str
 
 
+class ExternalPaymentInput(Post, total=False):
+    reference: Required[str]
+    method: Required[str]
+    collected_by: str | None
+
+
 class RefundInput(Post, total=False):
     order: Required[str]
     reference: Required[str]
@@ -64,6 +70,8 @@ class RefundInput(Post, total=False):
     reason: str | None
     splits: Sequence[SplitInput] | None
     external: bool
+    destination: Mapping[str, str] | None
+    repaid_by: str | None
 
 
 class SellerInput(Post, total=False):
@@ -86,6 +94,15 @@ class PayoutInput(Post, total=False):
     seller: Required[str]
     amount: Required[int]
     currency: Required[str]
+    external: bool
+
+
+class AdjustmentInput(Post, total=False):
+    reference: Required[str]
+    seller: Required[str]
+    amount: Required[int]
+    currency: Required[str]
+    reason: Required[str]
 
 
 class EndpointInput(Post, total=False):
@@ -120,6 +137,11 @@ class TransferQuery(ListQuery, total=False):
     status: str
     seller: str
     order: str
+
+
+class AdjustmentQuery(CursorQuery, total=False):
+    reference: str
+    seller: str
 
 
 class DeliveryQuery(CursorQuery, total=False):

@@ -37,6 +37,14 @@ class Split(Object):
     released: bool
 
 
+class ExternalPayment(Object):
+    id: str
+    reference: str
+    method: str
+    collected_by: str | None
+    created_at: datetime
+
+
 class Order(Object):
     id: str
     reference: str
@@ -61,6 +69,7 @@ class Order(Object):
     commission_bps: int
     hold: bool
     splits: list[Split]
+    external_payment: ExternalPayment | None
 
 
 class Checkout(Object):
@@ -83,12 +92,14 @@ class Transfer(Object):
     waiting_for: str | None
     failure_code: str | None
     retry_of: str | None
+    external: bool
     created_at: datetime
 
 
 class Refund(Transfer):
     reason: str
-    external: bool
+    destination: dict[str, str] | None
+    repaid_by: str | None
     surplus: bool
 
 
@@ -106,6 +117,16 @@ class Seller(Object):
     payouts: str
     balances: dict[str, int]
     held: dict[str, int]
+    created_at: datetime
+
+
+class Adjustment(Object):
+    id: str
+    reference: str
+    seller: str
+    amount: int
+    currency: str
+    reason: str
     created_at: datetime
 
 
