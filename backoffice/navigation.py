@@ -55,6 +55,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Refund, "undo"),
         item(payments.Payout, "send_money"),
         item(payments.Seller, "storefront"),
+        item(payments.Adjustment, "tune"),
         item(payments.Posting, "menu_book"),
     ]
     traffic = [

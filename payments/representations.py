@@ -7,9 +7,11 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from payments.models import (
+    EXTERNAL,
     Attempt,
     Case,
     Operation,
@@ -21,7 +23,7 @@ from payments.models import (
     Split,
     Transfer,
 )
-from payments.states import LIVE, AttemptStatus, OrderStatus, TransferStatus
+from payments.states import LIVE, PAID, AttemptStatus, OrderStatus, TransferStatus
 
 Row = TypeVar("Row")
 Sent = TypeVar("Sent", Refund, Payout)
@@ -98,6 +100,14 @@ class SplitSerializer(Output[Split]):
     released = serializers.BooleanField()
 
 
+class ExternalPaymentSerializer(Output[Payment]):
+    id = serializers.CharField()
+    reference = serializers.CharField()
+    method = serializers.CharField()
+    collected_by = serializers.CharField(source="collected_by_id", allow_null=True)
+    created_at = Time()
+
+
 class CustomerOrderSerializer(Output[Order]):
     """An order as its own `client_token` may see it."""
 
@@ -132,12 +142,23 @@ class OrderSerializer(CustomerOrderSerializer):
     commission_bps = serializers.IntegerField(required=False)
     hold = serializers.BooleanField(required=False)
     splits = Rows(child=SplitSerializer(), required=False)
+    external_payment = serializers.SerializerMethodField(
+        required=False, help_text="If it was paid outside any provider."
+    )
+
+    @extend_schema_field(ExternalPaymentSerializer(allow_null=True))
+    def get_external_payment(self, order: Order) -> dict[str, Any] | None:
+        payments = getattr(order, "loaded_external", None)
+        if payments is None and order.status in PAID:
+            payments = order.payments.filter(provider=EXTERNAL)
+        return show(ExternalPaymentSerializer, payments[0]) if payments else None
 
 
 def with_order_details(orders: QuerySet[Order]) -> QuerySet[Order]:
     return orders.select_related("merchant").prefetch_related(
         Prefetch("attempts", to_attr="loaded_attempts"),
         Prefetch("splits", Split.objects.select_related("seller"), to_attr="loaded_splits"),
+        Prefetch("payments", Payment.objects.filter(provider=EXTERNAL), to_attr="loaded_external"),
     )
 
 
@@ -154,7 +175,11 @@ class TransferSerializer(Output[Any]):
     waiting_for = serializers.SerializerMethodField(help_text="Why it is not being sent yet.")
     failure_code = serializers.SerializerMethodField()
     retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
+    external = serializers.SerializerMethodField(help_text="It was booked, and never sent.")
     created_at = Time()
+
+    def get_external(self, transfer: Transfer) -> bool:
+        return transfer.origin == Transfer.Origin.EXTERNAL
 
     def get_needs_review(self, transfer: Transfer) -> bool:
         known: bool | None = getattr(transfer, "has_open_case", None)
@@ -190,13 +215,13 @@ def with_transfer_details(transfers: QuerySet[Sent]) -> QuerySet[Sent]:
 
 class RefundSerializer(TransferSerializer):
     reason = serializers.CharField(allow_blank=True)
-    external = serializers.SerializerMethodField()
+    destination = serializers.DictField(
+        child=serializers.CharField(), allow_null=True, help_text="If it is sent as a payout."
+    )
+    repaid_by = serializers.CharField(source="repaid_by_id", allow_null=True)
     surplus = serializers.SerializerMethodField(
         help_text="It returns a payment that never counted for the order, which stays as it is."
     )
-
-    def get_external(self, refund: Refund) -> bool:
-        return refund.origin == Transfer.Origin.EXTERNAL
 
     def get_surplus(self, refund: Refund) -> bool:
         return refund.payment.role != Payment.Role.KEPT

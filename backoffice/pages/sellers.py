@@ -16,8 +16,9 @@ from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
+from backoffice.pages.external import AdjustBalance, RecordPayout
 from backoffice.pages.transfers import destination_text
-from payments.models import Balance, Payout, Seller
+from payments.models import Adjustment, Balance, Payout, Seller
 from payments.services.actions.sellers import update_seller
 from payments.services.base.locks import lock_seller
 
@@ -95,7 +96,7 @@ class SellerAdmin(RecordAdmin):
     list_select_related = ("merchant",)
     order_by = "reference"
     details = ("destination", "created_at", "id")
-    offers = (SetPayouts, SetDestination)
+    offers = (RecordPayout, AdjustBalance, SetPayouts, SetDestination)
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("balances")
@@ -125,4 +126,7 @@ class SellerAdmin(RecordAdmin):
         return by_currency(Balance.objects.filter(seller__in=rows), sums, rows.count())
 
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
-        return [self.admin_of(Payout).latest(request, Q(seller=row), without=["seller"])]
+        return [
+            self.admin_of(Payout).latest(request, Q(seller=row), without=["seller"]),
+            self.admin_of(Adjustment).latest(request, Q(seller=row), without=["seller"]),
+        ]

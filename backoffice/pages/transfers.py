@@ -29,8 +29,8 @@ from payments.services.intents.outgoing import reason_of
 from payments.services.sync import check_transfer
 
 
-def destination_text(row: Seller | Payout) -> str:
-    return " · ".join([provider_title(row.provider), *map(str, row.destination.values())])
+def destination_text(row: Seller | Refund | Payout) -> str:
+    return " · ".join([provider_title(row.provider), *map(str, (row.destination or {}).values())])
 
 
 class AskAboutTransfer(AskProvider):
@@ -181,8 +181,11 @@ class RefundAdmin(TransferAdmin):
     plural = _("refunds")
     list_display = ("reference", "status", "amount", "provider", "order", "created_at")
     list_select_related = ("order", "retry")
-    details = ("reason", "payment", *_DETAILS)
+    details = ("reason", "payment", "destination", "repaid_by", *_DETAILS)
     offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund)
+
+    def destination(self, refund: Refund) -> str:
+        return destination_text(refund) if refund.by_payout else ""
 
     def reason(self, refund: Refund) -> str:
         return words(reason_of(refund))

@@ -21,9 +21,10 @@ from payments.api.fields import (
     Text,
     WholeNumber,
 )
-from payments.models import Seller
+from payments.models import EXTERNAL, Seller
 from payments.money import DIGITS
 from payments.providers.methods import KINDS
+from payments.providers.registry import account_names
 from payments.states import OrderStatus, TransferStatus
 
 CURRENCIES = sorted(DIGITS)
@@ -102,6 +103,17 @@ class RefundInput(Input):
     reason = Text(max_length=500, **_OPTIONAL_TEXT)
     splits = _splits("Whose share it comes from. The rest comes from the merchant's own part.")
     external = Flag(required=False, help_text="Repaid by other means: book it, send nothing.")
+    destination = serializers.DictField(
+        child=Text(max_length=100),
+        help_text="Repay by a payout, where the provider cannot refund this amount. "
+        "It needs the `payouts` scope too.",
+        **_OPTIONAL,
+    )
+    repaid_by = Name(
+        help_text="With `external`, if the seller who collected the payment repaid the customer. "
+        "It needs the `books` scope too.",
+        **_OPTIONAL,
+    )
 
 
 class SellerChangeInput(Input):
@@ -123,6 +135,7 @@ class PayoutInput(Input):
     seller = Name(help_text="Its id or reference.")
     amount = Amount()
     currency = OneOf(CURRENCIES)
+    external = Flag(required=False, help_text="Paid by hand: book it, send nothing.")
 
 
 class PageQuery(Input):
@@ -137,7 +150,7 @@ class CursorQuery(PageQuery):
 
 class ListQuery(CursorQuery):
     reference = Name(required=False)
-    provider = AccountName(required=False)
+    provider = OneOf([*account_names(), EXTERNAL], required=False)
 
 
 class OrderQuery(ListQuery):

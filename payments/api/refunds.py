@@ -2,6 +2,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework.decorators import action
+from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
 from idempotency.subjects import attach
@@ -25,6 +26,10 @@ class RefundViewSet(ApiViewSet):
     @writes("Refund an order", inputs.RefundInput, RefundSerializer, [202, 200])
     def create(self, request: Request) -> HttpResponse:
         body = self.body(inputs.RefundInput)
+        if "destination" in body:
+            self._require_too("payouts", "destination")
+        if "repaid_by" in body:
+            self._require_too("books", "repaid_by")
         order = self.named(Order, body.pop("order"))
         attach(request, order.id)
         refund, created = refund_order(order, source=self.caller.name, **body)
@@ -43,6 +48,12 @@ class RefundViewSet(ApiViewSet):
     def retry(self, request: Request, id: str) -> HttpResponse:
         self.body(Input)
         refund = get_object_or_404(self.refunds(), id=id)
+        if refund.by_payout:
+            self._require_too("payouts", "destination")
         attach(request, refund.order_id or refund.id)
         successor, _ = retry_refund(refund, self.caller.name)
         return json_answer(show(RefundSerializer, successor), 202)
+
+    def _require_too(self, scope: str, field: str) -> None:
+        if scope not in self.caller.scopes:
+            raise PermissionDenied(f"A refund with `{field}` needs the `{scope}` scope too.")

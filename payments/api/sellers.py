@@ -12,6 +12,7 @@ from payments.api.fields import Input
 from payments.api.schema import page_of, reads, writes
 from payments.models import Payout, Seller
 from payments.representations import PayoutSerializer, SellerSerializer, show, with_transfer_details
+from payments.services.actions.external import record_payout
 from payments.services.actions.payouts import pay_seller, retry_payout
 from payments.services.actions.sellers import create_seller, update_seller
 
@@ -56,7 +57,8 @@ class PayoutViewSet(ApiViewSet):
         body = self.body(inputs.PayoutInput)
         seller = self.named(Seller, body.pop("seller"))
         attach(request, seller.id)
-        payout, created = pay_seller(seller, source=self.caller.name, **body)
+        pay = record_payout if body.pop("external", False) else pay_seller
+        payout, created = pay(seller, source=self.caller.name, **body)
         return json_answer(show(PayoutSerializer, payout), 202 if created else 200)
 
     @reads("List payouts, newest first", page_of(PayoutSerializer), inputs.TransferQuery)

@@ -1,7 +1,9 @@
 from django.urls import URLPattern, URLResolver, re_path
 from rest_framework.routers import SimpleRouter
 
+from payments.api.adjustments import AdjustmentViewSet
 from payments.api.events import EventViewSet
+from payments.api.external_payments import ExternalPaymentViewSet
 from payments.api.orders import CheckoutViewSet, OrderViewSet
 from payments.api.refunds import RefundViewSet
 from payments.api.sellers import PayoutViewSet, SellerViewSet
@@ -11,10 +13,15 @@ router.register("orders", OrderViewSet, "order")
 router.register("checkout", CheckoutViewSet, "checkout")
 router.register("refunds", RefundViewSet, "refund")
 router.register("payouts", PayoutViewSet, "payout")
+router.register("adjustments", AdjustmentViewSet, "adjustment")
 router.register("events", EventViewSet, "event")
 
 urlpatterns: list[URLPattern | URLResolver] = [
     *router.urls,
+    re_path(
+        "^orders/(?P<id>[0-9a-z_]+)/payments$",
+        ExternalPaymentViewSet.as_view({"post": "record_payment"}),
+    ),
     # A seller is changed by POST, which routers do not know.
     re_path("^sellers$", SellerViewSet.as_view({"get": "list", "post": "create"})),
     re_path(

@@ -1,4 +1,6 @@
 from payments.models.accounts import AccountKey
+from payments.models.adjustments import Adjustment
+from payments.models.base import EXTERNAL
 from payments.models.erasure import ErasedOrder
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
@@ -12,8 +14,10 @@ from payments.models.transfers import Transfer
 
 __all__ = [
     "EVENT_SCOPES",
+    "EXTERNAL",
     "SCOPES",
     "AccountKey",
+    "Adjustment",
     "ApiKey",
     "Attempt",
     "Balance",

@@ -8,7 +8,7 @@ from idempotency.derivation import derive
 from payments.models.base import Dated
 from payments.models.searching import text_index
 
-SCOPES = ("payments", "refunds", "payouts")
+SCOPES = ("payments", "refunds", "payouts", "books")
 
 
 class Merchant(Dated):

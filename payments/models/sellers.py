@@ -59,8 +59,8 @@ class Balance(models.Model):
     # What is to be paid without a request, and is in no payout yet. Below zero, that much of the
     # unsent automatic payouts has been taken back.
     automatic = models.BigIntegerField(db_default=0)
-    # The order that last added to it, for as long as a payout is to be made.
-    due_for = models.ForeignKey(Order, models.PROTECT, related_name="+", null=True, db_index=False)
+    # The id of the order or adjustment that last added to it, for as long as a payout is due.
+    due_for = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [

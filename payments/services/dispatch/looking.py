@@ -75,11 +75,18 @@ def _read_payment_position(refund: Refund, *, is_resend: bool) -> None:
     # A resend is how a lost reply is recovered while the provider's look-ups are down.
     with suppress(Unavailable) if is_resend else nullcontext():
         fetch_repayments(refund.payment, _SOURCE, refunds=False)
+        # A provider's cap on refunds does not count its payouts, so only we can stop an excess.
+        by_payout = refund.payment.refunds.filter(destination__isnull=False)
+        for given_up in by_payout.filter(doubt=Transfer.Doubt.GIVEN_UP, reserved=False):
+            fetch_transfer(given_up, _SOURCE)
+        if refund.by_payout:
+            with suppress(LookUpNotAllowed):
+                search_refunds(refund.payment, _SOURCE)
 
 
 def _read_kept_payment(refund: Refund) -> bool:
     """False if its provider cannot vouch for it."""
-    if kept := kept_payment_of(refund):
+    if (kept := kept_payment_of(refund)) and not kept.is_external:
         fact = fetch_payment(kept.provider, kept.provider_id, _SOURCE)
         if fact is None or fact.status != "succeeded":
             return False
@@ -118,7 +125,7 @@ def _read_source_of_share(payout: Payout, *, is_first_try: bool) -> None:
     if payout.origin != Transfer.Origin.AUTOMATIC:
         return
     kept = Payment.objects.filter(order=payout.order_id, role=Payment.Role.KEPT).first()
-    if kept is None:
+    if kept is None or kept.is_external:
         return
     # A process that froze records a payment long after it has read it.
     first_read_at = min(kept.created_at, kept.seen_at or kept.created_at)

@@ -23,7 +23,7 @@ from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
-from payments.services.intents import attempts, operations, outgoing
+from payments.services.intents import attempts, operations, outgoing, refund_payouts
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
 
@@ -141,6 +141,10 @@ def _accept(operation: Operation, outcome: Accepted) -> bool:
         operation.payout.recipient = outcome.fact.id
         operation.payout.save(update_fields=["recipient"])
         outgoing.queue_payout(operation.payout)
+    elif isinstance(outcome.fact, RecipientFact) and operation.refund and operation.order:
+        operation.refund.recipient = outcome.fact.id
+        operation.refund.save(update_fields=["recipient"])
+        refund_payouts.queue_next_call(operation.refund, operation.order)
     elif operation.kind not in _READ_BACK:
         return False
     operations.end(Operation.objects.filter(id=operation.id), OperationStatus.ACCEPTED)

@@ -21,7 +21,7 @@ from payments.providers.requests import (
 from payments.sentences import Sentence
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
-from payments.services.intents import operations
+from payments.services.intents import operations, refund_payouts
 
 STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
 # How many retries in a row a restored database is searched for.
@@ -54,7 +54,9 @@ def add_refund(
         **fields,
     )
     note_status(refund, source, reason_of(refund))
-    if refund.origin != Transfer.Origin.EXTERNAL:
+    if refund.by_payout:
+        refund_payouts.queue_next_call(refund, order)
+    elif refund.origin != Transfer.Origin.EXTERNAL:
         request = SendRefund(
             key=refund.marker,
             payment_id=payment.provider_id,

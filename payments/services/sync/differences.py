@@ -48,7 +48,9 @@ def disagreement(row: Row, fact: Fact) -> Disagreement | None:
 
 
 def other_fee(row: Row, fact: Fact | None) -> Disagreement | None:
-    if not (isinstance(row, Payment | Payout) and isinstance(fact, PaymentFact | PayoutFact)):
+    if not (
+        isinstance(row, Payment | Refund | Payout) and isinstance(fact, PaymentFact | PayoutFact)
+    ):
         return None
     fee = fact.fee if row.fee and row.status == "succeeded" else None
     if fee is None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
+from payments.models import EXTERNAL, Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import rules_of
@@ -184,7 +184,7 @@ def fetch_payouts(
 
 
 def fetch_transfer(transfer: Refund | Payout, source: str) -> None:
-    if isinstance(transfer, Payout):
+    if isinstance(transfer, Payout) or transfer.by_payout:
         # Not only the kept one: before a restore, another may have been the one that it drew on.
         paid = Payment.objects.filter(provider=transfer.provider, status=PaymentStatus.SUCCEEDED)
         paid = paid.filter(order=transfer.order_id) if transfer.order_id else paid.none()
@@ -218,7 +218,7 @@ def check_transfer(transfer: Refund | Payout, source: str) -> None:
     try:
         fetch_transfer(transfer, source)
     except LookUpNotAllowed:
-        if isinstance(transfer, Payout):
+        if isinstance(transfer, Payout) or transfer.by_payout:
             raise
         _check_refunds(transfer.payment, source)
 
@@ -241,13 +241,15 @@ def fetch_order(order: Order, source: str) -> list[Said]:
 
     for attempt in order.attempts.all():
         attempt_to(partial(fetch_attempt, attempt, source), _LINK_UNCHECKED, attempt.provider)
-    for payment in order.payments.all():
+    for payment in order.payments.exclude(provider=EXTERNAL):
         at = payment.provider
         attempt_to(partial(fetch_payment, at, payment.provider_id, source), _PAYMENT_UNCHECKED, at)
         attempt_to(partial(_check_refunds, payment, source), _REFUNDS_UNCHECKED, at)
         attempt_to(partial(fetch_disputes, payment, source), _DISPUTES_UNCHECKED, at)
     for refund in order.refunds.filter(status=TransferStatus.PENDING).exclude(provider_id=""):
         attempt_to(partial(check_transfer, refund, source), _REFUNDS_UNCHECKED, refund.provider)
-    for payout in order.payouts.all():
+    by_payout = order.refunds.filter(destination__isnull=False)
+    payouts: list[Refund | Payout] = [*order.payouts.all(), *by_payout]
+    for payout in payouts:
         attempt_to(partial(check_transfer, payout, source), _PAYOUT_UNCHECKED, payout.provider)
     return list(dict.fromkeys(unchecked))

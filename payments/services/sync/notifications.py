@@ -44,7 +44,9 @@ def order_id_for(provider: str, notification: Notification) -> str | None:
     """The order that a notification is about, as far as our own rows tell."""
     if notification.subject == "payout":
         from_marker = Payout.id_for(notification.marker) if notification.marker else ""
-        return Payout.objects.filter(id=from_marker).values_list("order_id", flat=True).first()
+        repays = Refund.objects.filter(id=from_marker and Refund.id_for(notification.marker))
+        transfer = Payout.objects.filter(id=from_marker).first() or repays.first()
+        return transfer.order_id if transfer else None
     attempt = (
         find_attempt(provider, notification.marker, notification.link_id)
         if notification.subject == "payment"

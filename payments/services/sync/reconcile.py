@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -135,7 +136,7 @@ def _compare(
 ) -> Comparison:
     start, end = period.start, period.end
     model = _LISTS[comparison.kind]
-    rows: QuerySet[Any] = model.objects.filter(provider=comparison.provider)
+    tables = _listed_as(model, comparison.provider)
     compared: set[str] = set()
     unrecorded: set[str] = set()
 
@@ -144,7 +145,7 @@ def _compare(
         asked = (start, end, period.link_age) if model is Payment else (start, end)
         for fact in getattr(seen.provider, f"list_{comparison.kind}")(*asked):
             with _noting_failure(comparison, fact.id):
-                known = rows.filter(provider_id=fact.id).exclude(provider_id="")
+                known = partial(_known, tables, fact.id)
                 if row := _compare_listed(fact, known, seen, comparison):
                     compared.add(row.id)
                 else:
@@ -153,13 +154,14 @@ def _compare(
             progress(comparison)
 
         # Reached only if the list was read to its end: half a list shows nothing to be missing.
-        ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
-        for row_id in _at_provider(ours).values_list("id", flat=True):
-            if row_id not in compared:
-                with _noting_failure(comparison, row_id):
-                    _compare_unlisted(rows.get(id=row_id), period, comparison)
-                compared.add(row_id)
-                progress(comparison)
+        for rows in tables:
+            ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
+            for row_id in _at_provider(ours).values_list("id", flat=True):
+                if row_id not in compared:
+                    with _noting_failure(comparison, row_id):
+                        _compare_unlisted(rows.get(id=row_id), period, comparison)
+                    compared.add(row_id)
+                    progress(comparison)
 
     cases = Case.objects.filter(closed_at=None).order_by("id")
     comparison.differences = [
@@ -186,6 +188,19 @@ def _noting_failure(comparison: Comparison, name: str = "") -> Iterator[None]:
             comparison.is_refused = not name and isinstance(error, LookUpNotAllowed)
 
 
+def _listed_as(model: type[Row], provider: str) -> list[QuerySet[Any]]:
+    """Our rows that belong in that list. A refund that was sent as a payout is among payouts."""
+    rows: QuerySet[Any] = model.objects.filter(provider=provider)
+    if model is Payout:
+        return [rows, Refund.objects.filter(provider=provider, destination__isnull=False)]
+    return [rows.filter(destination__isnull=True) if model is Refund else rows]
+
+
+def _known(tables: list[QuerySet[Any]], provider_id: str) -> Row | None:
+    named = (rows.filter(provider_id=provider_id).exclude(provider_id="") for rows in tables)
+    return next((row for rows in named if (row := rows.first())), None)
+
+
 def _at_provider(rows: QuerySet[Any]) -> QuerySet[Any]:
     """Those that the provider must know. The sender answers for what is still being sent."""
     if rows.model is Refund:
@@ -194,16 +209,16 @@ def _at_provider(rows: QuerySet[Any]) -> QuerySet[Any]:
 
 
 def _compare_listed(
-    fact: Fact, known: QuerySet[Any], seen: Observation, comparison: Comparison
+    fact: Fact, known: Callable[[], Row | None], seen: Observation, comparison: Comparison
 ) -> Row | None:
-    row: Row | None = known.first()
+    row = known()
     if row is None:
         if isinstance(fact, PaymentFact) and _lacks_its_order(fact, seen):
             fact = seen.provider.read_payment(fact.id) or fact
         if isinstance(fact, RefundFact | DisputeFact):
             fetch.paid_payment(comparison.provider, fact.payment_id, _SOURCE)
         apply_fact(fact, with_repayments([fact], seen) if isinstance(fact, PaymentFact) else seen)
-        row = known.first()
+        row = known()
         comparison.applied += row is not None
     elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):
         # A payment never goes back, so a stale row does no harm; and some fees are only listed.
@@ -280,7 +295,7 @@ def _read(row: Row, provider: Provider) -> Fact | None:
         disputes = provider.read_disputes(row.payment.provider_id, row.payment.alias)
         return next((fact for fact in disputes if fact.id == row.provider_id), None)
     marker = row.marker
-    if isinstance(row, Payout):
+    if isinstance(row, Payout) or row.by_payout:
         return next(iter(provider.read_payouts(marker, row.provider_id)), None)
     if row.provider_id:
         return provider.read_refund(row.provider_id, row.currency)
