@@ -40,8 +40,6 @@ _COLUMNS = {
     "subject": "objet",
     "posting": "écriture",
     "fact": "fait",
-    "adjustment": "ajustement",
-    "reason": "motif",
 }
 _KINDS = {
     "opening_balance": "solde_initial",
@@ -69,10 +67,7 @@ _ACCOUNTS = {
     "external": "autres_moyens",
     "adjustments": "ajustements",
 }
-_FREE_TEXT = (
-    *("merchant", "order", "seller", "refund", "payout", "provider_reference"),
-    *("adjustment", "reason"),
-)
+_FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
 
 
 @dataclass(frozen=True)
@@ -121,9 +116,7 @@ _NEXT_LINES = """
         (SELECT reference FROM payments_seller
          WHERE id = split_part(line.account, 'seller:', 2)) AS seller,
         (SELECT reference FROM payments_refund WHERE id = posting.subject_id) AS refund,
-        (SELECT reference FROM payments_payout WHERE id = posting.subject_id) AS payout,
-        (SELECT reference FROM payments_adjustment WHERE id = posting.subject_id) AS adjustment,
-        (SELECT reason FROM payments_adjustment WHERE id = posting.subject_id) AS reason
+        (SELECT reference FROM payments_payout WHERE id = posting.subject_id) AS payout
     FROM (
         SELECT * FROM payments_posting
         WHERE (booked_at, id) > (%(after_time)s, %(after_id)s) AND booked_at < %(end)s

@@ -101,8 +101,8 @@ def test_it_is_never_edited_and_the_books_would_notice_a_stray_one(shop):
     assert "earned in XOF is 0, and should be -300" in run("verify_books")[1]
 
 
-def test_the_export_has_it_with_its_reference_and_reason(shop, tmp_path):
-    expect(shop.adjust(shop.seller(), -300, reference="late-1", reason="=1+1"), 201)
+def test_the_export_has_it_under_its_id(shop, tmp_path):
+    adjustment = expect(shop.adjust(shop.seller(), -300), 201)
     succeeds("export_ledger", "--output", tmp_path / "ledger.csv")
     rows = csv.DictReader(io.StringIO((tmp_path / "ledger.csv").read_text("utf-8-sig")))
     lines = [row for row in rows if row["kind"] == "adjustment"]
@@ -110,7 +110,7 @@ def test_the_export_has_it_with_its_reference_and_reason(shop, tmp_path):
         ("adjust", "-300"),
         ("seller", "300"),
     }
-    assert {(row["adjustment"], row["reason"]) for row in lines} == {("late-1", "'=1+1")}
+    assert {row["subject"] for row in lines} == {adjustment["id"]}
 
 
 @pytest.mark.slow
