@@ -4,9 +4,8 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from django.apps import apps
 from django.contrib.auth import get_user
@@ -27,13 +26,12 @@ JWT = re.compile(r"(?<![\w-])eyJ[\w-]*\.([\w-]+)\.[\w-]*", re.ASCII)
 SIGNED_FOR_EACH_TRY = re.compile(r"signature|nonce|hmac", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(NamedTuple):
     name: str
     # The view's framework has vouched for the name, so the credential that led to it may change.
     authenticated: bool = False
     # The credentials that a repeat must bring unchanged to be given the answer.
-    proof: list[str] = field(default_factory=list)
+    proof: Sequence[str] = ()
     # The user or session alone, under which version 0.1.0 stored this caller's keys.
     former_name: str | None = None
     # Its name before it had a cookie, which the first request may be what gave it.
@@ -43,16 +41,31 @@ class Caller:
 def caller_of(request: HttpRequest, key: str, user: Any, authenticated: Any) -> Caller:
     user_name = _user_name(user)
     known_as = user_name or _session_name(request)
-    if name := _user_name(authenticated) or _row_name(authenticated):
+    vouched_for = user_name if authenticated is user else _user_name(authenticated)
+    if name := vouched_for or _row_name(authenticated):
         return Caller(name, authenticated=True, former_name=known_as)
 
-    headers = {name: value for name, value in request.META.items() if name.startswith("HTTP_")}
-    found = _credentials(headers)
+    found = _credential_headers(request)
     if user_name and found and not _is_signed_in_by_session(request, user):
         # A middleware has found the user from those headers.
         return Caller(user_name)
+    return _by_credentials(request, key, known_as, authenticated, found)
 
-    # The view may check a credential itself, so each credential is a caller of its own.
+
+def later_names(request: HttpRequest, key: str, authenticated: Any) -> set[str]:
+    """Whom a repeat will come from, now that the view has replaced or ended its session.
+
+    If the reply is lost, the repeat brings the old cookie, which no longer names a session.
+    """
+    with_the_reply = caller_of(request, key, getattr(request, "user", None), authenticated)
+    without_it = _by_credentials(request, key, None, authenticated, _credential_headers(request))
+    return {with_the_reply.name, without_it.name}
+
+
+def _by_credentials(
+    request: HttpRequest, key: str, known_as: str | None, authenticated: Any, found: dict[str, str]
+) -> Caller:
+    """The view may check a credential itself, so each credential is a caller of its own."""
     query = _credentials(request.GET.dict(), "query ")
     without_cookies = found or query
     if not (known_as or found):
@@ -108,6 +121,11 @@ def _session_name(request: HttpRequest) -> str | None:
 def _is_signed_in_by_session(request: HttpRequest, user: Any) -> bool:
     has_session = apps.is_installed("django.contrib.auth") and _session_name(request)
     return bool(has_session and get_user(request) == user)
+
+
+def _credential_headers(request: HttpRequest) -> dict[str, str]:
+    meta = request.META.items()
+    return _credentials({name: value for name, value in meta if name.startswith("HTTP_")})
 
 
 def _credentials(values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -1,6 +1,7 @@
 """JSON in RFC 8785 form, where that form keeps the text's meaning."""
 
 import json
+import re
 import sys
 from decimal import Decimal
 from typing import Any
@@ -9,14 +10,19 @@ import rfc8785
 
 # A fixed limit. Python's own depends on the stack, so a retry could get another fingerprint.
 MAX_DEPTH = 100
+# Python's encoder is several times quicker than the RFC's library, and gives the same bytes but for
+# a fraction, an exponent, a huge integer, or the order of names that have a character past U+FFFF.
+NEEDS_THE_LIBRARY = re.compile(rb"[:,[]\s*-?(?:\d+[.eE]|\d{16})|\\u[dD]|[\xf0-\xf4]")
 
 
 def canonical(text: bytes) -> bytes | None:
     """None for what is not JSON, and for JSON that parsers may read in different ways."""
     try:
-        value = _DECODER.decode(text.decode("utf-8-sig"))
+        value = _DECODER.decode(text.decode().removeprefix("\ufeff"))
         if text.count(b"[") + text.count(b"{") > MAX_DEPTH and _too_deep(value):
             return None
+        if isinstance(value, dict) and not NEEDS_THE_LIBRARY.search(text):
+            return _ENCODER.encode(value).encode()
         return rfc8785.dumps(value)
     except (ValueError, ArithmeticError, RecursionError):
         return None
@@ -57,3 +63,6 @@ def _too_deep(value: Any) -> bool:
 
 
 _DECODER = json.JSONDecoder(parse_float=_number, object_pairs_hook=_members)
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, sort_keys=True, separators=(",", ":")
+)

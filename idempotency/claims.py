@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -21,13 +22,12 @@ from idempotency.models import State
 from idempotency.notes import Notes
 from idempotency.statements import SAVEPOINT, Statements
 
-# The limits stop a frozen process from holding its locks for ever; a project's own are kept.
-LOCK = """
-SELECT pg_try_advisory_xact_lock({lock}),
-    CASE current_setting('lock_timeout') WHEN '0' THEN set_config('lock_timeout', '1min', true) END,
-    CASE current_setting('idle_in_transaction_session_timeout')
-        WHEN '0' THEN set_config('idle_in_transaction_session_timeout', '10min', true) END
-"""
+# One row if the lock is ours. The limits stop a frozen process from holding its locks for ever;
+# a project's own are kept.
+LOCK = "SELECT {limits} WHERE pg_try_advisory_xact_lock({lock})"
+LIMIT = "CASE current_setting('{0}') WHEN '0' THEN set_config('{0}', '{1}', true) END"
+WHILE_IDLE = LIMIT.format("idle_in_transaction_session_timeout", "10min")
+WHILE_IDLE_OR_BLOCKED = f"{WHILE_IDLE}, {LIMIT.format('lock_timeout', '1min')}"
 # A statement of its own, so that its snapshot is taken after the lock.
 READ = """
 SELECT id, caller, state, fingerprint, inputs::text, status, headers::text, body, presenter,
@@ -35,21 +35,8 @@ SELECT id, caller, state, fingerprint, inputs::text, status, headers::text, body
     expires_at <= statement_timestamp()
 FROM idempotency_requestkey WHERE {match}
 """
-STORE = """
-INSERT INTO idempotency_requestkey (
-    id, source, caller, endpoint, key, fingerprint, inputs, gave_cookie, subject, presenter,
-    presenter_argument, expires_at, {columns}
-) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, statement_timestamp() + %s, {values})
-"""
-STORE_DONE = STORE.format(columns="state, status, headers, body", values="'done', %s, %s, %s")
-STORE_STATUS = STORE.format(
-    columns="state, status, body, running_until",
-    values="'done', %s, '', statement_timestamp() + %s",
-)
-STORE_PENDING = STORE.format(
-    columns="state, finisher, finisher_argument, queue, runs, running_until, due_at",
-    values="'pending', %s, %s, %s, 1, statement_timestamp() + %s, statement_timestamp() + %s",
-)
+# These columns are given as a time from now, by the database's clock.
+FROM_NOW = ("expires_at", "running_until", "due_at")
 FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
 
 
@@ -83,27 +70,28 @@ class Claim:
         self._undoable = undoable
         self._replaces_expired = False
         self._work: ExitStack | None = None
-        self._committed_at: float | None = None
 
     def open(self) -> Stored | None:
         """Take the key, or else return its row. With neither, someone else is at work on it."""
-        lock = LOCK.format(lock=int.from_bytes(self.identity.id.bytes[:8], signed=True))
+        # Work that did not ask for a key waits for a lock as long as it would without one.
+        limits = WHILE_IDLE_OR_BLOCKED if self._undoable else WHILE_IDLE
+        number = int.from_bytes(self.identity.id.bytes[:8], signed=True)
+        lock = LOCK.format(limits=limits, lock=number)
         self.is_outermost = is_outermost = transaction.get_autocommit()
         forgiving = is_outermost and not self._undoable
         savepoint = f"SAVEPOINT {SAVEPOINT}" if forgiving else ""
         with ExitStack() as stack:
             stack.enter_context(transaction.atomic())
-            with self._database.cursor() as cursor:
-                cursor.execute(f"{lock};{self._read()};{savepoint}")
-                locked = cursor.fetchone()[0]
-                cursor.nextset()
-                rows = cursor.fetchall()
-            stored = self._choose(rows)
+            # It is kept for the key's row, which saves setting up a second.
+            cursor = self._database.cursor()
+            cursor.execute(f"{lock};{self._read()};{savepoint}")
+            locked = cursor.rowcount
+            cursor.nextset()
+            rows = cursor.fetchall() if cursor.rowcount else []
+            stored = self._choose(rows) if rows else None
             if stored or not locked:
                 return stored
-            if is_outermost:
-                transaction.on_commit(self._note_commit)
-            else:
+            if not is_outermost:
                 # The transaction may be a DRF or Ninja view's own, as under ATOMIC_REQUESTS, which
                 # it leaves before we leave ours. Leaving any block ends the innermost, so each of
                 # ours must start after the lock: rolling back to before it would free the key.
@@ -116,7 +104,7 @@ class Claim:
             self.statements = Statements(forgiving=forgiving)
             stack.enter_context(self._database.execute_wrapper(self.statements))
             self._transaction = stack.pop_all()
-        self.held = True
+        self.held, self._cursor = True, cursor
         self._replaces_expired = bool(rows)
         return None
 
@@ -134,26 +122,41 @@ class Claim:
             raise OperationalError("The connection was lost before the work could be undone.")
 
     def store(self, notes: Notes, answer: Answer) -> None:
-        """Write the key with its answer. Only `close()` may follow."""
-        headers = json.dumps(answer.headers)
-        self._insert(STORE_DONE, notes, str(answer.status), headers, _bytea(answer.body))
+        """Write the key with its answer."""
+        kept = {"headers": json.dumps(answer.headers), "body": _bytea(answer.body)}
+        self._insert(self.identity, notes, state="done", status=str(answer.status), **kept)
 
     def store_status(self, notes: Notes, status: int, *, still_sending: bool) -> None:
-        """Write the key without its answer. Only `close()` may follow."""
-        lease = timedelta(seconds=conf.lease_seconds() if still_sending else 0)
-        self._insert(STORE_STATUS, notes, status, lease)
+        """Write the key without its answer."""
+        lease = _interval(conf.lease_seconds() if still_sending else 0)
+        row = {"state": "done", "status": str(status), "body": "", "running_until": lease}
+        self._insert(self.identity, notes, **row)
 
     def store_pending(self, notes: Notes) -> None:
-        """Write the key with the name of its finisher. Only `close()` may follow."""
-        lease = timedelta(seconds=conf.lease_seconds())
-        intent = (notes.finisher, notes.finisher_argument, notes.queue)
-        self._insert(STORE_PENDING, notes, *intent, lease, lease)
+        """Write the key with the name of its finisher."""
+        lease = _interval(conf.lease_seconds())
+        self._insert(
+            self.identity,
+            notes,
+            state="pending",
+            finisher=notes.finisher,
+            finisher_argument=notes.finisher_argument,
+            queue=notes.queue,
+            runs="1",
+            running_until=lease,
+            due_at=lease,
+        )
 
-    def close(self) -> float:
-        """Commit, free the key and run the work's on_commit hooks. Returns the hooks' seconds."""
+    def store_as_used_by(self, caller: str, status: int, *, gave_cookie: bool) -> None:
+        """Use the key up under another name of its caller's too. That name gets no answer."""
+        who = Identity.of(self.identity.source, caller, self.identity.endpoint, self.identity.key)
+        notes = Notes(who.id, gave_cookie=gave_cookie)
+        self._insert(who, notes, state="done", status=str(status), body="")
+
+    def close(self) -> None:
+        """Commit, free the key and run the work's on_commit hooks."""
         self.held = False
         self._transaction.close()
-        return time.perf_counter() - self._committed_at if self._committed_at else 0
 
     def abandon(self) -> None:
         """Roll back and free the key, if it is still held. A caller's transaction goes on."""
@@ -186,21 +189,42 @@ class Claim:
             with work:
                 transaction.set_rollback(True)
 
-    def _note_commit(self) -> None:
-        self._committed_at = time.perf_counter()
-
-    def _insert(self, statement: str, notes: Notes, *values: Any) -> None:
-        who = self.identity
+    def _insert(self, who: Identity, notes: Notes, **outcome: str | None) -> None:
         # Values go as text: on every query, psycopg sets up an adapter for each further type.
-        key = (who.id.hex, who.source, who.caller, who.endpoint, who.key, _bytea(self.fingerprint))
-        seen = (json.dumps(notes.inputs), str(notes.gave_cookie))
-        retention = f"{self._retention.total_seconds():f} seconds"
-        about = (notes.subject, notes.presenter, notes.presenter_argument)
-        row: list[Any] = [*key, *seen, *about, retention, *values]
-        with self._database.cursor() as cursor:
-            if self._replaces_expired:
-                cursor.execute(FORGET_EXPIRED, [who.id])
-            cursor.execute(statement, row)
+        row = {
+            "id": who.id.hex,
+            "source": who.source,
+            "caller": who.caller,
+            "endpoint": who.endpoint,
+            "key": who.key,
+            "fingerprint": _bytea(self.fingerprint),
+            "inputs": json.dumps(notes.inputs) if notes.inputs else "{}",
+            "expires_at": _interval(self._retention.total_seconds()),
+            **outcome,
+        }
+        if notes.gave_cookie:
+            row["gave_cookie"] = "true"
+        if notes.presenter_argument:
+            row["subject"], row["presenter"] = notes.subject, notes.presenter
+            row["presenter_argument"] = notes.presenter_argument
+        is_locked = who is self.identity
+        if is_locked and self._replaces_expired:
+            self._cursor.execute(FORGET_EXPIRED, [who.id])
+        self._cursor.execute(_insertion(tuple(row), is_locked), list(row.values()))
+
+
+@cache
+def _insertion(columns: tuple[str, ...], is_locked: bool) -> str:
+    values = ("statement_timestamp() + %s" if name in FROM_NOW else "%s" for name in columns)
+    # Under the lock a conflict is a bug, and must undo the work.
+    return (
+        f"INSERT INTO idempotency_requestkey ({', '.join(columns)}) VALUES ({', '.join(values)})"
+        + ("" if is_locked else " ON CONFLICT DO NOTHING")
+    )
+
+
+def _interval(seconds: float) -> str:
+    return f"{seconds:f} seconds"
 
 
 def _bytea(value: bytes) -> str:

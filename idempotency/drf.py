@@ -37,8 +37,10 @@ def _hook(view_class: Any) -> None:
         # Reached through super(), a subclass may have checks still to make.
         if type(self) is not view_class:
             return
-        admit = admission.take(request)
-        if admit and request.method in self.allowed_methods:
+        if not (admit := admission.take(request)):
+            return
+        method = request.method.lower()
+        if method in self.http_method_names and hasattr(self, method):
             user = request.user
             by_session = isinstance(request.successful_authenticator, SessionAuthentication)
             if admit(user, None if by_session else user):

@@ -9,10 +9,11 @@ from typing import Any, cast
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, transaction
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.utils.encoding import escape_uri_path
 
 from idempotency import finishing, notes, problems, streams
 from idempotency.answers import Answer, is_decision, is_failure
-from idempotency.callers import ANONYMOUS, caller_of
+from idempotency.callers import ANONYMOUS, caller_of, later_names
 from idempotency.claims import Claim, Stored, brief_wait
 from idempotency.codings import readable
 from idempotency.fingerprint import fingerprint, keep_body, lenient_fingerprint
@@ -27,6 +28,17 @@ logger = logging.getLogger(__name__)
 WRITES_LOST = (
     "A database error undid what this view had written, because a request with an Idempotency-Key "
     "runs in a transaction. Put transaction.atomic() around the statement that may fail."
+)
+NOT_KEPT = (
+    "Its answer was not kept: the stream was cut, a body was too large, or it replaced the session."
+)
+NOT_ADMITTED = (
+    "%s %s was not protected by its Idempotency-Key: it answered before the checks of DRF or "
+    "Ninja had ended, as a dispatch() of its own may. A repeat would run it again."
+)
+NEEDS_AUTOCOMMIT = (
+    "A request with an Idempotency-Key runs in a transaction, which commits with its key. "
+    "A view that must commit on its own needs Policy(exempt=True)."
 )
 
 
@@ -53,11 +65,12 @@ class Stopwatch:
 class Exchange:
     """With no policy the view never opted in, so its first request must go as without a key."""
 
-    def __init__(self, request: HttpRequest, policy: Policy | None) -> None:
+    def __init__(self, request: HttpRequest, policy: Policy | None, *, timed: bool) -> None:
         # Stays so if authentication, a permission or a throttle turns the request away.
         self.outcome = "denied"
         # The second runs inside the first, over what is not our own time.
         self._clock, self._aside = Stopwatch(), Stopwatch()
+        self._timed, self._committed_at = timed, 0.0
         self._request = request
         self._policy = policy
         self._claim: Claim | None = None
@@ -84,10 +97,15 @@ class Exchange:
         if not (claim and claim.held) or self._view_raised:
             return None
         self._view_raised, self.outcome = True, "not_stored"
+        # Without a key the view would have gone on, so what it wrote so far is half of its work.
+        if stopped_by_us := _is_refused_in_a_transaction(error):
+            error.add_note(NEEDS_AUTOCOMMIT)
         try:
             if self._policy:
                 claim.undo()
             elif not claim.statements.recover():
+                self._lose_writes(claim)
+            elif stopped_by_us:
                 claim.abandon()
         except DATABASE_DOWN:
             claim.abandon()
@@ -98,6 +116,10 @@ class Exchange:
     def conclude(self, response: HttpResponseBase) -> HttpResponseBase:
         """End the key's transaction, with the key in it unless the request may be tried again."""
         if not (self._claim and self._claim.held):
+            if self.outcome == "denied" and 200 <= response.status_code < 300:
+                logger.error(
+                    NOT_ADMITTED, self._request.method, escape_uri_path(self._request.path)
+                )
             return response
         return self._answer(partial(self._conclude, self._claim, response))
 
@@ -146,6 +168,10 @@ class Exchange:
             self._wait()
         if stored:
             raise Answered(partial(self._answer, partial(self._repeat, claim, stored)))
+        if self._timed and claim.is_outermost:
+            transaction.on_commit(self._note_commit)
+        self._authenticated = authenticated
+        self._session_key = None if caller.authenticated else _session_key(request)
         self._notes = notes.Notes(identity.id)
         setattr(request, notes.ATTRIBUTE, self._notes)
 
@@ -180,8 +206,7 @@ class Exchange:
         if stored.running:
             return None
         if stored.state == State.DONE:
-            reason = "Its answer was not kept: the stream was cut, or a body was too large."
-            raise problems.already_processed(reason, stored.status)
+            raise problems.already_processed(NOT_KEPT, stored.status)
         if turn := finishing.take_turn(stored.id, finishing.WHEN_IDLE):
             self.outcome = "resumed"
             return self._finish(turn)
@@ -197,8 +222,7 @@ class Exchange:
         elif claim.statements.recover():
             took_effect = not (refused or _was_rolled_back(claim))
         elif refused:
-            claim.abandon()
-            logger.error(WRITES_LOST)
+            self._lose_writes(claim)
             return response
         else:
             raise transaction.TransactionManagementError(WRITES_LOST)
@@ -216,7 +240,11 @@ class Exchange:
         elif took_effect or left_writes or (refused and is_decision(response)):
             self.outcome = "first"
             self._store(claim, response)
-        self._aside.seconds += claim.close()  # The on_commit hooks' time is the view's.
+        if self.outcome == "first" and self._session_key:
+            self._follow_session(claim, response.status_code)
+        claim.close()
+        if self._committed_at:  # The on_commit hooks' time is the view's.
+            self._aside.seconds += time.perf_counter() - self._committed_at
         if turn is None:
             return response
         finished = self._finish(turn)
@@ -234,6 +262,24 @@ class Exchange:
                 answer = Answer.of(response)
             claim.store(self._notes, answer)
 
+    def _follow_session(self, claim: Claim, status: int) -> None:
+        """Signing in or out changes the caller's name, under which a repeat would run again."""
+        session, who = self._request.session, claim.identity
+        if session.session_key == self._session_key:
+            return
+        # Such a session gets its key only after us, so a repeat that brings it has a third name.
+        starts_another = not (session.session_key or session.is_empty())
+        for name in sorted(later_names(self._request, who.key, self._authenticated) - {who.caller}):
+            claim.store_as_used_by(name, status, gave_cookie=starts_another)
+
+    def _lose_writes(self, claim: Claim) -> None:
+        claim.abandon()
+        if claim.statements.wrote:
+            logger.error(WRITES_LOST)
+
+    def _note_commit(self) -> None:
+        self._committed_at = time.perf_counter()
+
     def _finish(self, turn: finishing.Turn) -> HttpResponseBase:
         with self._aside:
             response = finishing.call_finisher(turn)
@@ -243,6 +289,17 @@ class Exchange:
         logger.exception("The database failed a keyed request")
         self.outcome = "unavailable"
         return unavailable()
+
+
+def _session_key(request: HttpRequest) -> str | None:
+    return getattr(getattr(request, "session", None), "session_key", None)
+
+
+def _is_refused_in_a_transaction(error: Exception) -> bool:
+    """Django has no class for the first of these errors."""
+    if isinstance(error, RuntimeError):
+        return "durable atomic block" in str(error)
+    return isinstance(error, transaction.TransactionManagementError) and "forbidden" in str(error)
 
 
 def _was_rolled_back(claim: Claim) -> bool:

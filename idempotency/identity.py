@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -13,13 +13,13 @@ from idempotency.callers import Caller
 from idempotency.models import Source
 from idempotency.problems import KeyProblem
 
+HTTP = Source.HTTP.value
 HEADER = "HTTP_IDEMPOTENCY_KEY"
 VALID_KEY = re.compile(r"[!-~]{1,255}")
 QUOTED = re.compile(r'"((?:[^"\\]|\\["\\])*)"')
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(NamedTuple):
     id: UUID
     source: str
     caller: str
@@ -35,16 +35,17 @@ class Identity:
 
 
 def identify(request: HttpRequest, caller: Caller, key: str) -> Identity:
-    source, endpoint = Source.HTTP.value, f"{request.method} {escape_uri_path(request.path)}"
-    former, cookieless = (
-        None if name is None or name == caller.name else _id(source, name, endpoint, key)
-        for name in (caller.former_name, caller.cookieless_name)
-    )
-    own = _id(source, caller.name, endpoint, key)
-    return Identity(own, source, caller.name, endpoint, key, former, cookieless)
+    endpoint = f"{request.method} {escape_uri_path(request.path)}"
+
+    def id_of(name: str | None) -> UUID | None:
+        return None if name in (None, caller.name) else _id(HTTP, name, endpoint, key)
+
+    own = _id(HTTP, caller.name, endpoint, key)
+    others = id_of(caller.former_name), id_of(caller.cookieless_name)
+    return Identity(own, HTTP, caller.name, endpoint, key, *others)
 
 
-def _id(*parts: str) -> UUID:
+def _id(*parts: str | None) -> UUID:
     return UUID(bytes=hashlib.sha256(json.dumps(parts).encode()).digest()[:16])
 
 

@@ -3,12 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpHeaders, HttpRequest, HttpResponseBase
 
 COOKIE = "cookie "
+HEADER_NAME = re.compile(r"[\w-]+")
 # These say nothing of who calls, and may differ between two tries of one request.
 ROUTINE = re.compile(
     r"HTTP_(ACCEPT.*|CONTENT_.*|SEC_.*|HOST|USER_AGENT|REFERER|ORIGIN|COOKIE|CONNECTION|DATE"
@@ -25,9 +27,9 @@ class Inputs:
         self.read: set[str] = set()
         self._request = request
         self._meta, self._cookies = request.META, request.COOKIES
-        request.headers = NotedHeaders(request.headers, self.read)  # type: ignore[assignment]
         request.META = NotedDict.of(self._meta, self.read, "")
         request.COOKIES = NotedDict.of(self._cookies, self.read, COOKIE)
+        request.headers = NotedHeaders(request, self.read)  # type: ignore[assignment]
 
     def start_again_from(self, names: Iterable[str]) -> None:
         self.read.clear()
@@ -35,9 +37,10 @@ class Inputs:
 
     def digests(self, key: str, response: HttpResponseBase) -> dict[str, str]:
         """What the response depends on. The values are hashed, as they may be secrets."""
-        varies_on = [_meta_name(name) for name in re.findall(r"[\w-]+", response.get("Vary") or "")]
-        names = filter(self._matters, {*self.read, *varies_on})
-        return {name: self._digest(key, name) for name in names}
+        names = set(self.read)
+        if response.has_header("Vary"):
+            names.update(map(_meta_name, HEADER_NAME.findall(response["Vary"])))
+        return {name: self._digest(key, name) for name in names if self._matters(name)}
 
     def first_change(self, key: str, digests: Mapping[str, str]) -> str | None:
         """The name, as a client knows it, of an input that is not what it was."""
@@ -82,16 +85,22 @@ class NotedDict(dict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         self.read.add(f"{self.prefix}{name}")
-        return super().__getitem__(name)
+        return dict.__getitem__(self, name)
 
     def get(self, name: str, default: Any = None) -> Any:
         self.read.add(f"{self.prefix}{name}")
-        return super().get(name, default)
+        return dict.get(self, name, default)
 
 
 class NotedHeaders(Mapping[str, str]):
-    def __init__(self, headers: Mapping[str, str], read: set[str]) -> None:
-        self._headers, self._read = headers, read
+    def __init__(self, request: HttpRequest, read: set[str]) -> None:
+        self._meta, self._read = request.META, read
+        self._made_before = vars(request).get("headers")
+
+    @cached_property
+    def _headers(self) -> Mapping[str, str]:
+        """As Django does, from what `META` holds when they are first used."""
+        return self._made_before or HttpHeaders(self._meta)
 
     def __getitem__(self, name: str) -> str:
         self._read.add(_meta_name(name))

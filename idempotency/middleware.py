@@ -50,7 +50,7 @@ class IdempotencyMiddleware:
         is_keyed = HEADER in request.META or (policy and policy.required)
         if not is_keyed or (policy and policy.exempt):
             return None
-        exchange = Exchange(request, policy)
+        exchange = Exchange(request, policy, timed=self.observe is not None)
         setattr(request, EXCHANGE, exchange)
         if drf.is_drf(view):
             drf.after_checks(view, request, exchange.admit)

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import timedelta
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
@@ -82,7 +81,7 @@ def _identity(source: str, event_id: object) -> Identity | None:
         return identity
     # PostgreSQL can index no huge text, and store no NUL. The row's own id has all of it.
     digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
-    return replace(identity, key=f"sha256:{digest}")
+    return identity._replace(key=f"sha256:{digest}")
 
 
 def _process(

@@ -4,6 +4,7 @@ import base64
 import json
 
 import pytest
+from django.contrib.auth import login
 from django.contrib.auth.models import User
 from django.http import HttpResponse, JsonResponse
 from django.test import Client
@@ -221,6 +222,33 @@ def test_repeat_that_brings_the_session_which_the_view_started_is_not_run(script
     script.view, client = view, Client()
     statuses = [post("/plain", token=token, client=client).status_code for _ in range(2)]
     assert (statuses, writes()) == ([201, 201 if token else 409], 1)
+
+
+@pytest.mark.parametrize("token", ["", "Bearer ama"])
+@pytest.mark.parametrize("reply", ["lost", "received"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda request: login(request, user_named("ama")),
+        lambda request: request.session.cycle_key(),
+        lambda request: request.session.flush(),
+        lambda request: request.session.flush() or request.session.update({"sold": 1}),
+    ],
+    ids=["sign in", "cycle", "flush", "start another"],
+)
+def test_repeat_is_not_run_though_the_view_replaced_its_session(script, change, reply, token):
+    def view(request):
+        change(request)
+        return HttpResponse(write(), status=201)
+
+    script.view, client, other = view, Client(), Client()
+    cookie, _ = client.session.session_key, other.session
+    assert post("/plain", token=token, client=client).status_code == 201
+    if reply == "lost":
+        client.cookies["sessionid"] = cookie
+    assert (refusal(post("/plain", token=token, client=client)), writes()) == (PROCESSED, 1)
+    others = post("/plain", '{"amount": 1}', token=token, client=other)
+    assert (others.status_code, writes()) == (201, 2)
 
 
 def test_stranger_who_was_sent_to_sign_in_can_use_the_key_afterwards(script, browser):

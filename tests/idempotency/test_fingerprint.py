@@ -2,11 +2,12 @@ import json
 from decimal import Decimal
 
 import pytest
+import rfc8785
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import JsonResponse
 from django.test import RequestFactory
 from django.test.client import encode_multipart
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rest_framework.parsers import MultiPartParser
 
@@ -60,6 +61,28 @@ def test_rfc_8785_vectors(samples, name):
 def test_spelling_of_json_does_not_matter(value, ascii_only, indent, mark):
     respelt = mark + json.dumps(value, ensure_ascii=ascii_only, indent=indent, sort_keys=True)
     assert digest(respelt) == digest(json.dumps(value))
+
+
+NAMES = st.text(
+    st.characters() | st.sampled_from('\x00\x1f\x7f"\\/\u2028\uffff😀\ud800'), max_size=2
+)
+NUMBERS = st.floats() | st.integers() | st.integers(2**53 - 2, 2**53 + 2) | st.just(-(2**53))
+
+
+@given(
+    st.dictionaries(NAMES, VALUES | NAMES | NUMBERS | st.lists(NUMBERS, max_size=2), max_size=3),
+    st.booleans(),
+    st.sampled_from([None, 1]),
+)
+@example({"\uffff": 1, "😀": 2}, True, None)
+@example({"\uffff": 1, "😀": 2}, False, None)
+def test_form_is_always_the_librarys_which_stored_keys_were_made_with(value, ascii_only, indent):
+    text = json.dumps(value, ensure_ascii=ascii_only, indent=indent)
+    try:
+        expected = rfc8785.dumps(value)
+    except ValueError:
+        expected = None
+    assert canonical(text.encode(errors="surrogatepass")) == expected
 
 
 @given(VALUES, VALUES)

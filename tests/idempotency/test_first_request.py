@@ -251,3 +251,46 @@ def test_other_codings_are_undone_or_withheld(script):
     assert coded("deflate, gzip", gzip.compress(zlib.compress(b"paid"))).content == b"paid"
     assert refusal(coded("gzip", b"not gzip")) == refusal(coded("br", b"?")) == PROCESSED
     assert post("/plain", key="br", headers={"Accept-Encoding": "br"}).content == b"?"
+
+
+def test_durable_block_fails_whole_and_names_the_header(script, caplog):
+    def view(request):
+        write()
+        with transaction.atomic(durable=True):
+            return HttpResponse(write())
+
+    working, script.view = script.view, view
+    assert (post("/plain").status_code, writes()) == (500, 0)
+    assert "Policy(exempt=True)" in caplog.text
+    script.view = working
+    assert post("/plain").status_code == 201
+
+
+@pytest.mark.parametrize("ending", ["refuses", "goes on", "is answered by a middleware"])
+def test_writes_that_a_database_error_took_are_reported(script, caplog, ending):
+    def view(request):
+        with pytest.raises(IntegrityError):
+            Group.objects.create(name=write())
+        if ending == "is answered by a middleware":
+            raise SoldOut(409)
+        return HttpResponse(writes() if ending == "goes on" else "", status=409)
+
+    script.view = view
+    assert (post("/plain").status_code >= 400, writes(), RequestKey.objects.count()) == (True, 0, 0)
+    assert "undid what this view had written" in caplog.text
+
+
+def test_success_that_went_round_the_key_is_reported(caplog):
+    assert post("/drf", token="revoked").status_code == 401
+    assert "not protected" not in caplog.text
+    assert post("/drf-own-dispatch").status_code == 201
+    assert "POST /drf-own-dispatch was not protected" in caplog.text
+
+
+def test_header_that_a_decorator_sets_reaches_the_view(script):
+    def view(request):
+        request.META["HTTP_X_SHOP"] = "set by a decorator"
+        return HttpResponse(request.headers.get("X-Shop"))
+
+    script.view = view
+    assert post("/plain").content == post("/plain", key=None).content == b"set by a decorator"

@@ -97,6 +97,18 @@ def test_the_services_own_limits_hold_under_a_key(script):
         connection.close()
 
 
+@pytest.mark.parametrize(("site", "limit"), [("script", "1min"), ("unaware", "0")])
+def test_only_a_view_that_opted_in_has_its_wait_for_a_lock_limited(
+    request, script, use_djangos_back_end, site, limit
+):
+    request.getfixturevalue(site)
+    use_djangos_back_end()
+    script.view = showing("lock_timeout")
+    assert post("/plain").json()["value"] == limit
+    script.view = showing("idle_in_transaction_session_timeout")
+    assert post("/plain", key="other").json()["value"] == "10min"
+
+
 def test_the_projects_next_transaction_is_still_one(use_djangos_back_end):
     use_djangos_back_end()
     post()

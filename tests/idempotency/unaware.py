@@ -23,6 +23,11 @@ class BySession(Unaware):
     authentication_classes = [authentication.SessionAuthentication]
 
 
+class OwnDispatch(Unaware):
+    def dispatch(self, request):
+        return plain(request)
+
+
 class SignIn(ObtainAuthToken):
     """DRF's token view, but for the token's row, whose app the service does not install."""
 
@@ -89,6 +94,7 @@ urlpatterns = [
     path("plain", undecorated),
     path("drf", Unaware.as_view()),
     path("drf-session", BySession.as_view()),
+    path("drf-own-dispatch", OwnDispatch.as_view()),
     path("plain-not-atomic", transaction.non_atomic_requests(lambda request: plain(request))),
     path("drf-not-atomic", transaction.non_atomic_requests(Unaware.as_view())),
     path("drf-atomic", transaction.atomic(Unaware.as_view())),
