@@ -92,6 +92,7 @@ class PayoutFact:
     fee: Fee | None = None
     failure_code: str = ""
     lacks_funds: bool = False  # it failed because the account could not cover it; its key is spent
+    key_number: int | None = None  # that of the `SendPayout` that made it, if the provider tells
     attention: str = ""
     occurred_at: datetime | None = None
 

@@ -74,6 +74,8 @@ class Rules:
     shows_payments_in_progress: bool = True
     partial_refunds: bool = True
     needs_recipient: bool = False
+    # Whether a payout with a `payment_id` can be paid out of that, whatever the balance.
+    pays_out_of_payments: bool = False
     reports_disputes: bool = False
     # Whether `PaymentFact.touched` is sure to be set once the payment has a refund, or a dispute.
     marks_refunds: bool = False
@@ -205,11 +207,12 @@ class Provider(ABC):
 
     @abstractmethod
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
     ) -> list[PayoutFact]:
         """The payout with this id or, without one, every payout that carries the marker.
 
         `payment_ids` has each that it may have been sent with, as `SendPayout.payment_id`.
+        Where the marker is also the key, only what was sent with this `key_number` need be found.
         """
 
     def read_balances(self) -> dict[str, BalanceFact]:

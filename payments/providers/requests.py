@@ -81,6 +81,16 @@ class SendPayout:
     # The payment at this same account that the money came from, which the provider may let it draw
     # on while its balance is still pending.
     payment_id: str = ""
+    # How many keys were spent on failures for lack of funds. `key` stays the marker.
+    key_number: int = 0
+
+    @property
+    def idempotency_key(self) -> str:
+        return numbered_key(self.key, self.key_number)
+
+
+def numbered_key(key: str, number: int) -> str:
+    return f"{key}-{number}" if number else key
 
 
 Request = (

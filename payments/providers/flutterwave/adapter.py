@@ -125,7 +125,7 @@ class Flutterwave(Adapter):
 
     def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
         fields = {
-            "reference": request.key,
+            "reference": request.idempotency_key,
             "amount": wire_amount(request.amount, request.currency),
             "currency": request.currency,
             "debit_currency": request.currency,  # never another balance, at an exchange rate
@@ -217,11 +217,12 @@ class Flutterwave(Adapter):
         return payment
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
     ) -> list[PayoutFact]:
         if not payout_id:
-            rows = self._list("/transfers", {"reference": marker})
-            return [objects.payout(row) for row in rows if row.required("reference") == marker]
+            reference = requests.numbered_key(marker, key_number)
+            rows = self._list("/transfers", {"reference": reference})
+            return [objects.payout(row) for row in rows if row.required("reference") == reference]
         reply = self._get(f"/transfers/{segment(payout_id)}")
         if _is_missing(reply, "transfer"):
             return []

@@ -56,7 +56,7 @@ def _payment(kind: str, data: Document, reference: str) -> Notification:
 
 
 def _payout(kind: str, data: Document) -> Notification:
-    marker = data.marker("reference")
+    marker, _ = objects.payout_key(data)
     return Notification(
         event_id=_event_id("transfer", data),
         event_type=kind,

@@ -130,7 +130,15 @@ def dispute(chargeback: Document, currency: str) -> DisputeFact:
     )
 
 
+def payout_key(transfer: Document) -> tuple[str, int]:
+    """Our marker in its reference, and the key's number if that follows it."""
+    if numbered := re.fullmatch(r"(.{36})-([1-9][0-9]{0,8})", transfer.label("reference")):
+        return Document({"marker": numbered[1]}).marker("marker"), int(numbered[2])
+    return transfer.marker("reference"), 0
+
+
 def payout(transfer: Document) -> PayoutFact:
+    marker, key_number = payout_key(transfer)
     currency = transfer.currency()
     status = PAYOUT_STATUSES.get(transfer.required("status"), "pending")
     unapproved = transfer.get("requires_approval") and not transfer.get("is_approved")
@@ -138,7 +146,8 @@ def payout(transfer: Document) -> PayoutFact:
     cause = transfer.prose("complete_message")
     return PayoutFact(
         id=transfer.required("id"),
-        marker=transfer.marker("reference"),
+        marker=marker,
+        key_number=key_number,
         status=status,
         amount=minor_units(transfer.number("amount"), currency),
         currency=currency,

@@ -60,6 +60,7 @@ class Stripe(Adapter):
         destination=(_ACCOUNT,),
         flows=frozenset({"hosted", "embedded"}),
         manual_capture=True,
+        pays_out_of_payments=True,
         closes_links=True,
         reports_disputes=True,
         marks_refunds=True,
@@ -224,7 +225,7 @@ class Stripe(Adapter):
         return [objects.dispute(row) for row in rows]
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
     ) -> list[PayoutFact]:
         if payout_id:
             transfer = self._find(lambda v1: v1.transfers.retrieve(payout_id))

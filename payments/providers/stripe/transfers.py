@@ -31,7 +31,7 @@ def create(request: SendPayout, charge_id: str = "") -> Call:
     params["metadata"] = {MARKER: request.key}
     if text := payout_text(request, _LONGEST_DESCRIPTION):
         params["description"] = text
-    return lambda v1: v1.transfers.create(params, {"idempotency_key": request.key})
+    return lambda v1: v1.transfers.create(params, {"idempotency_key": request.idempotency_key})
 
 
 def group_of(intent: Document) -> str:

@@ -184,7 +184,8 @@ class Wave(Adapter):
         }
         if text := payout_text(request, _LONGEST_REASON):
             fields["payment_reason"] = text
-        reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
+        headers = {"Idempotency-Key": request.idempotency_key}
+        reply = self._post("/v1/payout", fields, deadline, headers)
         return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
 
     def read_link(self, marker: str, link_id: str) -> LinkFact | None:
@@ -230,7 +231,7 @@ class Wave(Adapter):
             return list(islice(read_each(rows, read), 1))
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
     ) -> list[PayoutFact]:
         if not payout_id:
             return [objects.payout(row) for row in self._search("/v1/payouts/search", marker)]

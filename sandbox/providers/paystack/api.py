@@ -26,7 +26,7 @@ REFUSALS = {
     "start": (NO_CURRENCY, "unsupported_currency"),
     "refund": (OVER_CAP, "unknown"),
     "recipient": ("Cannot resolve account", "invalid_bank_code"),
-    "payout": (NO_BALANCE, "insufficient_balance"),
+    "payout": ("Recipient specified is invalid", "invalid_transfer_recipient"),
 }
 TROUBLES = {
     "rate_limit": ("Rate limit exceeded", "rate_limited"),

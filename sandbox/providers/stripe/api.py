@@ -29,7 +29,7 @@ REFUSALS = {
     "capture": "charge_expired_for_capture",
     "cancel": "payment_intent_unexpected_state",
     "refund": "charge_disputed",
-    "payout": "balance_insufficient",
+    "payout": "transfers_not_allowed",
 }
 # Each collection's kind of record, and its filters with the column that each compares.
 COLLECTIONS: dict[str, tuple[str, dict[str, str]]] = {

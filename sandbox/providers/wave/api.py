@@ -99,7 +99,7 @@ class Wave(Account):
 
     def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         if operation == "payout":
-            return payout_refused(code or "insufficient-funds")
+            return payout_refused(code or "recipient-limit-exceeded")
         usual = "checkout-refund-failed" if operation == "refund" else "request-validation-error"
         return refused(400, code or usual)
 
