@@ -16,6 +16,7 @@ class Failure(StrEnum):
     KEPT_PAYMENT_NOT_INTACT = "kept_payment_not_intact"
     SUPERSEDED = "superseded"
     LOST_IN_RESTORE = "lost_in_restore"
+    DESTINATION_NOT_APPROVED = "destination_not_approved"
 
 
 # Failures on a person's word, of a transfer that the provider had never shown.
@@ -30,3 +31,6 @@ class WaitingFor(StrEnum):
     PAUSE = "pause"
     RECOVERY = "recovery"
     BALANCE = "balance"
+    NEW_DESTINATION = "new_destination"
+    APPROVAL = "approval"
+    FUNDS = "funds"

@@ -4,8 +4,8 @@ from celery import shared_task
 
 from payments.services.actions import cancellations
 from payments.services.apply import pay_due_balance
-from payments.services.base import case_emails
-from payments.services.dispatch import send_operation
+from payments.services.base import case_emails, destination_emails
+from payments.services.dispatch import check_funds, send_operation
 from payments.services.sync import enqueue_due_work, poll_row, read_lists, reconcile_recent_days
 
 
@@ -29,6 +29,11 @@ def pay_balance(seller_id: str, currency: str) -> None:
     pay_due_balance(seller_id, currency)
 
 
+@shared_task(name="payments.check_funds")
+def watch_funds(funds_id: str) -> None:
+    check_funds(int(funds_id))
+
+
 @shared_task(name="payments.expire")
 def expire(order_id: str) -> None:
     cancellations.expire_order(order_id)
@@ -46,4 +51,5 @@ def reconcile() -> None:
 
 @shared_task(name="payments.email_cases")
 def email_cases() -> None:
+    destination_emails.email_destination_changes()
     case_emails.email_new_cases()

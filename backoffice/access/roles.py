@@ -13,6 +13,7 @@ _VIEWER = [
     *(f"view_{name}" for name in ("order", "payment", "refund", "payout", "operation", "case")),
     *(f"view_{name}" for name in ("seller", "merchant", "event", "requestkey", "recovery")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
+    *(f"view_{name}" for name in ("destinationchange", "approvallimit")),
 ]
 ROLES = {
     "viewer": _VIEWER,

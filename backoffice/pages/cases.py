@@ -54,6 +54,10 @@ ADVICE = {
         "Answer it in the provider's dashboard. The case ends with the dispute. If PayOnce "
         "cannot read the result there, record it here."
     ),
+    Kind.FUNDS: _(
+        "Top up this account at the provider. The payouts then leave, oldest first, and this "
+        "case closes by itself."
+    ),
     Kind.RESTORE: _("Open the recovery from the home page. This case closes when that ends."),
     Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
     Kind.ATTENTION: _("Something is waiting at the provider. See its dashboard."),
@@ -76,7 +80,7 @@ class CloseCase(Action[Case]):
     own_page_only = True
 
     def is_offered(self) -> bool:
-        return self.row.closed_at is None
+        return self.row.closed_at is None and self.row.kind != Kind.FUNDS
 
     def consequences(self) -> list[str]:
         return [gettext("The case leaves the home page for good. Closing it moves no money.")]

@@ -19,7 +19,16 @@ from config.monitoring.figures import KeyFigures, key_figures
 from config.monitoring.heartbeats import stopped_parts
 from config.monitoring.refusals import HOURS, Refusals, recent_refusals
 from idempotency.models import RequestKey
-from payments.models import Case, History, Operation, Order, Payment, Refund
+from payments.models import (
+    Case,
+    DestinationChange,
+    History,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    Refund,
+)
 from payments.providers.registry import title_of
 from payments.services.actions import pause
 from payments.services.actions.recovery import open_recovery
@@ -30,6 +39,9 @@ QUEUES = (
     (RequestKey, "stuck"),
     (Operation, "unknown"),
     (Case, "open"),
+    (DestinationChange, "waiting"),
+    (Payout, "approval"),
+    (Refund, "approval"),
     (InboundDelivery, "parked"),
     (InboundDelivery, "stuck"),
     (OutboundDelivery, "failing"),

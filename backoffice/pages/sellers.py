@@ -3,22 +3,29 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.db.models import F, Q, Sum
 from django.http import HttpRequest
+from django.template.defaultfilters import floatformat
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
-from backoffice.base.display import money
+from backoffice.base.destinations import destination_fields, labelled_destination
+from backoffice.base.display import money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.transfers import destination_text
-from payments.models import Balance, Payout, Seller
+from payments.models import Balance, DestinationChange, Payout, Seller
+from payments.providers.destinations import BadDestination
+from payments.providers.registry import enabled_providers
 from payments.services.actions.sellers import update_seller
+from payments.services.base.errors import Invalid
 from payments.services.base.locks import lock_seller
 
 
@@ -71,22 +78,47 @@ class SetDestination(SellerChange):
     right = Right.ADMINISTER
     is_grave = True
 
+    @property
+    def provider(self) -> str:
+        """Each provider has its own fields, so the page's address chooses one."""
+        chosen = self.request.GET.get("provider", "")
+        return chosen if chosen in enabled_providers() else self.row.provider
+
     def consequences(self) -> list[str]:
-        return [
-            gettext(
-                "Every later payout goes to the new destination. Payouts that already exist keep "
-                "the old one. The shop is told of the change."
+        line = gettext(
+            "Later payouts go to the new destination at %(provider)s, as do automatic ones that "
+            "are unsent. Requested ones keep the old destination. The shop and all staff are told "
+            "of the change."
+        )
+        lines = [line % {"provider": provider_title(self.provider)}]
+        if hours := settings.PAYONCE_DESTINATION_WAIT_HOURS:
+            line = gettext(
+                "Payouts to a new destination wait %(hours)s h, unless another person approves it."
             )
-        ]
+            lines.append(line % {"hours": floatformat(hours, "-2")})
+        if others := [name for name in enabled_providers() if name != self.provider]:
+            line = gettext("To pay this seller at another provider, choose it:")
+            here = f"{self.request.path}?seen={self.request.GET['seen']}"
+            pages = ((here, name, provider_title(name)) for name in others)
+            links = format_html_join(" · ", '<a href="{}&amp;provider={}">{}</a>', pages)
+            lines.append(format_html("{} {}", line, links))
+        return lines
 
     def fields(self) -> dict[str, forms.Field]:
-        return {
-            name: forms.CharField(label=name, initial=value, max_length=100)
-            for name, value in self.row.destination.items()
-        }
+        stays = self.provider == self.row.provider
+        return destination_fields(self.provider, self.row.destination if stays else {})
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        return self.change(destination=values)
+        typed = {name: value for name, value in values.items() if value}
+        try:
+            news = self.change(provider=self.provider, destination=typed)
+        except Invalid as error:
+            if isinstance(bad := error.__cause__, BadDestination):
+                raise Invalid(bad.field, bad.cause) from error
+            raise
+        if self.row.destination_changes.filter(DestinationChange.waiting()).exists():
+            return gettext("The seller is changed. Payouts to the new destination wait: see below.")
+        return news
 
 
 class SellerAdmin(RecordAdmin):
@@ -108,6 +140,9 @@ class SellerAdmin(RecordAdmin):
     def held(self, seller: Seller) -> str:
         return " · ".join(money(b.held, b.currency) for b in seller.balances.all() if b.held)
 
+    def destination(self, seller: Seller) -> str:
+        return labelled_destination(seller.provider, seller.destination)
+
     def matches(self, terms: Terms) -> Q:
         return terms.by_name
 
@@ -125,4 +160,7 @@ class SellerAdmin(RecordAdmin):
         return by_currency(Balance.objects.filter(seller__in=rows), sums, rows.count())
 
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
-        return [self.admin_of(Payout).latest(request, Q(seller=row), without=["seller"])]
+        return [
+            self.admin_of(model).latest(request, Q(seller=row), without=["seller"])
+            for model in (DestinationChange, Payout)
+        ]

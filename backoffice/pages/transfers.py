@@ -10,27 +10,32 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
+from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import money, provider_title
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import name_of_code, words
+from backoffice.pages.approvals import Approve, ApproveTogether, Refuse
 from backoffice.pages.holds import accepted, holds
 from backoffice.pages.orders import AskProvider
-from payments.models import Case, Operation, Payout, Refund, Seller
-from payments.reasons import IN_DOUBT, Failure
+from payments.models import Case, DestinationChange, Operation, Payout, Refund, Seller
+from payments.reasons import IN_DOUBT, Failure, WaitingFor
+from payments.representations import with_transfer_details
+from payments.services.actions.approvals import awaiting_approval
 from payments.services.actions.outlook import why_it_waits
 from payments.services.actions.payouts import retry_amount, retry_payout
 from payments.services.actions.refunds import retry_refund
 from payments.services.actions.resolutions import declare_failure_final
 from payments.services.base.locks import lock_payout
 from payments.services.base.references import RESERVED_PREFIX
+from payments.services.dispatch import change_behind
 from payments.services.intents.operations import unknown
 from payments.services.intents.outgoing import reason_of
 from payments.services.sync import check_transfer
 
 
 def destination_text(row: Seller | Payout) -> str:
-    return " · ".join([provider_title(row.provider), *map(str, row.destination.values())])
+    return destination_in_words(row.provider, row.destination)
 
 
 class AskAboutTransfer(AskProvider):
@@ -146,6 +151,9 @@ class RetryPayout(Action[Payout]):
 class TransferAdmin(RecordAdmin):
     titles = {"payment": _("payment"), "retry_of": _("retry of")}
 
+    def get_queryset(self, request: HttpRequest) -> Rows:
+        return with_transfer_details(super().get_queryset(request))
+
     def cell(self, row: Refund | Payout, name: str) -> object:
         return self.name_of(row) if name == "reference" else super().cell(row, name)
 
@@ -182,7 +190,8 @@ class RefundAdmin(TransferAdmin):
     list_display = ("reference", "status", "amount", "provider", "order", "created_at")
     list_select_related = ("order", "retry")
     details = ("reason", "payment", *_DETAILS)
-    offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund)
+    filters = {"approval": (_("Refunds to approve"), awaiting_approval)}
+    offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund, Approve, Refuse)
 
     def reason(self, refund: Refund) -> str:
         return words(reason_of(refund))
@@ -193,7 +202,16 @@ class PayoutAdmin(TransferAdmin):
     list_display = ("reference", "status", "amount", "seller", "provider", "created_at")
     list_select_related = ("seller", "retry")
     details = ("name", "destination", "order", *_DETAILS)
-    offers = (AskAboutTransfer, RetryPayout)
+    filters = {"approval": (_("Payouts to approve"), awaiting_approval)}
+    offers = (AskAboutTransfer, RetryPayout, Approve, Refuse)
+    list_offers = (ApproveTogether,)
+
+    def related(self, request: HttpRequest, row: Any) -> list[Table]:
+        change = change_behind(row) if row.wait == WaitingFor.NEW_DESTINATION else None
+        changes = (
+            [self.admin_of(DestinationChange).latest(request, Q(id=change.id))] if change else []
+        )
+        return [*changes, *super().related(request, row)]
 
     def destination(self, payout: Payout) -> str:
         return destination_text(payout)

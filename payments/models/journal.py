@@ -103,6 +103,7 @@ class Case(Dated):
         DIFFERENCE = "difference", _("Reconciliation difference")
         ATTENTION = "attention", _("Needs attention at the provider")
         RESTORE = "restore", _("Restored database")
+        FUNDS = "funds", _("Funds needed")
 
     kind = models.TextField(_("kind"), choices=Kind)
     # Our id of what the case is about or, if we have no row for it, "<provider>:<its id>".

@@ -44,6 +44,12 @@ class Operation(Dated):
     key_spent = models.BooleanField(default=False)
     last_error = SentenceField(_("last error"), default="")
 
+    # Of a payout: how many keys it has spent on failures for lack of funds, the provider's ids of
+    # those failures, and its place in the line for a top-up.
+    key_number = models.IntegerField(default=0, db_default=0)
+    unfunded_tries = models.JSONField(default=list, db_default=[])
+    unfunded_since = models.DateTimeField(null=True)
+
     due_at = models.DateTimeField(null=True)
     tries = models.IntegerField(default=0)
     throttled_until = models.DateTimeField(null=True)
@@ -68,6 +74,17 @@ class Operation(Dated):
         indexes = [
             due_index("operations_due"),
             models.Index(fields=["created_at"], name="operations_by_time"),
+            models.Index(fields=["last_sent_at"], condition=Q(kind="payout"), name="payouts_sent"),
+            models.Index(
+                fields=["provider", "unfunded_since"],
+                condition=Q(status=OperationStatus.QUEUED.value, unfunded_since__isnull=False),
+                name="operations_unfunded",
+            ),
+            models.Index(
+                fields=["created_at"],
+                condition=Q(waiting_for="approval"),
+                name="operations_to_approve",
+            ),
             provider_index("operations_by_provider"),
             status_index("operations_by_status", OperationStatus.ACCEPTED.value),
         ]
@@ -82,7 +99,8 @@ class Operation(Dated):
 
     @property
     def request(self) -> Request:
-        return _REQUESTS[self.kind](key=str(self.id), **self.parameters)
+        later_key = {"key_number": self.key_number} if self.key_number else {}
+        return _REQUESTS[self.kind](key=str(self.id), **self.parameters | later_key)
 
     @property
     def subject_id(self) -> str:

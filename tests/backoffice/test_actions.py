@@ -1,6 +1,8 @@
 import re
 from functools import partial
 
+import pytest
+
 from idempotency.models import RequestKey
 from payments.models import ApiKey, Case, History, Merchant, Operation, Seller
 from tests.backoffice import situations
@@ -90,6 +92,7 @@ def test_an_unknown_refund_is_identified_by_the_providers_reference(shop, financ
     assert Operation.objects.get(id=operation.id).status == "accepted"
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_failed_payout_is_retried_once_to_the_destination_that_was_shown(shop, finance):
     payout = situations.failed_payout(shop)
     retry = page_of("payout", payout.id, "retry_payout")

@@ -13,6 +13,7 @@ OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", 
 OPERATOR |= {"check_lists", "resend_failures"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
 FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_recovery"}
+FINANCE |= {"approve", "refuse", "approve_payouts", "approve_destination", "refuse_destination"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

@@ -34,7 +34,7 @@ def guard():
 @pytest.fixture(scope="module")
 def stack(guard):
     """Not a shared one, since these tests replace its database."""
-    with running_stack(web_processes=1) as stack:
+    with running_stack({"PAYONCE_DESTINATION_WAIT_HOURS": "0"}, web_processes=1) as stack:
         Database(stack.database_url).query("UPDATE auth_user SET email = 'staff@example.com'")
         yield stack
 

@@ -94,6 +94,7 @@ def test_earlier_earnings_do_not_pay_for_a_refunded_share(shop):
 
 
 @pytest.mark.parametrize("provider", ["wave", "paystack"])
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_waiting_share_follows_its_seller(shop, provider):
     seller, _ = share_waiting_for_wave(shop)
     new = shop.seller(provider)["destination"]
@@ -234,6 +235,7 @@ def test_withdrawing_a_refunded_share_leaves_another_orders_payout_alone(shop):
     assert shop.moved("payout") == [5000]
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_share_below_one_providers_minimum_is_paid_at_the_next(shop):
     seller = shop.seller("paystack", payouts="automatic")
     shop.paid_order("paystack", 20_000, "NGN", splits=shared(seller, 4000))
@@ -243,6 +245,7 @@ def test_a_share_below_one_providers_minimum_is_paid_at_the_next(shop):
     assert (shop.moved("payout"), shop.cases()) == ([4000], [])
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_the_case_of_a_share_that_its_provider_cannot_pay_stays_open(shop):
     seller = shop.seller("paystack", payouts="automatic")
     order = shop.order(50_000, "NGN", splits=shared(seller, 40_000))

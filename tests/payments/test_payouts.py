@@ -3,14 +3,6 @@ import pytest
 from payments.models import History
 from tests.support.shop import DESTINATIONS, PROVIDERS, at_once, expect
 
-# What shops are shown is each provider's own code.
-NO_FUNDS = {
-    "stripe": "balance_insufficient",
-    "paystack": "insufficient_balance",
-    "flutterwave": "disburse_failed_insufficient_funds_in_wallet",
-    "wave": "insufficient-funds",
-}
-
 
 def earn(shop, seller, amount=25_000, **fields):
     return shop.paid_order(splits=[{"seller": seller["id"], "amount": amount}], **fields)
@@ -117,19 +109,15 @@ def test_a_partial_refund_of_a_shared_order_must_say_whose_it_is(shop):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-def test_a_payout_refused_for_low_balance_is_sent_again_only_by_its_one_retry(shop, provider):
-    shop.sandbox.set_balance(provider, "XOF", 0)
+def test_a_refused_payout_is_sent_again_only_by_its_one_retry(shop, provider):
+    shop.sandbox.fault("refuse", provider, "payout")
     seller = shop.seller(provider, payouts="automatic")
-    shop.paid_order(
-        "wave" if provider == "stripe" else "stripe",
-        splits=[{"seller": seller["id"], "amount": 25_000}],
-    )
+    earn(shop, seller)
     shop.settle()
     (failed,) = payouts(shop)
-    assert (failed["status"], failed["failure_code"]) == ("failed", NO_FUNDS[provider])
+    assert (failed["status"], bool(failed["failure_code"])) == ("failed", True)
     assert (balance(shop, seller), shop.cases()) == ((25_000, 0), ["failed_payout"])
 
-    shop.sandbox.set_balance(provider, "XOF", 1_000_000)
     shop.settle()
     assert shop.moved("payout") == []
     answers = at_once(*[lambda: expect(shop.post(f"payouts/{failed['id']}/retry"), 202)] * 2)
@@ -181,7 +169,7 @@ def test_a_payout_keeps_the_destination_that_it_was_created_with(shop, provider)
     expect(shop.post(f"sellers/{seller['id']}", {"destination": moved}), 200)
     shop.settle()
     expect(shop.payout(seller, 10_000), 202)
-    shop.settle()
+    shop.settle(1, hours=24)
 
     sent = [movement["destination"] for movement in shop.sandbox.movements(kind="payout")]
     assert sent == [seller["destination"], moved]

@@ -9,7 +9,10 @@ import pytest
 from payments.services.dispatch import policy
 from payments.services.dispatch.policy import Call, Drop, Escalate, LookUp, Send, SendRules, Wait
 from payments.services.dispatch.position import (
+    AccountFunds,
+    DayLimit,
     KeptPayment,
+    NewDestination,
     Outflow,
     PaymentPosition,
     SellerPosition,
@@ -157,9 +160,50 @@ def questions():
             )
 
 
+def controls():
+    """The rules on a payout's destination, day and funds, among themselves and beside others."""
+    destinations = [
+        (None, None),
+        (None, NewDestination(clears_at=NOW)),
+        (Wait("new_destination"), NewDestination(clears_at=NOW + TICK)),
+        (Wait("new_destination"), NewDestination(clears_at=None)),
+        (Drop("destination_not_approved"), NewDestination(clears_at=ASKED, is_rejected=True)),
+    ]
+    days = [
+        (None, None),
+        (None, DayLimit(limit=150, used=50)),
+        (Wait("approval"), DayLimit(limit=150, used=51)),
+        (Wait("approval"), DayLimit(limit=0)),
+    ]
+    funds = [
+        (None, None),
+        (None, AccountFunds(cost=101, available=111, kept_for_others=10)),
+        (Wait("funds"), AccountFunds(cost=101, available=111, kept_for_others=11)),
+        (Wait("funds"), AccountFunds(cost=101, available=100)),
+    ]
+    histories = [(None, 0), (None, 1), (NOW, 0), (NOW, 1)]
+    for (by_place, place), (by_day, day), (by_funds, fund), (by_pause, pause), (
+        by_look,
+        look,
+    ), (sent_at, count), gone in itertools.product(
+        destinations, days, funds, HOLDS, LOOKS, histories, (200, 201)
+    ):
+        call = Call(first_sent_at=sent_at, sends=count, **look)
+        rules = SendRules(lease=LEASE, **pause)
+        terms = {"amount": 100, "asked_at": ASKED, "owed": 300, "day_limit": day, "funds": fund}
+        last = [not (sent_at and count) and by_day, not sent_at and by_funds, by_look, Send()]
+        first = [by_pause, by_place, Wait("balance") if gone > 200 else None]
+        answer = next(filter(None, first + last))
+        position = SellerPosition(**terms, gone=gone, new_destination=place)
+        yield call, position, rules, Escalate() if sent_at and isinstance(answer, Drop) else answer
+        # A refund that is sent as a payout has no seller.
+        refund = PaymentPosition(**terms, received_at=ASKED)
+        yield call, refund, rules, next(filter(None, [by_pause, *last]))
+
+
 @pytest.fixture(scope="module")
 def every_question():
-    return list(questions())
+    return [*controls(), *questions()]
 
 
 def test_every_combination_gets_the_first_objection_that_applies(every_question):
@@ -167,8 +211,8 @@ def test_every_combination_gets_the_first_objection_that_applies(every_question)
     for call, position, rules, expected in every_question:
         assert policy.decide(call, position, rules, NOW) == expected, (call, position, rules)
         answers[expected] += 1
-    # Send, LookUp, Escalate, the three waits, and each of the seven codes.
-    assert len(answers) == 13
+    # Send, LookUp, Escalate, the six waits, and each of the eight codes.
+    assert len(answers) == 17
 
 
 @pytest.mark.parametrize("rule", policy.RULES, ids=lambda rule: rule.__name__)

@@ -33,6 +33,7 @@ def test_a_refund_that_cannot_be_sent_is_withdrawn_and_repaid_by_other_means(sho
     assert shop.cases() == []
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_withdrawn_payout_is_retried_to_the_corrected_destination(shop):
     seller = shop.seller("wave")
     shop.paid_order(splits=[{"seller": seller["id"], "amount": 25_000}])
@@ -48,6 +49,7 @@ def test_a_withdrawn_payout_is_retried_to_the_corrected_destination(shop):
     assert (shop.moved("payout"), shop.read(successor)["destination"]) == ([25_000], right)
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_payout_withdrawn_from_a_dead_provider_is_retried_at_another(shop):
     seller = shop.seller("flutterwave")
     shop.paid_order(splits=[{"seller": seller["id"], "amount": 25_000}])

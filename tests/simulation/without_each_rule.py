@@ -28,6 +28,13 @@ AIMED_AT = {
     "nothing_that_it_draws_on_is_in_doubt": ("refunds.marked_but_not_listed", 1),
     "we_have_just_looked": ("refunds.overtaken", 18),
 }
+# No world has a wait on destinations or an approval limit, and no audit faults a send for lack of
+# funds. `tests/payments/test_policy.py` removes each of these.
+NOT_SIMULATED = (
+    "the_destination_is_trusted",
+    "a_large_day_is_approved",
+    "the_provider_has_the_funds",
+)
 _MOST_WORLDS = 30
 
 

@@ -61,6 +61,12 @@ def shop(transactional_db, sandbox):
     return Shop(sandbox)
 
 
+@pytest.fixture
+def no_destination_wait(settings):
+    """For tests that change a seller's destination, and are about something else."""
+    settings.PAYONCE_DESTINATION_WAIT_HOURS = 0
+
+
 def at_once(*calls):
     """Run the calls together, each on its own thread and connection. Returns their results."""
     barrier = threading.Barrier(len(calls))

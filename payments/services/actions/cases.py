@@ -17,6 +17,7 @@ from payments.services.splits import balance_of, owed_on_request, refundable
 from payments.states import DisputeStatus, TransferStatus
 
 _RECOVERING = Sentence("case.recovering", "This case closes when finance ends the recovery.")
+_SHORT = Sentence("case.short_of_funds", "This case closes by itself once no payout lacks funds.")
 _RESERVED = Sentence(
     "case.money_reserved",
     "Its money is still reserved. The refund, payout or dispute must be resolved first.",
@@ -41,6 +42,8 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
         lock_order(case.order_id)
     if case.kind == Case.Kind.RESTORE and case.closed_at is None:
         raise Refusal("recovery_under_way", _RECOVERING())
+    if case.kind == Case.Kind.FUNDS and case.closed_at is None:
+        raise Refusal("money_reserved", _SHORT())
     if _holds_money(case):
         raise Refusal("money_reserved", _RESERVED())
     if _customer_is_owed(case):

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Least
 
-from payments.models import Merchant, Operation, Seller
+from payments.models import DestinationChange, Merchant, Operation, Seller
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence
 from payments.services.base import clock, references
@@ -16,6 +18,7 @@ from payments.services.base.events import record_event
 from payments.services.base.history import note
 from payments.services.base.installation import is_paused, require_enabled
 from payments.services.base.locks import lock_seller
+from payments.services.base.staff import staff_named
 from payments.services.intents import operations
 
 _NEEDS_DESTINATION = Sentence(
@@ -66,12 +69,17 @@ def update_seller(
     """Change a seller. A requested payout keeps its destination, and an automatic one follows."""
     seller = lock_seller(seller_id)
     if destination is not None:
-        # One that is sent back as it is stored may predate today's checks.
+        destination = _as_stored(seller, provider or seller.provider, destination)
         if (provider or seller.provider, destination) != (seller.provider, seller.destination):
-            destination = _clean(provider or seller.provider, destination, is_new=True)
+            _start_wait(seller, provider or seller.provider, destination, source)
     elif provider not in (None, seller.provider):
         raise Invalid("destination", _NEEDS_DESTINATION())
     wanted = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
+    return change_terms(seller, wanted, source)
+
+
+def change_terms(seller: Seller, wanted: Mapping[str, object], source: str) -> Seller:
+    """Give a locked seller these terms, where they are not None. They are checked already."""
     changes = {
         field: [getattr(seller, field), value]
         for field, value in wanted.items()
@@ -98,6 +106,43 @@ def update_seller(
     elif not is_paused():
         operations.release(calls, WaitingFor.PAUSE)
     return seller
+
+
+def _as_stored(seller: Seller, provider: str, typed: Mapping[str, str]) -> dict[str, str]:
+    """The seller's own destination may be stored in a spelling that predates today's checks."""
+    stored: dict[str, str] = seller.destination
+    if (provider, typed) == (seller.provider, stored):
+        return stored
+    clean = _clean(provider, typed, is_new=True)
+    spellings = require_enabled(provider).former_spellings(typed)
+    return stored if provider == seller.provider and stored in spellings else clean
+
+
+def _start_wait(seller: Seller, provider: str, destination: Mapping[str, str], source: str) -> None:
+    """Record the move that this locked seller is about to make. The row is also staff's email."""
+    now, changes = clock.now(), seller.destination_changes.order_by("id")
+    change = DestinationChange(
+        seller=seller,
+        provider=provider,
+        destination=destination,
+        previous_provider=seller.provider,
+        previous_destination=seller.destination,
+        source=source,
+        made_by_id=staff_named(source),
+        created_at=now,
+        clears_at=now + timedelta(hours=settings.PAYONCE_DESTINATION_WAIT_HOURS),
+    )
+    if (last := changes.last()) and last.waits_at(now):
+        change.previous_provider = last.previous_provider
+        change.previous_destination = last.previous_destination
+        last.outcome = DestinationChange.Outcome.REPLACED
+        last.save(update_fields=["outcome"])
+    answered = changes.filter(destination=destination, answered_by__isnull=False).last()
+    if change.is_a_return:
+        change.clears_at = now
+    elif answered and answered.outcome == DestinationChange.Outcome.REFUSED:
+        change.clears_at = None
+    change.save()
 
 
 def _clean(provider: str, destination: Mapping[str, str], *, is_new: bool) -> dict[str, str]:

@@ -1,28 +1,17 @@
-"""Telling staff of new cases by email.
-
-A case is marked only once the mail server has taken its email. A crash in between sends it again
-under the same Message-ID, by which mail programs know a duplicate.
-"""
+"""Telling staff of new cases by email."""
 
 import logging
-from contextlib import suppress
 from datetime import datetime, timedelta
-from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
-from django.core.mail import EmailMessage
-from django.core.validators import validate_email
-from django.db import connection
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
-from django.utils import translation
 
-from idempotency.jobs import JobInProgress, job_key, once
+from idempotency.jobs import JobInProgress, once
 from payments.models import Case
-from payments.sentences import Sentence, in_words
+from payments.sentences import Sentence
 from payments.services.base import clock
+from payments.services.base.staff_emails import email_staff, recipients, take_turn
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +32,7 @@ def email_new_cases() -> None:
     if not settings.PAYONCE_SENDS_EMAIL:
         return
     oldest = list(_unsent().values_list("id", "created_at")[: SINGLY + 1])
-    if not oldest or _in_a_burst() or not _recipients():
+    if not oldest or _in_a_burst() or not recipients():
         return
     if len(oldest) > SINGLY:
         batches = [(*oldest[0], _unsent().latest("id").id)]
@@ -61,39 +50,16 @@ def email_new_cases() -> None:
 @once("payments.email_cases")
 def _email_cases(first_id: int, opened_at: datetime, last_id: int) -> None:
     """`opened_at` is for the key: after a database restore, an id can be another case's."""
-    with connection.cursor() as cursor:
-        # Not the cases' own locks, for which applying would wait as long as the mail server takes.
-        cursor.execute("SELECT pg_try_advisory_xact_lock(hashtext('payments.email_cases'))")
-        if not cursor.fetchone()[0]:
-            raise JobInProgress("Another worker is emailing cases.")
+    take_turn("payments.email_cases")
     ids = list(_unsent().filter(id__range=(first_id, last_id)).values_list("id", flat=True))
     if not ids:
         return
     cases = Case.objects.filter(id__in=ids)
-    subject, body = _compose(cases, ids)
-    host = urlsplit(settings.PAYONCE_PUBLIC_URL).hostname or ""
-    headers = {
-        "Message-ID": f"<{job_key('email')}@{host.encode('idna').decode()}>",
-        "Auto-Submitted": "auto-generated",
-    }
-    if EmailMessage(f"[PayOnce] {subject}", body, to=_recipients(), headers=headers).send():
-        cases.update(emailed_at=Now())
+    if len(ids) > 1:
+        email_staff(lambda: _summary(cases, len(ids)), "/admin/payments/case/")
     else:
-        raise JobInProgress("The last address was removed just now.")
-
-
-def _compose(cases: QuerySet[Case], ids: list[int]) -> tuple[str, str]:
-    """One email for everybody, in each of the installation's languages in turn."""
-    versions = []
-    for language in settings.PAYONCE_EMAIL_LANGUAGES:
-        with translation.override(language):
-            lines = _summary(cases, len(ids)) if len(ids) > 1 else _letter(cases.get())
-            versions.append([in_words(line) for line in lines])
-    page = f"{ids[0]}/change/" if len(ids) == 1 else ""
-    link = f"{settings.PAYONCE_PUBLIC_URL}/admin/payments/case/{page}"
-    # With plain spaces, most subjects need no encoding.
-    subject = " / ".join(lines[0] for lines in versions).replace("\xa0", " ")
-    return subject, "\n\n\n".join("\n".join([*lines, "", link]) for lines in versions) + "\n"
+        email_staff(lambda: _letter(cases.get()), f"/admin/payments/case/{ids[0]}/change/")
+    cases.update(emailed_at=Now())
 
 
 def _letter(case: Case) -> list[str]:
@@ -119,14 +85,3 @@ def _in_a_burst() -> bool:
     since = clock.now() - QUIET_TIME
     times = before.values_list("emailed_at", flat=True)[: 100 * BURST]
     return sum(1 for time in times if time and time > since) >= BURST
-
-
-def _recipients() -> list[str]:
-    addresses = set()
-    staff = User.objects.filter(is_staff=True, is_active=True)
-    for address in map(str.strip, staff.values_list("email", flat=True)):
-        # One mistyped address must not keep the email from everybody else.
-        with suppress(ValidationError):
-            validate_email(address)
-            addresses.add(address)
-    return sorted(addresses)

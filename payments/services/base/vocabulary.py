@@ -50,6 +50,9 @@ Sentence("waiting.pause", "outgoing money is paused")
 Sentence("waiting.seller_pause", "the seller's payouts are paused")
 Sentence("waiting.recovery", "a recovery is under way")
 Sentence("waiting.balance", "the amount may be more than is still owed")
+Sentence("waiting.new_destination", "its destination is new")
+Sentence("waiting.approval", "it needs approval by a second person")
+Sentence("waiting.funds", "the provider's balance cannot cover it")
 
 # "failure": a `failure_code`. Ours come first, then those that providers commonly give.
 Sentence("failure.never_happened", "staff declared that it never happened")
@@ -65,6 +68,10 @@ Sentence(
 )
 Sentence("failure.superseded", "the amount owed, or the destination, changed before it was sent")
 Sentence("failure.lost_in_restore", "it was waiting in a backup, and may have been replaced since")
+Sentence(
+    "failure.destination_not_approved",
+    "its new destination was refused, or replaced, during the wait",
+)
 Sentence("failure.link_lost", "the provider never gave us the link")
 Sentence("failure.not_closed", "the link could not be closed")
 Sentence("failure.not_open", "the link is paid, or is being paid")

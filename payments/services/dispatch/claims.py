@@ -47,11 +47,12 @@ def take_up(operation_id: UUID | str, *, eager: bool) -> Operation | None:
 @transaction.atomic
 def claim(operation: Operation, look: Look) -> Operation | None:
     """Decide, and commit `sending` if that is the decision. Whoever gets the row owns the send."""
-    operation = lock_operation(operation)
-    if operation.status not in UNCLAIMED:
+    looked_under, operation = operation.key_number, lock_operation(operation)
+    # A new key has not been looked for, and a restore may have made us forget that it paid.
+    if operation.status not in UNCLAIMED or operation.key_number != looked_under:
         return None
     now = clock.now()
-    decision = decision_on(operation, look, now)
+    decision = decision_on(operation, look, now, to_claim=True)
     if decision != Send():
         carry_out(decision, operation, now)
         return None

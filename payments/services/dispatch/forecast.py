@@ -13,6 +13,7 @@ from payments.services.dispatch.looking import Look
 from payments.services.dispatch.policy import Decision, Send
 from payments.services.dispatch.records import AS_IT_IS, Supposing, decision_on
 from payments.services.intents import operations
+from payments.services.intents.funds import draws_on_balance
 from payments.states import UNCLAIMED
 
 
@@ -31,13 +32,17 @@ def foresee(calls: QuerySet[Operation], supposing: Supposing = AS_IT_IS) -> Iter
     """Decide each in turn. Two that are each covered may not both be, so what leaves is counted."""
     now = clock.now()
     gone: Counter[tuple[str | None, str]] = Counter()
+    drawn: Counter[tuple[str, str]] = Counter()
     for operation in calls.select_related("refund__payment", "payout__seller"):
         if (transfer := operation.refund or operation.payout) is None:
             continue
         party = transfer.payment_id if isinstance(transfer, Refund) else transfer.seller_id
         position = (party, transfer.currency)
-        decision = decision_on(operation, Look(now), now, replace(supposing, gone=gone[position]))
+        account = (operation.provider, transfer.currency)
+        after_others = replace(supposing, gone=gone[position], drawn=drawn[account])
+        decision = decision_on(operation, Look(now), now, after_others)
         is_unsent = operations.is_unsent(operation)
         if is_unsent and decision == Send():
             gone[position] += transfer.amount
+            drawn[account] += transfer.amount if draws_on_balance(operation) else 0
         yield Foreseen(transfer, decision, may_have_moved=not is_unsent)

@@ -11,11 +11,13 @@ from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.reasons import Failure
 from payments.services.base import clock
 from payments.services.intents import operations
+from payments.services.intents.funds import draws_on_balance
 from payments.services.sync import (
     fetch_operation,
     fetch_payment,
     fetch_repayments,
     fetch_transfer,
+    fresh_funds,
     search_refunds,
 )
 from payments.states import OperationStatus, PaymentStatus
@@ -47,6 +49,8 @@ def look_before_deciding(operation: Operation) -> Look:
         elif operation.payout:
             _read_doubtful_payouts(operation.payout)
             _read_source_of_share(operation.payout, is_first_try=operation.tries == 1)
+        if not unknown and draws_on_balance(operation):
+            fresh_funds(operation.provider, operation.parameters["currency"])
     return Look(began_at, kept_is_unreadable)
 
 

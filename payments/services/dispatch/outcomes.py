@@ -9,12 +9,14 @@ from django.db import transaction
 from payments.models import Attempt, Case, Operation
 from payments.providers.facts import LinkFact, PayoutFact, RecipientFact, RefundFact
 from payments.providers.interface import Unavailable
-from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
+from payments.providers.outcomes import NO_FUNDS, Accepted, NotSent, Outcome, Refused, Unknown
+from payments.providers.registry import rules_of
 from payments.providers.requests import (
     CancelAuthorization,
     Capture,
     CloseLink,
     CreateRecipient,
+    SendPayout,
     StartPayment,
 )
 from payments.sentences import Said, Sentence, account, label, quoted
@@ -24,6 +26,7 @@ from payments.services.base.cases import open_case
 from payments.services.base.history import note
 from payments.services.base.locks import lock_operation
 from payments.services.intents import attempts, operations, outgoing
+from payments.services.intents.funds import wait_for_top_up
 from payments.services.sync import fetch_operation
 from payments.states import UNRESOLVED, AttemptStatus, OperationStatus
 
@@ -58,17 +61,21 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         return
     with transaction.atomic():
         operation = lock_operation(sent)
-        if operation.status not in UNRESOLVED:
+        # What became of an earlier key says nothing of the present one.
+        if operation.status not in UNRESOLVED or operation.key_number != sent.key_number:
             return
         if isinstance(outcome, Refused | NotSent):
             operation.unanswered -= 1
         if isinstance(outcome, Accepted) and _accept(operation, outcome):
             return
-        if isinstance(outcome, Refused) and _is_final(operation, outcome, read_back):
+        if not (isinstance(outcome, Refused) and _is_final(operation, outcome, read_back)):
+            _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
+        elif outcome.code == NO_FUNDS and operation.kind == SendPayout.kind:
+            is_spent = operation.kind not in rules_of(operation.provider).resend_after_no_funds
+            wait_for_top_up(operation, operation.key_number + is_spent)
+        else:
             message = outcome.message and quoted(outcome.message)
             fail_operation(operation, OperationStatus.REFUSED, outcome.failure_code, message)
-        else:
-            _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
 
 
 def fail_operation(
@@ -105,6 +112,8 @@ def _apply_reply(sent: Operation, outcome: Accepted, seen: Observation) -> None:
         fact = replace(fact, marker=str(sent.id))
         if isinstance(fact, RefundFact) and sent.refund:
             fact = replace(fact, payment_id=sent.refund.payment.provider_id)
+        if isinstance(fact, PayoutFact):
+            fact = replace(fact, key_number=sent.key_number)
         if outcome.replayed:
             fact = replace(fact, status="pending")
     if fact:
@@ -124,6 +133,8 @@ def _look_up(operation: Operation) -> bool:
 
 def _describe(outcome: Outcome) -> tuple[str, str]:
     match outcome:
+        case Accepted(fact=PayoutFact(lacks_funds=True)):
+            return "refused", label("failure", "insufficient_funds")
         case Accepted():
             return "accepted", _REPLAYED() if outcome.replayed else ""
         case Refused():

@@ -5,7 +5,7 @@ function in `RULES`. The first rule that objects has the last word.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from payments.reasons import Failure, WaitingFor
@@ -23,6 +23,7 @@ class Send:
 @dataclass(frozen=True)
 class Wait:
     reason: WaitingFor
+    until: datetime | None = field(default=None, compare=False)  # if time alone ends it
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Call:
     """An operation, as far as the decision needs it."""
 
     first_sent_at: datetime | None = None  # set once a send may have been carried out
+    sends: int = 0  # on record; one that a restore puts in doubt may have none
     key_spent: bool = False  # the provider holds something else under its key
     looked_at: datetime | None = None  # when we began the look-ups that a send needs
 
@@ -188,6 +190,16 @@ def an_automatic_payout_follows_the_seller(q: Question) -> Decision | None:
     return Drop(Failure.SUPERSEDED) if stale else None
 
 
+def the_destination_is_trusted(q: Question) -> Decision | None:
+    """Whoever steals a key changes the number first. Staff get the time to notice."""
+    if not (q.payout and (new := q.payout.new_destination)):
+        return None
+    if new.is_rejected:
+        return Drop(Failure.DESTINATION_NOT_APPROVED)
+    has_cleared = new.clears_at is not None and q.now >= new.clears_at
+    return None if has_cleared else Wait(WaitingFor.NEW_DESTINATION, new.clears_at)
+
+
 def the_balance_covers_the_payout(q: Question) -> Decision | None:
     if q.payout is None or q.payout.is_automatic or q.payout.is_covered:
         return None
@@ -203,6 +215,21 @@ def nothing_that_it_draws_on_is_in_doubt(q: Question) -> Decision | None:
         return None
     sure = q.position.owed - q.position.gone - q.position.in_doubt
     return Wait(WaitingFor.BALANCE) if q.position.amount > sure else None
+
+
+def a_large_day_is_approved(q: Question) -> Decision | None:
+    # A resend is the same money, which this rule has already let through.
+    is_a_resend = q.call.may_have_moved and q.call.sends
+    if not (q.position and (day := q.position.day_limit)) or is_a_resend:
+        return None
+    return Wait(WaitingFor.APPROVAL) if day.used + q.position.amount > day.limit else None
+
+
+def the_provider_has_the_funds(q: Question) -> Decision | None:
+    """What may have moved may be the very reason that the balance is low."""
+    if not (q.position and (funds := q.position.funds)) or q.call.may_have_moved:
+        return None
+    return Wait(WaitingFor.FUNDS) if funds.cost > funds.available - funds.kept_for_others else None
 
 
 def we_have_just_looked(q: Question) -> Decision | None:
@@ -227,7 +254,10 @@ RULES: list[Callable[[Question], Decision | None]] = [
     the_kept_payment_is_intact,
     an_automatic_payout_is_what_is_owed,
     an_automatic_payout_follows_the_seller,
+    the_destination_is_trusted,
     the_balance_covers_the_payout,
     nothing_that_it_draws_on_is_in_doubt,
+    a_large_day_is_approved,
+    the_provider_has_the_funds,
     we_have_just_looked,
 ]

@@ -20,6 +20,31 @@ class Outflow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DayLimit:
+    """The most that the payee gets in a day without approval, and what others take of it."""
+
+    limit: int
+    used: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccountFunds:
+    """What the provider holds for us, beside what this payout takes of it, with its fee."""
+
+    cost: int
+    available: int  # less the payouts that have left since it was read
+    kept_for_others: int = 0  # for those that have waited too long to be passed
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewDestination:
+    """A change of destination that finance has not approved."""
+
+    clears_at: datetime | None  # None if time does not clear it
+    is_rejected: bool = False  # refused, or replaced before it had cleared
+
+
+@dataclass(frozen=True, kw_only=True)
 class Position:
     """What we owe one party, and the transfer that would pay some of it."""
 
@@ -30,6 +55,9 @@ class Position:
     gone: int = 0  # in other transfers that have left, or may have
     in_doubt: int = 0  # of `owed`, what a provider marks as repaid without showing how much
     others: tuple[Outflow, ...] = ()
+    # These two are for a payout at the provider, whether it pays a seller or repays a customer.
+    day_limit: DayLimit | None = None  # None if there is none, or it has been approved
+    funds: AccountFunds | None = None  # None if it needs none, or they are not known
 
     @property
     def is_covered(self) -> bool:
@@ -69,3 +97,4 @@ class SellerPosition(Position):
     is_paused: bool = False
     has_moved: bool = False  # the seller's destination is no longer this payout's
     taken_back: int = 0  # of an automatic payout's own amount
+    new_destination: NewDestination | None = None

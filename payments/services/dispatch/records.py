@@ -26,6 +26,8 @@ from payments.providers.requests import SendPayout, SendRefund, StartPayment
 from payments.services.base import clock
 from payments.services.base.installation import is_paused
 from payments.services.base.signs import is_recovering
+from payments.services.dispatch.controls import day_limit_on, new_destination_of
+from payments.services.dispatch.funds import funds_for
 from payments.services.dispatch.looking import Look, kept_payment_of
 from payments.services.dispatch.policy import Call, Decision, SendRules, decide
 from payments.services.dispatch.position import (
@@ -47,13 +49,19 @@ class Supposing:
     resumed: bool = False
     recovered: bool = False
     gone: int = 0  # of the position, in unsent transfers that would leave first
+    drawn: int = 0  # of the provider's balance, likewise
 
 
 AS_IT_IS = Supposing()
 
 
 def decision_on(
-    operation: Operation, look: Look, now: datetime, supposing: Supposing = AS_IT_IS
+    operation: Operation,
+    look: Look,
+    now: datetime,
+    supposing: Supposing = AS_IT_IS,
+    *,
+    to_claim: bool = False,
 ) -> Decision:
     position: Position | None = None
     if operation.refund:
@@ -64,16 +72,21 @@ def decision_on(
     sent = operation.status == OperationStatus.UNKNOWN and not operations.is_unsent(operation)
     call = Call(
         first_sent_at=operation.first_sent_at or now if sent else None,
+        sends=operation.sends,
         key_spent=operation.key_spent,
         looked_at=look.began_at,
     )
     rules = _resend_rules(operation)
     if position:
-        position = replace(position, gone=position.gone + supposing.gone)
+        gone, day_limit = position.gone + supposing.gone, day_limit_on(operation)
         refunds_at = operation.provider if operation.refund else ""
         recovering = not supposing.recovered and is_recovering(refunds_at=refunds_at)
         paused = not supposing.resumed and is_paused()
         rules = replace(rules, is_paused=paused, is_recovering=recovering)
+        # Last, because all the account's payouts wait for this lock.
+        if funds := funds_for(operation, now, lock=to_claim):
+            funds = replace(funds, available=funds.available - supposing.drawn)
+        position = replace(position, gone=gone, day_limit=day_limit, funds=funds)
     return decide(call, position, rules, now)
 
 
@@ -150,6 +163,7 @@ def _seller_position(payout: Payout, seller: Seller) -> SellerPosition:
         is_paused=seller.payouts == Seller.Payouts.PAUSED,
         has_moved=(seller.provider, seller.destination) != (payout.provider, payout.destination),
         taken_back=_taken_back(payout, seller, -balance.automatic) if automatic else 0,
+        new_destination=new_destination_of(payout),
     )
 
 

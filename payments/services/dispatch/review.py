@@ -15,6 +15,7 @@ from payments.services.dispatch.looking import Look
 from payments.services.dispatch.outcomes import fail_operation, open_case_on
 from payments.services.dispatch.policy import Decision, Drop, Escalate, Wait
 from payments.services.dispatch.records import decision_on
+from payments.services.intents.operations import is_unsent
 from payments.states import UNCLAIMED, AttemptStatus, OperationStatus
 
 # How long an unknown outcome is left to look-ups alone, and to resends, before a person is told.
@@ -22,7 +23,10 @@ _LOOK_UP_LEASES = 2
 _RESEND_LEASES = 10
 # How long a call may stay unsent before a person is told.
 _UNSENT_LEASES = 60
-# Staff know of these already.
+# Whatever ends one of these wakes its calls, so thousands can wait without troubling a provider.
+_PARKED = (WaitingFor.NEW_DESTINATION, WaitingFor.APPROVAL, WaitingFor.FUNDS)
+_PARKED_FOR = timedelta(hours=1)
+# Staff know of these already, as they do of the parked ones.
 _HELD = (WaitingFor.PAUSE, WaitingFor.RECOVERY)
 
 _UNSENT = Sentence(
@@ -60,6 +64,8 @@ def carry_out(decision: Decision, operation: Operation, now: datetime) -> None:
     """The operation is locked, and is not going to be sent now."""
     if isinstance(decision, Drop):
         fail_operation(operation, OperationStatus.DROPPED, decision.code)
+    elif isinstance(decision, Wait) and decision.reason in _PARKED and is_unsent(operation):
+        _park(operation, decision, now)
     elif operation.status == OperationStatus.QUEUED:
         _note_wait(operation, decision)
         _review_unsent(operation, now - operation.created_at)
@@ -76,9 +82,19 @@ def foresee_wait(transfer: Refund | Payout) -> None:
 
 def _note_wait(operation: Operation, decision: Decision) -> None:
     reason = decision.reason if isinstance(decision, Wait) else ""
-    if reason != operation.waiting_for:
-        operation.waiting_for = reason
-        operation.save(update_fields=["waiting_for"])
+    if reason != operation.waiting_for or operation.unfunded_since:
+        operation.waiting_for, operation.unfunded_since = reason, None
+        operation.save(update_fields=["waiting_for", "unfunded_since"])
+
+
+def _park(operation: Operation, wait: Wait, now: datetime) -> None:
+    is_unfunded = wait.reason == WaitingFor.FUNDS
+    operation.unfunded_since = (operation.unfunded_since or now) if is_unfunded else None
+    operation.waiting_for = wait.reason
+    operation.due_at = min(now + _PARKED_FOR, wait.until or now + _PARKED_FOR)
+    # Or the first look-up that fails after a long wait would be repeated only an hour later.
+    operation.tries = min(operation.tries, 1)
+    operation.save(update_fields=["unfunded_since", "waiting_for", "due_at", "tries"])
 
 
 def _review_unsent(operation: Operation, age: timedelta) -> None:

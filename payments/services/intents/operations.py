@@ -18,6 +18,7 @@ from payments.states import UNRESOLVED, OperationStatus
 MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
 # A payout's recipient is registered first, and shares its fate.
 OUTGOING = (*MOVES_MONEY, CreateRecipient.kind)
+PAYS_OUT = (CreateRecipient.kind, SendPayout.kind)
 
 _ENDED = Sentence("send.ended", "The call is now %(status)s.")
 
@@ -59,7 +60,7 @@ def hold(operations: QuerySet[Operation], reason: WaitingFor) -> None:
     # It waits for no worker: nothing may delay a pause, and that worker is deciding anyway.
     free = queued.select_for_update(no_key=True, skip_locked=True, of=["self"])
     ids = list(free.exclude(waiting_for=WaitingFor.RECOVERY).values_list("id", flat=True))
-    Operation.objects.filter(id__in=ids).update(waiting_for=reason)
+    Operation.objects.filter(id__in=ids).update(waiting_for=reason, unfunded_since=None)
 
 
 def release(operations: QuerySet[Operation], reason: WaitingFor) -> int:

@@ -15,6 +15,7 @@ from payments.services.sync.fetch import (
     observe,
     search_refunds,
 )
+from payments.services.sync.funds import fresh_funds, read_funds
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.reconcile import (
@@ -41,11 +42,13 @@ __all__ = [
     "fetch_transfer",
     "findings_of",
     "follow_notification",
+    "fresh_funds",
     "listed_refunds",
     "observe",
     "order_id_for",
     "poll_row",
     "poll_soon",
+    "read_funds",
     "read_lists",
     "reconcile_period",
     "reconcile_recent_days",

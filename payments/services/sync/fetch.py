@@ -177,7 +177,9 @@ def fetch_payouts(
     provider: str, marker: str, payout_id: str, source: str, payment_ids: Sequence[str] = ()
 ) -> list[PayoutFact]:
     seen = observe(provider, source)
-    facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
+    call = Operation.objects.filter(id=marker).first() if marker and not payout_id else None
+    key_number = call.key_number if call else 0
+    facts = seen.provider.read_payouts(marker, payout_id, payment_ids, key_number)
     for fact in facts:
         apply_fact(fact, seen)
     return facts

@@ -33,6 +33,7 @@ from payments.services.base.history import order_id_of
 from payments.services.base.installation import holds_expiry
 from payments.services.base.queue import enqueue
 from payments.services.intents import attempts
+from payments.services.intents.funds import due_funds
 from payments.services.sync import fetch
 from payments.services.sync.recovery import watch_for_restore
 from payments.states import LIVE, AttemptStatus, OrderStatus, PaymentStatus
@@ -85,6 +86,8 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
         yield "payments.catch_up", [str(catch_up_id)], provider
     for seller_id, currency in due_balances().values_list("seller_id", "currency")[:_BATCH]:
         yield "payments.pay_balance", [seller_id, currency], "celery"
+    for funds_id, provider in due_funds().order_by("id").values_list("id", "provider"):
+        yield "payments.check_funds", [str(funds_id)], provider
     if holds_expiry():
         return
     for order_id in expired_orders().order_by("expires_at").values_list("id", flat=True)[:_BATCH]:

@@ -9,11 +9,20 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models.functions import Least
 from redis import RedisError
 
 from payments.broker import redis_client
-from payments.models import Case, CatchUp, Finding, Installation, Operation, Recovery
+from payments.models import (
+    Case,
+    CatchUp,
+    DestinationChange,
+    Finding,
+    Installation,
+    Operation,
+    Recovery,
+)
 from payments.providers.registry import enabled_providers
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence
@@ -210,9 +219,21 @@ def _confirm(recovery: Recovery, now: datetime) -> None:
     # A full reading also finds the payments of links that are older than the backup.
     recovery.catch_ups.update(due_at=now, read_at=None, is_cleared=False, is_waived=False)
     _hold()
+    _ask_again_about_destinations(recovery)
     detail = _RESTORED(time=recovery.records_end_at)
     if open_case(Case.Kind.RESTORE, str(recovery), detail, order_id=None):
         _note(recovery, "confirmed")
+
+
+def _ask_again_about_destinations(recovery: Recovery) -> None:
+    """Finance may have refused a change that was waiting in the backup, so time cannot clear it."""
+    later = DestinationChange.objects.filter(seller=OuterRef("seller"), id__gt=OuterRef("id"))
+    DestinationChange.objects.filter(
+        ~Exists(later),
+        outcome="",
+        created_at__lt=Least(F("clears_at"), recovery.noticed_at),
+        clears_at__gt=recovery.records_end_at,
+    ).update(clears_at=None)
 
 
 def _end(recovery: Recovery, now: datetime) -> None:

@@ -59,6 +59,7 @@ def payouts(shop):
 @pytest.mark.parametrize(
     "restore", [restore_data_folder, lambda backup: backup.restore()], ids=["folder", "copy"]
 )
+@pytest.mark.usefixtures("no_destination_wait")
 def test_the_weekly_job_does_not_pay_a_forgotten_balance_again(shop, backup, provider, restore):
     seller = earning_seller(shop, provider)
     backup.take()
@@ -196,6 +197,7 @@ def test_a_share_that_repaid_a_debt_is_not_paid_out(shop, backup, share, then_pa
 
 @on_each_provider
 @pytest.mark.parametrize("when", ["never", "at once", "after waiting in the backup"])
+@pytest.mark.usefixtures("no_destination_wait")
 def test_a_share_goes_once_to_the_number_that_changed_after_the_backup(
     shop, backup, provider, when
 ):

@@ -17,6 +17,7 @@ from tests.payments.steps import balance, shared
 from tests.support.shop import DESTINATIONS, at_once, expect
 
 
+@pytest.mark.usefixtures("no_destination_wait")
 def test_no_payout_leaves_while_another_provider_may_hide_a_forgotten_one(shop, backup):
     seller = earning_seller(shop, "stripe")
     backup.take()

@@ -52,6 +52,8 @@ def running_database() -> Iterator[None]:
         django.setup()
         # Wave takes no return address on plain HTTP. Nothing is ever sent to it.
         settings.PAYONCE_PUBLIC_URL = "https://payonce.invalid"
+        # Nobody in these worlds answers a change of destination.
+        settings.PAYONCE_DESTINATION_WAIT_HOURS = 0
         try:
             migrations = MigrationExecutor(connection)
             migrations.migrate([n for n in migrations.loader.graph.leaf_nodes() if n[0] in _APPS])

@@ -1,0 +1,149 @@
+"""Sellers' changes of destination, which finance approves or refuses while payouts wait."""
+
+from typing import Any, cast
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.http import HttpRequest
+from django.utils.translation import gettext, pgettext
+from django.utils.translation import gettext_lazy as _
+
+from backoffice.access.rights import Right
+from backoffice.base.actions import Action
+from backoffice.base.destinations import destination_in_words
+from backoffice.base.display import address_of, badge, moment
+from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.secrecy import safe_text
+from backoffice.pages.holds import holds
+from payments.models import DestinationChange, Payout
+from payments.services.actions.destinations import approve_destination, refuse_destination
+from payments.states import TransferStatus
+
+Outcome = DestinationChange.Outcome
+
+
+def _waits(change: Any) -> bool:
+    return bool(change.waits_at(change.now))
+
+
+class Answer(Action[DestinationChange]):
+    right = Right.MOVE_MONEY
+    is_grave = True
+
+    def is_offered(self) -> bool:
+        return _waits(self.row)
+
+    def state(self) -> object:
+        """After a restore, its id can be another change's."""
+        return self.row.seller_id, self.row.provider, self.row.destination
+
+    @property
+    def way_back(self) -> str:
+        return address_of(self.row.seller)
+
+    @property
+    def places(self) -> dict[str, str]:
+        row = self.row
+        return {
+            "new": destination_in_words(row.provider, row.destination),
+            "old": destination_in_words(row.previous_provider, row.previous_destination),
+        }
+
+
+class ApproveDestination(Answer):
+    name = "approve_destination"
+    title = _("Approve the new destination")
+    noted_as = "staff.approve_destination"
+
+    def consequences(self) -> list[str]:
+        line = gettext(
+            "Payouts to %(new)s stop waiting for this change. First confirm it with the seller, "
+            "through a contact that you already had."
+        )
+        return [line % self.places, *holds()]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        approve_destination(self.row, by=cast(User, self.request.user), reason=reason)
+        return gettext("The new destination is approved.")
+
+
+class RefuseDestination(Answer):
+    name = "refuse_destination"
+    title = _("Refuse the new destination")
+    noted_as = "staff.refuse_destination"
+
+    def consequences(self) -> list[str]:
+        line = gettext(
+            "The seller goes back to %(old)s, and the shop is told. Nothing is sent to %(new)s: "
+            "requested payouts to it fail, and automatic ones go to the old destination."
+        )
+        advice = gettext("If the shop did not mean this change, have its API key revoked too.")
+        return [line % self.places, advice]
+
+    def perform(self, reason: str, values: dict[str, Any]) -> str:
+        refuse_destination(self.row, by=cast(User, self.request.user), reason=reason)
+        return gettext("The new destination is refused, and the seller is back at the old one.")
+
+
+def _waiting(changes: Rows) -> Rows:
+    return changes.filter(DestinationChange.waiting())
+
+
+class DestinationChangeAdmin(RecordAdmin):
+    plural = _("changes of destination")
+    list_display = ("new", "seller", "old", "standing", "until", "who", "created_at")
+    list_select_related = ("seller", "answered_by")
+    details = ("answered",)
+    filters = {"waiting": (_("New destinations"), _waiting)}
+    offers = (ApproveDestination, RefuseDestination)
+
+    def get_queryset(self, request: HttpRequest) -> Rows:
+        changes: Rows = super().get_queryset(request).annotate(now=Now())
+        return changes
+
+    def subject_id(self, row: DestinationChange) -> str:
+        return row.seller_id
+
+    @admin.display(description=_("new destination"))
+    def new(self, change: DestinationChange) -> str:
+        return destination_in_words(change.provider, change.destination)
+
+    @admin.display(description=_("old destination"))
+    def old(self, change: DestinationChange) -> str:
+        previous = destination_in_words(change.previous_provider, change.previous_destination)
+        return "" if change.is_a_return else previous
+
+    @admin.display(description=_("status"))
+    def standing(self, change: DestinationChange) -> str:
+        if _waits(change):
+            return badge("pending", pgettext("change", "Waiting"))
+        if change.is_a_return:
+            return badge("", pgettext("change", "Undoes a change"))
+        tone, label = {
+            "": ("", pgettext("change", "The wait is over")),
+            Outcome.APPROVED: ("done", pgettext("change", "Approved")),
+            Outcome.REFUSED: ("refused", pgettext("change", "Refused")),
+            Outcome.REPLACED: ("", pgettext("change", "Replaced while it waited")),
+        }[change.outcome]
+        return badge(tone, label)
+
+    @admin.display(description=_("payouts wait until"))
+    def until(self, change: DestinationChange) -> str:
+        if not _waits(change):
+            return ""
+        return moment(change.clears_at) if change.clears_at else gettext("Finance approves it")
+
+    @admin.display(description=_("changed by"))
+    def who(self, change: DestinationChange) -> str:
+        return safe_text(change.source)
+
+    @admin.display(description=_("answered by"))
+    def answered(self, change: DestinationChange) -> str:
+        return change.answered_by.get_username() if change.answered_by else ""
+
+    def related(self, request: HttpRequest, row: DestinationChange) -> list[Table]:
+        to_it = Q(seller=row.seller_id, provider=row.provider, destination=row.destination)
+        pending = to_it & Q(status=TransferStatus.PENDING)
+        return [self.admin_of(Payout).latest(request, pending, without=["seller"])]
