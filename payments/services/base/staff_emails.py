@@ -14,9 +14,10 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
 from django.core.validators import validate_email
 from django.db import connection
-from django.utils import translation
+from django.utils import timezone, translation
 
 from idempotency.jobs import JobInProgress, job_key
+from payments.days import business_zone
 from payments.sentences import in_words
 
 
@@ -32,7 +33,7 @@ def email_staff(compose: Callable[[], list[str]], page: str) -> None:
     """It is written in each of the installation's languages in turn. Line one is the subject."""
     versions = []
     for language in settings.PAYONCE_EMAIL_LANGUAGES:
-        with translation.override(language):
+        with translation.override(language), timezone.override(business_zone()):
             versions.append([in_words(line) for line in compose()])
     link = f"{settings.PAYONCE_PUBLIC_URL}{page}"
     # With plain spaces, most subjects need no encoding.

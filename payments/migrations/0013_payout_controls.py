@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0011_accounts"),
+        ("payments", "0012_erasure"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
