@@ -76,6 +76,8 @@ class Rules:
     needs_recipient: bool = False
     # Whether a payout with a `payment_id` can be paid out of that, whatever the balance.
     pays_out_of_payments: bool = False
+    # One field is both a payout's key and its marker, so `read_payouts` is given the key.
+    finds_payouts_by_key: bool = False
     reports_disputes: bool = False
     # Whether `PaymentFact.touched` is sure to be set once the payment has a refund, or a dispute.
     marks_refunds: bool = False
@@ -206,12 +208,11 @@ class Provider(ABC):
         return []
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
         """The payout with this id or, without one, every payout that carries the marker.
 
         `payment_ids` has each that it may have been sent with, as `SendPayout.payment_id`.
-        Where the marker is also the key, only what was sent with this `key_number` need be found.
         """
         return self._no_payouts()
 

@@ -56,6 +56,7 @@ class Flutterwave(Adapter):
         resend_refund=None,  # a repeat refunds again
         resend_payout=None,  # nothing official says that a repeated reference is refused
         # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
+        finds_payouts_by_key=True,
         resend_after_no_funds=frozenset({"refund"}),
     )
     no_funds_words = objects.NO_FUNDS_WORDS
@@ -217,12 +218,11 @@ class Flutterwave(Adapter):
         return payment
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
         if not payout_id:
-            reference = requests.numbered_key(marker, key_number)
-            rows = self._list("/transfers", {"reference": reference})
-            return [objects.payout(row) for row in rows if row.required("reference") == reference]
+            rows = self._list("/transfers", {"reference": marker})
+            return [objects.payout(row) for row in rows if row.required("reference") == marker]
         reply = self._get(f"/transfers/{segment(payout_id)}")
         if _is_missing(reply, "transfer"):
             return []

@@ -153,7 +153,7 @@ class Paystack(Adapter):
         return transaction.required("id")
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
         transfer = self._find(f"/transfer/verify/{segment(marker)}") if marker else None
         if payout_id and (transfer is None or transfer.label("transfer_code") != payout_id):

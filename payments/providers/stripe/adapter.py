@@ -225,7 +225,7 @@ class Stripe(Adapter):
         return [objects.dispute(row) for row in rows]
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
         if payout_id:
             transfer = self._find(lambda v1: v1.transfers.retrieve(payout_id))

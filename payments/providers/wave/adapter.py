@@ -231,7 +231,7 @@ class Wave(Adapter):
             return list(islice(read_each(rows, read), 1))
 
     def read_payouts(
-        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = (), key_number: int = 0
+        self, marker: str, payout_id: str = "", payment_ids: Sequence[str] = ()
     ) -> list[PayoutFact]:
         if not payout_id:
             return [objects.payout(row) for row in self._search("/v1/payouts/search", marker)]

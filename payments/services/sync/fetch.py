@@ -13,6 +13,7 @@ from payments.models import Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import rules_of
+from payments.providers.requests import numbered_key
 from payments.providers.transport import waiting_at_most
 from payments.sentences import Said, Sentence, account, joined
 from payments.services.apply import (
@@ -177,9 +178,10 @@ def fetch_payouts(
     provider: str, marker: str, payout_id: str, source: str, payment_ids: Sequence[str] = ()
 ) -> list[PayoutFact]:
     seen = observe(provider, source)
-    call = Operation.objects.filter(id=marker).first() if marker and not payout_id else None
-    key_number = call.key_number if call else 0
-    facts = seen.provider.read_payouts(marker, payout_id, payment_ids, key_number)
+    if marker and not payout_id and seen.provider.rules.finds_payouts_by_key:
+        call = Operation.objects.filter(id=marker).first()
+        marker = numbered_key(marker, call.key_number if call else 0)
+    facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
     for fact in facts:
         apply_fact(fact, seen)
     return facts
