@@ -38,8 +38,8 @@ class Answer(Action[Refund | Payout]):
     is_grave = True
 
     def is_offered(self) -> bool:
-        row: Any = self.row
-        return bool(row.wait == WaitingFor.APPROVAL)
+        # Its list loads `wait` with each row, so this makes no query.
+        return bool(getattr(self.row, "wait", "") == WaitingFor.APPROVAL)
 
     @property
     def way_back(self) -> str:
