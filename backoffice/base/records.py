@@ -32,6 +32,7 @@ from backoffice.base.paging import sorted_apart as sorted_apart
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
+from backoffice.base.wording import words
 from payments.days import business_zone
 from payments.filters import has_field, path_to
 from payments.models import History, Order, Seller
@@ -162,6 +163,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return display.link(value)
         if isinstance(value, datetime):
             return display.moment(value)
+        if isinstance(value, str):
+            return words(value)
         return display.document(value) if isinstance(value, dict) else safe_text(str(value))
 
     def header(self, name: str) -> str:

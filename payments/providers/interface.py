@@ -1,5 +1,6 @@
 """The one interface that every provider's adapter implements."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -69,6 +70,8 @@ class Rules:
     manual_capture: bool = False
     needs_email: bool = False
     closes_links: bool
+    # False if a link reads the same, untouched or with a customer in mid-payment.
+    shows_payments_in_progress: bool = True
     partial_refunds: bool = True
     needs_recipient: bool = False
     reports_disputes: bool = False
@@ -106,6 +109,12 @@ class Account:
     webhook_secret: str = field(repr=False)  # several, comma-separated, during a rotation
     signing_secret: str = field(default="", repr=False)
     timeout_seconds: float  # the whole of one HTTP exchange
+    calls_in_flight: int = 4  # in one process
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells one key from another, and is safe to store."""
+        return hashlib.sha256(self.secret_key.encode()).hexdigest()[:32]
 
 
 class Provider(ABC):
