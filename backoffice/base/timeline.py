@@ -88,6 +88,7 @@ LINES = {
     "staff.close_case": _("Closed a case"),
     "staff.pause": _("Paused outgoing money"),
     "staff.resume": _("Resumed outgoing money"),
+    "staff.repeat_send": _("Repeated a call on purpose, to check the provider"),
     "staff.reprocess_webhook": _("Reprocessed a webhook"),
     "staff.set_payouts": _("Changed how the seller is paid"),
     "staff.set_destination": _("Changed the seller's destination"),

@@ -5,10 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from config.provider_check.assumptions import Finding, false, holds, not_testable
+from config.provider_check.assumptions import (
+    Assumption,
+    Finding,
+    Verdict,
+    false,
+    holds,
+    not_testable,
+)
 from config.provider_check.lists import shows_other_money
 from config.provider_check.plan import WRONG_UNIT
 from config.provider_check.run import Run
+from payments.models import Payout, Refund
 from payments.providers.interface import Unavailable
 from payments.services.base import clock
 
@@ -27,7 +35,11 @@ def fetch_balance(run: Run) -> Balance:
     at = clock.now()
     fact = run.provider.read_balances().get(run.plan.currency)
     # An account may show a currency only once it has held some.
-    return Balance(fact.available, fact.available + (fact.pending or 0), at) if fact else Balance(0, 0, at)
+    return (
+        Balance(fact.available, fact.available + (fact.pending or 0), at)
+        if fact
+        else Balance(0, 0, at)
+    )
 
 
 def read_balance(run: Run) -> Balance | None:
@@ -58,12 +70,22 @@ def compare_balance(run: Run, before: Balance | None, expected: Sequence[int]) -
     return not_testable(f"{moved}, so other money or a fee may have moved meanwhile")
 
 
+def costs_of(transfer: Refund | Payout) -> list[int]:
+    """The changes to the balance that would be right."""
+    if isinstance(transfer, Payout):
+        fee = transfer.fee if transfer.fee_currency == transfer.currency else 0
+        return [-transfer.amount - fee, -transfer.amount]
+    return [-transfer.amount, transfer.payment.fee - transfer.amount]
+
+
 def is_about(change: float, expected: float) -> bool:
     return abs(change - expected) <= abs(expected) * _ABOUT
 
 
 def is_quiet(run: Run, before: Balance) -> bool:
     """False too if the lists cannot rule other money out."""
+    if Assumption.PAYMENT_LIST not in run.report.those(Verdict.HOLDS):
+        return False
     try:
         return not shows_other_money(run, before.at)
     except Unavailable:

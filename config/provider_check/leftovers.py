@@ -60,7 +60,9 @@ def what_is_left(run: Run) -> Iterator[str]:
         elif transfer.failure_code == "withdrawn":
             yield f"{name} was withdrawn, and will not be sent later."
     subjects = [each.id for each in transfers if each.created_at >= run.began_at]
-    for case in Case.objects.filter(Q(order__in=orders) | Q(subject_id__in=subjects), closed_at=None):
+    for case in Case.objects.filter(
+        Q(order__in=orders) | Q(subject_id__in=subjects), closed_at=None
+    ):
         yield f"Case {case.pk} is open: {case.detail}"
 
 

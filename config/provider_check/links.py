@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Q
 
 from config.provider_check.assumptions import (
     Assumption,
@@ -52,7 +53,10 @@ def check_payment(run: Run, seller: Seller | None) -> Payment:
 
 
 def take_payment_to_refund(run: Run) -> Payment:
-    return _have_paid(run, _make_link(run, "to-refund", run.plan.refund, []))
+    payment = _have_paid(run, _make_link(run, "to-refund", run.plan.refund, []))
+    if Assumption.PAYMENT_LIST in run.report.those(Verdict.HOLDS):
+        check_payment_list(run, payment)  # for its fee, which a refund may bring back
+    return payment
 
 
 def check_closing(run: Run) -> None:
@@ -142,8 +146,12 @@ def _have_paid(run: Run, attempt: Attempt) -> Payment:
 
 
 def _webhook(run: Run, order: Order) -> Finding:
-    deliveries = InboundDelivery.objects.filter(order=order, cue__announced="succeeded")
-    done, seconds, _ = run.wait_for(deliveries.filter(status=InboundDelivery.Status.PROCESSED).first)
+    about_it = InboundDelivery.objects.filter(order=order, cue__subject="payment")
+    # An adapter need not say what an event announces.
+    deliveries = about_it.filter(Q(cue__announced="succeeded") | Q(cue__announced=""))
+    done, seconds, _ = run.wait_for(
+        deliveries.filter(status=InboundDelivery.Status.PROCESSED).first
+    )
     if done:
         return holds(f"{done.event_type} was authentic, and a worker processed it")
     if stuck := deliveries.first():

@@ -99,7 +99,9 @@ def shows_other_money(run: Run, since: datetime) -> bool:
     """Whether the lists have anything of about that time which no check moved."""
     provider, period = run.provider, _period(since)
     # What an earlier check left pending can move the balance now.
-    own = Q(created_at__lt=run.began_at, status="succeeded") | Q(reference__startswith=run.reference)
+    own = Q(created_at__lt=run.began_at, status="succeeded") | Q(
+        reference__startswith=run.reference
+    )
     payments = Payment.objects.filter(order__merchant=run.merchant)
     lists = (
         (provider.list_payments(*period), payments),

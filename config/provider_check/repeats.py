@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from config.provider_check.assumptions import Finding, false, holds, not_testable
-from config.provider_check.balances import change_since, is_about, is_quiet, read_balance
+from config.provider_check.balances import change_since, costs_of, is_about, is_quiet, read_balance
 from config.provider_check.lists import listed, searched
 from config.provider_check.run import Run
 from payments.models import Attempt, Operation, Payout, Refund
@@ -95,11 +95,15 @@ def repeat_transfer(
             f"is booked too ({second.status}). A resend is not safe on this account"
         )
     change = change_since(run, before)
-    if before and change and is_about(change, -transfer.amount) and is_quiet(run, before):
-        return false(
-            f"the balance fell by {run.plan.in_words(-change)} again, so money moved twice. "
-            "No list shows the second yet: `payonce reconcile` books it once one does"
-        )
+    if before and change and change < 0 and is_quiet(run, before):
+        fell = f"the balance fell by {run.plan.in_words(-change)} after the repeat"
+        # One that was slow to show the first may be showing that.
+        if balance_follows and any(is_about(change, cost) for cost in costs_of(transfer)):
+            return false(
+                f"{fell}, so money moved twice. "
+                "No list shows the second yet: `payonce reconcile` books it once one does"
+            )
+        return not_testable(f"{fell}, and no list shows why")
     if repeat.doubt:
         return not_testable(repeat.doubt)
     # A payment that is refunded whole can be refunded only once, which is all that is assumed.

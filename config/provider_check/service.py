@@ -10,6 +10,7 @@ from redis import RedisError
 from config.celery import app
 from config.monitoring.heartbeats import stopped_parts
 from config.provider_check.terminal import Stop, Terminal
+from payments.providers.transport import open_page
 from payments.services.base.installation import is_paused
 from payments.services.base.signs import is_recovering
 
@@ -58,7 +59,6 @@ def _a_worker_answers() -> bool:
 
 def _web_answers() -> bool:
     try:
-        url = f"{settings.PAYONCE_PUBLIC_URL}/readyz"
-        return httpx.get(url, timeout=_REPLY_SECONDS, trust_env=False).is_success
-    except httpx.HTTPError:
+        return open_page("GET", f"{settings.PAYONCE_PUBLIC_URL}/readyz", _REPLY_SECONDS).is_success
+    except (httpx.HTTPError, OSError):
         return False

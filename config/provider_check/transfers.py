@@ -14,7 +14,7 @@ from config.provider_check.assumptions import (
     holds,
     not_testable,
 )
-from config.provider_check.balances import Balance, compare_balance, read_balance
+from config.provider_check.balances import Balance, compare_balance, costs_of, read_balance
 from config.provider_check.leftovers import withdraw_transfers
 from config.provider_check.lists import check_finding
 from config.provider_check.repeats import repeat_recipient, repeat_transfer
@@ -123,7 +123,7 @@ def _check(
         withdraw_transfers(run)
         return None
     lag_seconds = check_finding(run, transfer, lines.by_marker, lines.in_list)
-    balance = compare_balance(run, before, _costs(transfer))
+    balance = compare_balance(run, before, costs_of(transfer))
     run.require(lines.unit, _unit(run, transfer, balance))
     balance_follows = balance.verdict == Verdict.HOLDS
     run.report.add(lines.repeat, repeat_transfer(run, transfer, lag_seconds, balance_follows))
@@ -179,14 +179,6 @@ def _acceptance(run: Run, transfer: Refund | Payout) -> Finding:
         return not_testable(f"the provider has not answered for it ({words})")
     is_pending = transfer.status == TransferStatus.PENDING
     return holds(f"{amount} {'is accepted, and still pending' if is_pending else 'succeeded'}")
-
-
-def _costs(transfer: Refund | Payout) -> list[int]:
-    """The changes to the balance that would be right."""
-    if isinstance(transfer, Payout):
-        fee = transfer.fee if transfer.fee_currency == transfer.currency else 0
-        return [-transfer.amount - fee, -transfer.amount]
-    return [-transfer.amount, transfer.payment.fee - transfer.amount]
 
 
 def _unit(run: Run, transfer: Refund | Payout, balance: Finding) -> Finding:

@@ -13,6 +13,7 @@ from config.provider_check.plan import Plan
 from config.provider_check.terminal import Stop, Terminal
 from payments.money import major_units
 from payments.providers.interface import Provider
+from payments.providers.transport import open_page
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PAGE_SECONDS = 10
@@ -96,9 +97,11 @@ class FakeCustomer:
         if link.hostname not in _LOOPBACK or link.port != self._fake.port:
             raise Stop("The link is not on the fake provider's own site, so it was not opened.")
         try:
-            page = httpx.request(method, url, data=form, timeout=_PAGE_SECONDS, trust_env=False)
-        except httpx.HTTPError as error:
-            raise Stop(f"The fake's payment page did not answer ({type(error).__name__}).") from None
+            page = open_page(method, url, _PAGE_SECONDS, form)
+        except (httpx.HTTPError, OSError) as error:
+            raise Stop(
+                f"The fake's payment page did not answer ({type(error).__name__})."
+            ) from None
         if page.is_error:
             raise Stop(f"The fake's payment page answered HTTP {page.status_code}.")
         return page.text

@@ -15,6 +15,7 @@ from payments.providers.bulkhead import Bulkhead, BulkheadFull
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import Account, Unavailable
 from payments.providers.metrics import CALL_SECONDS, CALLS
+from payments.providers.recording import Exchange, tell_listeners
 from payments.providers.transport import CallTimes, Transport
 
 # One absurd Retry-After must not switch a provider off for days.
@@ -108,11 +109,14 @@ class Http:
             cause = type(error).__name__
             if times.bytes_left:
                 self._count("lost")
+                tell_listeners(Exchange(method, url, headers, body))
                 raise Unavailable(f"No whole reply came from the provider ({cause})") from None
             self._count("not_sent")
             if time.monotonic() >= deadline:
                 raise Unprocessed("The deadline passed before the request left") from None
             raise Unprocessed(f"The provider could not be reached ({cause})") from None
+        reply = (response.status_code, response.headers, response.content)
+        tell_listeners(Exchange(method, url, headers, body, *reply))
         return self._admit(method, response)
 
     def _admit(self, method: str, response: httpx.Response) -> Reply:

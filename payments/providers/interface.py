@@ -86,6 +86,8 @@ class Rules:
     # The kinds of request whose `NO_FUNDS` refusal leaves nothing behind, so that the same key is
     # judged anew if it is sent again. With any other, that key may be spent or replay the refusal.
     resend_after_no_funds: frozenset[str] = frozenset()
+    # By country ("" for any), a well-formed destination. Only a fake is ever paid one.
+    example_destinations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ httpx's own timeouts start again with every byte, so a dripping reply would outl
 import functools
 import ssl
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -97,6 +97,14 @@ class _Backend(httpcore.SyncBackend):
 @functools.cache
 def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()
+
+
+def open_page(
+    method: str, url: str, seconds: float, form: Mapping[str, str] | None = None
+) -> httpx.Response:
+    """One request that is no call to a provider's API. It follows no redirect."""
+    times = CallTimes(send_by=float("inf"), allowed_seconds=seconds)
+    return Transport(keep_alive=False).perform(httpx.Request(method, url, data=form), times)
 
 
 class Transport(httpx.HTTPTransport):

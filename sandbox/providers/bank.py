@@ -59,15 +59,23 @@ class Bank(ABC):
 
     def listed(self, kind: str, where: Sequence[tuple[str, Any]] = (), **rest: Any) -> list[Record]:
         """What a list shows: not the objects that it lags behind."""
-        where = [*where, ("listed_at <= ?", self.store.now())]
+        where = [*where, self._is_listed()]
         records = self.store.find(where, provider=self.name, kind=kind, **rest)
         if kind == "refund" and self.switches.stale_refund_lists:
             return [replace(each, status=each.data.get("was") or each.status) for each in records]
         return records
 
     def count_listed(self, kind: str, where: Sequence[tuple[str, Any]], **equal: Any) -> int:
-        where = [*where, ("listed_at <= ?", self.store.now())]
+        where = [*where, self._is_listed()]
         return self.store.count(where, provider=self.name, kind=kind, **equal)
+
+    def _is_listed(self) -> tuple[str, float]:
+        return "listed_at <= ?", -1 if self.switches.empty_lists else self.store.now()
+
+    def unit(self, kind: str) -> int:
+        """What 1 on the wire is really worth, for a kind of record or for the `balance`."""
+        other = self.switches.other_unit
+        return 100 if other == "everywhere" or (other, kind) == ("payouts", "payout") else 1
 
     def page_size(self, asked: int) -> int:
         return min(asked, self.switches.page_size or asked)
@@ -259,7 +267,7 @@ class Bank(ABC):
             "provider": record.provider,
             "kind": record.kind,
             "id": record.id,
-            "amount": record.amount,
+            "amount": record.amount * self.unit(record.kind),
             "currency": record.currency,
             "status": record.status,
             "marker": record.marker,

@@ -79,6 +79,7 @@ class Funds:
             if payout.status in PAID_OUT:
                 source = charges.get(payout.data.get("source", ""))
                 cost = payout.amount + payout.data["fee"]
+                cost = cost * bank.unit("payout") // bank.unit("balance")
                 yield payout.currency, -cost, source is not None and self.is_pending(source)
 
     def _records(self, kind: str) -> list[Record]:

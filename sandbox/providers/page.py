@@ -61,7 +61,8 @@ def serve_page(provider: Provider, token: str, call: Call) -> Reply:
 def _page(status: int, provider: Provider, link: Record | None, notice: str) -> Reply:
     parts = [f"<small>{provider.title} sandbox: no real money moves</small>"]
     if link:
-        amount = f"{to_major(link.amount, link.currency):,}".replace(",", "\u00a0")
+        price = to_major(link.amount * provider.unit("link"), link.currency)
+        amount = f"{price:,}".replace(",", "\u00a0")
         parts.append(f"<h1>{amount} {escape(link.currency)}</h1>")
         parts.append(f"<p>{escape(str(link.data.get('title') or ''))}</p>")
     if notice:

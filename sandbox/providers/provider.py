@@ -111,7 +111,7 @@ class Provider(Bank):
         return self.recall(call) is not None
 
     def recall(self, call: Call) -> Reply | None:
-        if not self.honours_key(call):
+        if not self.honours_key(call) or self.switches.ignores_keys:
             return None
         row = self.store.run(
             "SELECT * FROM keys WHERE provider = ? AND key = ?", self.name, call.key

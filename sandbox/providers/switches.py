@@ -20,6 +20,9 @@ class Switches:
     balance_unauthorized: bool = False
     local_currency_only: bool = False
     pays_repeated_reference: bool = False
+    ignores_keys: bool = False
+    other_unit: Literal["everywhere", "payouts"] | None = None
+    empty_lists: bool = False
     refund_cap: bool = True
     customer_pays_fee: bool = False
     transfer_otp: bool = False

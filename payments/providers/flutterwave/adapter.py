@@ -57,6 +57,7 @@ class Flutterwave(Adapter):
         resend_payout=None,  # nothing official says that a repeated reference is refused
         # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
         resend_after_no_funds=frozenset({"refund"}),
+        example_destinations=destinations.EXAMPLES,
     )
     no_funds_words = objects.NO_FUNDS_WORDS
 

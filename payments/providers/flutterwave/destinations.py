@@ -104,6 +104,26 @@ FIELDS = (
     ),
 )
 
+EXAMPLES = {
+    "CI": {"bank_code": "WAVE", "account_number": "2250700000000"},
+    "CM": {"bank_code": "MTN", "account_number": "237670000000"},
+    "GH": {"bank_code": "MTN", "account_number": "233240000000"},
+    "KE": {
+        "bank_code": "MPS",
+        "account_number": "254700000000",
+        "sender": "Example",
+        "sender_country": "KE",
+        "mobile_number": "254700000001",
+    },
+    "MW": {"bank_code": "AIRTELMW", "account_number": "265990000000"},
+    "NG": {"bank_code": "044", "account_number": "0690000040"},
+    "RW": {"bank_code": "MTN", "account_number": "250780000000"},
+    "SN": {"bank_code": "WAVE", "account_number": "221770000000"},
+    "TZ": {"bank_code": "AIRTEL", "account_number": "255780000000"},
+    "UG": {"bank_code": "MTN", "account_number": "256770000000"},
+    "ZM": {"bank_code": "MPS", "account_number": "260970000000"},
+}
+
 
 def clean(typed: Mapping[str, str]) -> dict[str, str]:
     code = clean_code(typed, "bank_code")

@@ -53,6 +53,7 @@ class Paystack(Adapter):
         resend_payout=Resend(),
         # It makes no transfer, so the reference stays free. Refunds have no key to spend.
         resend_after_no_funds=frozenset({"refund", "payout"}),
+        example_destinations=destinations.EXAMPLES,
     )
     no_funds_words = r"insufficient.(balance|funds)|balance is not enough"
     rate_limit_header = "x-ratelimit-reset"

@@ -77,6 +77,14 @@ FIELDS = (
     ),
 )
 
+EXAMPLES = {
+    "CI": {"type": WALLET, "bank_code": "MTN_CI", "account_number": "0500000000"},
+    "GH": {"type": WALLET, "bank_code": "MTN", "account_number": "0240000000"},
+    "KE": {"type": "kepss", "bank_code": "68", "account_number": "0123456789"},
+    "NG": {"type": "nuban", "bank_code": "058", "account_number": "0123456789"},
+    "ZA": {"type": "basa", "bank_code": "632005", "account_number": "0123456789"},
+}
+
 
 def clean(typed: Mapping[str, str], reach: Reach) -> dict[str, str]:
     kind, code = typed["type"].strip().lower(), clean_code(typed, "bank_code")

@@ -68,6 +68,7 @@ class Stripe(Adapter):
         resend_refund=_WHILE_KEY_LIVES,
         resend_payout=_WHILE_KEY_LIVES,
         resend_after_no_funds=frozenset(),  # the refusal is stored under the key, and replayed
+        example_destinations={"": {"account": "acct_example"}},
     )
     no_funds_words = r"^(balance_insufficient|insufficient_funds)\b"
 

@@ -82,6 +82,12 @@ class Wave(Adapter):
         resend_refund=Resend(),
         resend_payout=Resend(),
         resend_after_no_funds=frozenset(),  # Wave may replay the refusal under its key
+        example_destinations={
+            "SN": {"mobile": "+221770000000"},
+            "CI": {"mobile": "+2250700000000"},
+            "ML": {"mobile": "+22370000000"},
+            "BF": {"mobile": "+22670000000"},
+        },
     )
     no_funds_words = f"^{objects.NO_FUNDS_CODE}"
 

@@ -35,7 +35,6 @@ CHECK_ENDED = Sentence("provider_check.ended", "The check of the provider has en
 FAILURE_TOLD = Sentence(
     "provider_check.failure_told", "It was a check of the provider, so no seller is owed it."
 )
-Sentence("line.staff.repeat_send", "Repeated a call on purpose, to check the provider")
 _NEVER_RESENT = Sentence(
     "provider_check.never_resent", "PayOnce never resends this call at %(provider)s."
 )

@@ -1,5 +1,9 @@
 """Telling a worker that a row is due. A lost wake-up only delays the row until the next sweep."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from celery import current_app
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,6 +12,18 @@ from django.db.models.functions import Now
 from payments.models import Operation
 from payments.states import OperationStatus
 
+_wakes_workers: ContextVar[bool] = ContextVar("wakes_workers", default=True)
+
+
+@contextmanager
+def waking_no_worker() -> Iterator[None]:
+    """For a caller that does the work itself. Should it die, the next sweep finds the rows."""
+    token = _wakes_workers.set(False)
+    try:
+        yield
+    finally:
+        _wakes_workers.reset(token)
+
 
 def enqueue(task: str, *arguments: object, queue: str = "celery") -> None:
     """Send the task once the present transaction, if any, has committed."""
@@ -15,7 +31,8 @@ def enqueue(task: str, *arguments: object, queue: str = "celery") -> None:
     def publish() -> None:
         current_app.send_task(task, arguments, queue=queue, ignore_result=True)
 
-    transaction.on_commit(publish, robust=True)
+    if _wakes_workers.get():
+        transaction.on_commit(publish, robust=True)
 
 
 def reconsider(operations: QuerySet[Operation]) -> int:

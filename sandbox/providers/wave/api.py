@@ -173,7 +173,7 @@ class Wave(Account):
     def _refund_in_full(self, call: Call, charge: Record | None) -> Reply:
         if charge is None or charge.status != "succeeded":
             raise refused(400, "checkout-refund-failed")
-        if not self.refunds_of(charge):
+        if not self.refunds_of(charge) or self.switches.ignores_keys:
             self.refund(call, charge, charge.amount)
         return Reply(200)
 
