@@ -77,7 +77,10 @@ def book_second_transfer(
     with transaction.atomic():
         apply_fact(fact, seen)
         second = type(first).objects.get(provider=first.provider, provider_id=fact.id)
-        close_cases(second.id, Case.Kind.UNMATCHED, resolution=_PAID_TWICE(id=first.id), by=by)
+        resolution = _PAID_TWICE(id=first.id)
+        close_cases(second.id, Case.Kind.UNMATCHED, resolution=resolution, by=by)
+        if isinstance(first, Refund):  # the two may come to more than was paid
+            close_cases(first.payment_id, Case.Kind.WRONG_AMOUNT, resolution=resolution, by=by)
 
 
 @transaction.atomic(durable=True)
