@@ -84,12 +84,14 @@ def service(tiny, tmp_path_factory):
             httpx.Client(base_url=sandbox["url"], headers=key, timeout=60) as http,
             Sandbox(sandbox["providers_url"]) as fakes,
         ):
-            yield Service(sandbox, http, fakes)
+            yield Service(
+                sandbox, http, fakes, {"PAYONCE_DATA_DIR": str(folder), "PYTHONPATH": path}
+            )
 
 
 class Service:
-    def __init__(self, sandbox, http, fakes):
-        self.sandbox, self.http, self.fakes = sandbox, http, fakes
+    def __init__(self, sandbox, http, fakes, variables):
+        self.sandbox, self.http, self.fakes, self.variables = sandbox, http, fakes, variables
 
     def post(self, path, status, **body):
         headers = {"Idempotency-Key": str(uuid.uuid4())}
@@ -151,3 +153,11 @@ def test_the_back_office_shows_its_labels_in_both_languages(service):
         for language, label in [("en", "Purse code"), ("fr", "Code de la bourse")]:
             shown = html.unescape(browser.get(page, headers={"Accept-Language": language}).text)
             assert re.search(rf"{label}\W+P0001", shown)
+
+
+@pytest.mark.parametrize(("account", "payout"), [("tiny_ci", "holds"), ("till", "not testable")])
+def test_check_provider_needs_only_its_rules(service, account, payout):
+    result = payonce("check_provider", account, **service.variables)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search("holds +A small refund is accepted", result.stdout)
+    assert re.search(f"{payout} +A small payout is accepted", result.stdout)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from config.models import Heartbeat
-from config.provider_check import service, terminal
+from config.provider_check import choices, service, terminal
 from config.provider_check.assumptions import Assumption as A
 from config.provider_check.plan import LEAST_AMOUNT, make_plan
 from payments.models import Installation, Order
@@ -135,3 +135,20 @@ def test_each_plan_and_example_is_within_its_providers_rules(name):
         assert plan.payout >= rules.payouts[currency].minimum
         assert plan.refund >= rules.minimum_refunds.get(currency, 1)
         assert plan.paid_in >= plan.payout + plan.refund
+
+
+@pytest.mark.parametrize(
+    ("account", "country", "currency", "number"),
+    [
+        ("wave", "CI", "XOF", "+225"),
+        ("paystack", "GH", "GHS", "024"),
+        ("flutterwave", "KE", "KES", "254"),
+    ],
+)
+def test_a_fake_is_paid_in_its_accounts_country(settings, account, country, currency, number):
+    accounts = settings.PAYONCE_PROVIDERS
+    settings.PAYONCE_PROVIDERS = accounts | {account: accounts[account] | {"countries": country}}
+    provider = get_provider(account)
+    assert choices.choose_currency(provider, "", None) == currency
+    destination = choices.choose_destination(provider, currency, [], None)
+    assert any(value.startswith(number) for value in destination.values())

@@ -94,7 +94,13 @@ class Till(Adapter):
 
 
 class Tiny(Till):
-    rules = replace(Till.rules, title="Tiny", payouts=FRANCS, destination=(PURSE,))
+    rules = replace(
+        Till.rules,
+        title="Tiny",
+        payouts=FRANCS,
+        destination=(PURSE,),
+        example_destinations={"": {"purse": "P0000"}},
+    )
     no_funds_words = "^empty"
 
     def _clean(self, typed):
