@@ -20,8 +20,9 @@ from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
+from backoffice.pages.external import AdjustBalance, RecordPayout
 from backoffice.pages.transfers import destination_text
-from payments.models import Balance, DestinationChange, Payout, Seller
+from payments.models import Adjustment, Balance, DestinationChange, Payout, Seller
 from payments.providers.destinations import BadDestination
 from payments.providers.registry import enabled_providers
 from payments.services.actions.sellers import update_seller
@@ -127,7 +128,7 @@ class SellerAdmin(RecordAdmin):
     list_select_related = ("merchant",)
     order_by = "reference"
     details = ("destination", "created_at", "id")
-    offers = (SetPayouts, SetDestination)
+    offers = (RecordPayout, AdjustBalance, SetPayouts, SetDestination)
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("balances")
@@ -162,5 +163,5 @@ class SellerAdmin(RecordAdmin):
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
         return [
             self.admin_of(model).latest(request, Q(seller=row), without=["seller"])
-            for model in (DestinationChange, Payout)
+            for model in (DestinationChange, Payout, Adjustment)
         ]

@@ -34,8 +34,8 @@ from payments.services.intents.outgoing import reason_of
 from payments.services.sync import check_transfer
 
 
-def destination_text(row: Seller | Payout) -> str:
-    return destination_in_words(row.provider, row.destination)
+def destination_text(row: Seller | Refund | Payout) -> str:
+    return destination_in_words(row.provider, row.destination or {})
 
 
 class AskAboutTransfer(AskProvider):
@@ -189,9 +189,12 @@ class RefundAdmin(TransferAdmin):
     plural = _("refunds")
     list_display = ("reference", "status", "amount", "provider", "order", "created_at")
     list_select_related = ("order", "retry")
-    details = ("reason", "payment", *_DETAILS)
+    details = ("reason", "payment", "destination", "repaid_by", *_DETAILS)
     filters = {"approval": (_("Refunds to approve"), awaiting_approval)}
     offers = (AskAboutTransfer, DeclareFailureFinal, RetryRefund, Approve, Refuse)
+
+    def destination(self, refund: Refund) -> str:
+        return destination_text(refund) if refund.by_payout else ""
 
     def reason(self, refund: Refund) -> str:
         return words(reason_of(refund))

@@ -58,6 +58,7 @@ class Flutterwave(Adapter):
         # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
         finds_payouts_by_key=True,
         resend_after_no_funds=frozenset({"refund"}),
+        example_destinations=destinations.EXAMPLES,
     )
     no_funds_words = objects.NO_FUNDS_WORDS
 

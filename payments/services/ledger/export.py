@@ -54,6 +54,7 @@ _KINDS = {
     "dispute": "litige",
     "payout": "versement",
     "unmatched": "non_rapproché",
+    "adjustment": "ajustement",
 }
 _ACCOUNTS = {
     "provider": "prestataire",
@@ -64,6 +65,7 @@ _ACCOUNTS = {
     "surplus": "trop_perçu",
     "unmatched": "non_rapproché",
     "external": "autres_moyens",
+    "adjustments": "ajustements",
 }
 _FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
 
