@@ -8,7 +8,7 @@ from django.utils.translation import get_language, gettext
 from backoffice.base.display import provider_title
 from backoffice.base.secrecy import safe_text
 from payments.providers.destinations import Field
-from payments.providers.registry import rules_of
+from payments.providers.registry import account_names, rules_of
 
 
 def destination_in_words(provider: str, destination: Mapping[str, str]) -> str:
@@ -31,7 +31,9 @@ def destination_fields(provider: str, initial: Mapping[str, str]) -> dict[str, f
 def _labelled(provider: str, destination: Mapping[str, str]) -> list[tuple[str, str]]:
     """An older release may have stored a field that is no longer declared."""
     language = get_language() or "en"
-    labels = {f.name: f.label.in_language(language) for f in rules_of(provider).destination}
+    # A payout that was made by hand is at no provider.
+    fields = rules_of(provider).destination if provider in account_names() else ()
+    labels = {field.name: field.label.in_language(language) for field in fields}
     labels |= {name: name for name in destination if name not in labels}
     return [
         (label, str(destination[name])) for name, label in labels.items() if name in destination

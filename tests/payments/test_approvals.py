@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
-from payments.models import Approval, Operation, Payout, Seller
+from payments.models import Approval, Operation, Payout, Refund, Seller
 from payments.services.actions import pause
 from payments.services.actions.approvals import approve, set_approval_limit
 from payments.services.actions.payouts import pay_seller, retry_payout
@@ -164,3 +164,18 @@ def test_a_new_limit_applies_to_what_is_unsent_and_not_to_a_resend(shop, fatou):
     set_approval_limit("XOF", None, **BY)
     shop.work()
     assert shop.moved("payout") == [5000, 1000]
+
+
+def test_a_refund_sent_as_a_payout_waits_for_approval_and_then_for_funds(shop, fatou):
+    orders = [shop.paid_order("wave") for _ in range(2)]
+    shop.sandbox.set_balance("wave", "XOF", 6000)
+    terms = {"amount": 6000, "destination": {"mobile": "+221771234567"}}
+    refunds = [expect(shop.refund(order, **terms), 202) for order in orders]
+    shop.work()
+    assert waits(shop, refunds) == [None, "approval"]
+    approve([Refund.objects.get(id=refunds[1]["id"])], by=fatou, reason="")
+    shop.work()
+    assert (waits(shop, refunds), shop.cases()) == ([None, "funds"], ["funds"])
+    shop.sandbox.top_up("wave", "XOF", 6000)
+    shop.settle(1)
+    assert shop.moved("payout") == [6000, 6000]

@@ -23,6 +23,7 @@ from payments.services.apply.payments import apply_payment
 from payments.services.apply.payouts import apply_payout
 from payments.services.apply.refunds import apply_refund
 from payments.services.apply.siblings import belongs_to_a_sibling
+from payments.services.apply.unfunded import set_aside_unfunded
 
 
 def apply_fact(fact: Fact, seen: Observation) -> None:
@@ -36,7 +37,7 @@ def apply_fact(fact: Fact, seen: Observation) -> None:
                 apply_payment(fact, seen)
             case RefundFact():
                 apply_refund(fact, seen)
-            case PayoutFact():
+            case PayoutFact() if not set_aside_unfunded(fact, seen):
                 apply_payout(fact, seen)
             case DisputeFact():
                 apply_dispute(fact, seen)
