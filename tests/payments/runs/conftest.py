@@ -1,0 +1,3 @@
+from tests.payments.books.conftest import backup
+
+__all__ = ["backup"]
