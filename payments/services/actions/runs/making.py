@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from payments.models import Merchant, Payout, PayoutRun, RunLine, Seller, Transfer
+from payments.sentences import Sentence
 from payments.services.actions.payouts import close_failures, retry_payout
 from payments.services.actions.runs.plan import PAYOUT_PREFIX, awaiting_retry, plan_for, sellers_in_run
 from payments.services.apply import give_payout
@@ -24,6 +25,9 @@ from payments.services.intents import lanes, outgoing
 
 # About a second's work, after which the run goes to the back of the queue.
 BATCH = 100
+
+Sentence("line.run.started", "Payout run started")
+Sentence("line.run.retried", "Retry of the run's failures requested")
 
 
 def run_id(merchant: Merchant, reference: str) -> str:

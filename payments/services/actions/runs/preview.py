@@ -9,12 +9,15 @@ from django.db.models.functions import Coalesce
 
 from payments.models import Merchant, Operation
 from payments.providers.interface import Unavailable
+from payments.sentences import Sentence
 from payments.services.actions.runs.plan import Planned, plan_run
 from payments.services.actions.runs.progress import Tally
 from payments.services.base.errors import why_unavailable
 from payments.services.base.installation import connect
 from payments.services.intents import operations
 from payments.states import OperationStatus
+
+_NOT_SHOWN = Sentence("run.no_balance", "The provider shows no balance in %(currency)s.")
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,12 @@ def _need(account: str, asked: Tally, currency: str) -> Need:
         status=OperationStatus.QUEUED,
     )
     waiting = unsent.aggregate(n=Sum(Coalesce("payout__amount", "refund__amount"), default=0))["n"]
+    return Need(account, asked.count, asked.amount, waiting, *_balance(account, currency))
+
+
+def _balance(account: str, currency: str) -> tuple[int | None, str]:
     try:
-        held = connect(account).read_balances().get(currency)
+        balance = connect(account).read_balances().get(currency)
     except Unavailable as error:
-        return Need(account, asked.count, asked.amount, waiting, None, why_unavailable(error))
-    return Need(account, asked.count, asked.amount, waiting, held.available if held else 0)
+        return None, why_unavailable(error)
+    return (balance.available, "") if balance else (None, _NOT_SHOWN(currency=currency))
