@@ -5,9 +5,11 @@ from typing import cast
 
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
-from django.utils import translation
+from django.utils import timezone, translation
 
+from backoffice.access.sessions import flush_if_ended
 from idempotency.identity import HEADER
+from payments.days import business_zone
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -20,8 +22,19 @@ def staff_language(get_response: Handler) -> Handler:
         if not _is_for_staff(request):
             return get_response(request)
         # The language is put back, or this thread's next API answer would be in French.
-        with translation.override(translation.get_language()):
+        with translation.override(translation.get_language()), timezone.override(business_zone()):
             return cast(HttpResponseBase, translated(request))
+
+    return middleware
+
+
+def drop_ended_sessions(get_response: Handler) -> Handler:
+    """Before the sign-in page too, which would otherwise keep the old session's key."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if _is_for_staff(request):
+            flush_if_ended(request)
+        return get_response(request)
 
     return middleware
 

@@ -37,6 +37,9 @@ elif PAYONCE_SANDBOX:
 DEFAULT_FROM_EMAIL = env.str(
     "PAYONCE_EMAIL_FROM", f"payonce@{urlsplit(PAYONCE_PUBLIC_URL).hostname}"
 )
+PAYONCE_EMAIL_LANGUAGES = (
+    env.str("PAYONCE_EMAIL_LANGUAGES", "en,fr").lower().replace(",", " ").split()
+)
 # A silent mail server must not hold a worker's thread.
 EMAIL_TIMEOUT = min(10, PAYONCE_LEASE_SECONDS / 2)
 
@@ -59,6 +62,8 @@ WSGI_APPLICATION = "config.wsgi.application"
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
     "backoffice.apps.SiteConfig",
+    # Before Django's own apps, so that its commands stand in for theirs.
+    "backoffice.apps.BackOfficeConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -73,7 +78,6 @@ INSTALLED_APPS = [
     "payments",
     "payments.page",
     "webhooks",
-    "backoffice.apps.BackOfficeConfig",
     "django_otp",
     "django_otp.plugins.otp_totp",
     "axes",
@@ -92,6 +96,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "backoffice.middleware.drop_ended_sessions",
     "axes.middleware.AxesMiddleware",
     "backoffice.middleware.ignore_staff_request_keys",
     "idempotency.middleware.IdempotencyMiddleware",
@@ -174,7 +179,9 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
 LOCALE_PATHS = [BASE_DIR / "backoffice" / "locale"]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+# Django's own zone stays UTC: the API's times and the nightly schedule follow it.
 TIME_ZONE = "UTC"
+PAYONCE_TIME_ZONE = env.str("PAYONCE_TIME_ZONE", "UTC")
 USE_TZ = True
 
 UNFOLD = {

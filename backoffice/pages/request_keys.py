@@ -36,7 +36,6 @@ class RetryKey(Action[RequestKey]):
     name = "retry_key"
     title = _("Retry the key")
     right = Right.OPERATE
-    needs_reason = False
     calls_provider = True
 
     def is_offered(self) -> bool:
@@ -107,6 +106,14 @@ class RequestKeyAdmin(RecordAdmin):
 
     def order_id(self, row: Any) -> str | None:
         return None if row.reference is None else str(row.subject)
+
+    def found_through(self) -> dict[Any, Any]:
+        return {Order: lambda ids: about(*ids)}
+
+    def statuses(self) -> dict[str, Any]:
+        stuck = Q(state=State.PENDING, is_stuck=True)
+        rows = {"stuck": stuck, "pending": Q(state=State.PENDING, is_stuck=False)}
+        return {name: (label, rows.get(name, Q(state=name))) for name, label in STANDINGS.items()}
 
     def matches(self, terms: Terms) -> Q:
         orders = Order.objects.filter(terms.by_name).values_list("id", flat=True)[:PAGE_SIZE]

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Dated
+from payments.models.fields import SentenceField
 from payments.models.ledger import append_only
 from payments.models.merchants import Merchant
 from payments.models.orders import Order
@@ -39,9 +40,10 @@ class Event(Dated):
             models.UniqueConstraint(fields=["merchant", "position"], name="events_numbered_once")
         ]
         indexes = [
+            models.Index(fields=["created_at"], name="events_by_time"),
             models.Index(
                 fields=["written"], condition=Q(announced=False), name="events_to_announce"
-            )
+            ),
         ]
 
     def __str__(self) -> str:
@@ -52,6 +54,11 @@ class Event(Dated):
         return EVENT_SCOPES[self.type.partition(".")[0]]
 
 
+# How the lines of the audit start: what a person or an API key did by hand.
+AUDITED = ("staff.", "endpoint.", "event.resent")
+IS_AUDITED = Q(*(("what__startswith", start) for start in AUDITED), _connector=Q.OR)
+
+
 class History(Dated):
     """One line of a timeline: a change of status, a provider call or a person's action."""
 
@@ -59,14 +66,24 @@ class History(Dated):
     subject_id = models.TextField(_("subject"))
     # "<kind of row>.<new status>", "call.<kind>.<outcome>" or "staff.<action>".
     what = models.TextField(_("what"))
-    detail = models.TextField(_("detail"), default="")
+    detail = SentenceField(_("detail"), default="")
     # Who brought the news: "api", "webhook", "poll", "reply"… or a person's name.
     source = models.TextField(_("source"))
 
     class Meta:
         verbose_name = _("history")
         verbose_name_plural = _("history")
-        indexes = [models.Index(fields=["subject_id"], name="history_of_subject")]
+        indexes = [
+            models.Index(fields=["subject_id"], name="history_of_subject"),
+            *(
+                models.Index(fields=[*first, "created_at", "id"], condition=IS_AUDITED, name=name)
+                for name, first in [
+                    ("audit_by_time", []),
+                    ("audit_by_person", ["source"]),
+                    ("audit_by_kind", ["what"]),
+                ]
+            ),
+        ]
         triggers = append_only()
 
 
@@ -95,10 +112,10 @@ class Case(Dated):
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="cases", null=True, verbose_name=_("order")
     )
-    detail = models.TextField(_("detail"))
+    detail = SentenceField(_("detail"))
     closed_at = models.DateTimeField(_("closed"), null=True)
     closed_by = models.TextField(_("closed by"), default="")
-    resolution = models.TextField(_("resolution"), default="")
+    resolution = SentenceField(_("resolution"), default="")
     emailed_at = models.DateTimeField(null=True)
 
     class Meta:

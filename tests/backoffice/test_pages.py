@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from backoffice.base import records
 from backoffice.base.timeline import LINES
+from backoffice.base.wording import name_of_code
 from config.monitoring import figures, heartbeats, totals
 from config.monitoring.figures import observe_request
 from payments import counters
@@ -50,7 +51,7 @@ def test_every_page_opens_without_a_secret_or_a_provider_call(shop, administrato
     )
 
     lines = set(History.objects.exclude(what__startswith="call.").values_list("what", flat=True))
-    assert lines - set(LINES) == set()
+    assert [what for what in lines - set(LINES) if "“" in name_of_code("line", what)] == []
 
 
 def test_a_longer_list_makes_no_more_queries_and_its_pages_miss_nothing(shop, viewer, monkeypatch):
@@ -93,7 +94,7 @@ def test_the_home_page_charts_the_health_figures(viewer):
     hour = [hour for hour in figures.key_figures() if hour.requests][-1]
     page = viewer.get("/admin/").text
     for figure in (f"{hour.replay_rate:.2%}", f"{hour.reuse_rate:.2%}", f"{hour.p95_ms:.1f} ms"):
-        assert f"{hour.hour:%H:%M} UTC: {figure}" in page
+        assert f"{hour.hour:%H:%M}\xa0UTC: {figure}" in page
 
 
 @pytest.mark.parametrize(("requests", "is_red"), [(5, False), (100, True)])

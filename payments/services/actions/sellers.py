@@ -9,6 +9,7 @@ from django.db.models.functions import Least
 
 from payments.models import Merchant, Operation, Seller
 from payments.reasons import WaitingFor
+from payments.sentences import Sentence
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid
 from payments.services.base.events import record_event
@@ -16,6 +17,10 @@ from payments.services.base.history import note
 from payments.services.base.installation import is_paused, require_enabled
 from payments.services.base.locks import lock_seller
 from payments.services.intents import operations
+
+_NEEDS_DESTINATION = Sentence(
+    "seller.needs_destination", "A change of provider needs a destination at the new one."
+)
 
 
 def create_seller(
@@ -28,18 +33,23 @@ def create_seller(
     payouts: str = Seller.Payouts.MANUAL,
 ) -> tuple[Seller, bool]:
     """The seller with this reference, and whether it is new."""
+    seller_id = f"sel_{merchant.derive('seller', reference).hex}"
+    is_repeat = Seller.objects.filter(id=seller_id).exists()
     terms = {
         "name": name,
         "provider": provider,
-        "destination": _clean(provider, destination),
+        "destination": _clean(provider, destination, is_new=not is_repeat),
         "payouts": payouts,
     }
     digest = references.digest(terms)
     seller, created = Seller.objects.get_or_create(
-        id=f"sel_{merchant.derive('seller', reference).hex}",
+        id=seller_id,
         defaults={"merchant": merchant, "reference": reference, "request_digest": digest, **terms},
     )
-    references.require_same_request(seller, digest)
+    spellings = require_enabled(provider).former_spellings(destination)
+    former = [references.digest({**terms, "destination": each}) for each in spellings]
+    if seller.request_digest not in former:
+        references.require_same_request(seller, digest)
     return seller, created
 
 
@@ -56,9 +66,11 @@ def update_seller(
     """Change a seller. A requested payout keeps its destination, and an automatic one follows."""
     seller = lock_seller(seller_id)
     if destination is not None:
-        destination = _clean(provider or seller.provider, destination)
+        # One that is sent back as it is stored may predate today's checks.
+        if (provider or seller.provider, destination) != (seller.provider, seller.destination):
+            destination = _clean(provider or seller.provider, destination, is_new=True)
     elif provider not in (None, seller.provider):
-        raise Invalid("destination", "A change of provider needs a destination at the new one.")
+        raise Invalid("destination", _NEEDS_DESTINATION())
     wanted = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
     changes = {
         field: [getattr(seller, field), value]
@@ -88,8 +100,12 @@ def update_seller(
     return seller
 
 
-def _clean(provider: str, destination: Mapping[str, str]) -> dict[str, str]:
+def _clean(provider: str, destination: Mapping[str, str], *, is_new: bool) -> dict[str, str]:
+    adapter = require_enabled(provider)
     try:
-        return require_enabled(provider).clean_destination(destination)
+        clean = adapter.clean_destination(destination)
+        if is_new:
+            adapter.check_payable(clean)
+        return clean
     except ValueError as error:
         raise Invalid("destination", str(error)) from error

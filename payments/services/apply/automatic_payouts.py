@@ -9,12 +9,16 @@ from django.db.models import F, QuerySet, Sum
 
 from payments.models import Balance, Case, Payout, Seller, Transfer
 from payments.providers.registry import rules_of
+from payments.sentences import Sentence
 from payments.services.apply.found import give_payout
 from payments.services.base.cases import open_case
 from payments.services.base.locks import lock_seller
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import outgoing
+from payments.services.intents.limits import obstacle_to_paying
 from payments.services.splits import balance_of, unsent_payouts
+
+_STAYS = Sentence("payout.share_stays", "The share of %(seller)s stays in its balance. %(cause)s")
 
 
 def due_balances() -> QuerySet[Balance]:
@@ -75,13 +79,10 @@ def _pay(
         # What has repaid a debt is not owed.
         owed = balance.available + _may_come_free(seller, balance.currency)
         balance.automatic = min(balance.automatic, max(owed, 0))
-    rules = rules_of(seller.provider)
-    limits = rules.payouts.get(balance.currency)
+    obstacle = obstacle_to_paying(seller, balance.currency)
+    limits = None if obstacle else rules_of(seller.provider).payouts[balance.currency]
     if limits is None and balance.automatic > 0:
-        detail = (
-            f"The share of {seller.reference} stays in its balance. "
-            f"{rules.title} cannot pay out {balance.currency}."
-        )
+        detail = _STAYS(seller=seller.reference, cause=obstacle or "")
         open_case(Case.Kind.FAILED_PAYOUT, seller.id, detail, order_id=order_id, occasion=order_id)
         balance.automatic = 0
     elif limits:
