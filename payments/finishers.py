@@ -11,8 +11,9 @@ from django.http import HttpResponse
 from idempotency.finishers import Run, finisher
 from idempotency.subjects import presenter
 from payments.api.answers import json_answer, refusal_answer
+from payments.api.run_answers import show_preview
 from payments.logs import logging_ids
-from payments.models import Order
+from payments.models import Merchant, Order
 from payments.representations import (
     AttemptSerializer,
     CustomerOrderSerializer,
@@ -28,6 +29,7 @@ from payments.services.base.errors import Refusal
 CHECKOUT = "payments.checkout"
 CANCEL = "payments.cancel"
 ORDER = "payments.order"
+PREVIEW_RUN = "payments.preview_run"
 
 
 @finisher(CHECKOUT)
@@ -56,6 +58,13 @@ def finish_cancel_request(argument: dict[str, Any], run: Run) -> HttpResponse:
         return json_answer(_show_order(argument), 202)
 
     return _answer(finish, argument, run)
+
+
+@finisher(PREVIEW_RUN)
+def finish_run_preview(argument: dict[str, Any], run: Run) -> HttpResponse:
+    merchant = Merchant.objects.get(pk=argument["merchant"])
+    terms = (argument[name] for name in ("reference", "currency", "minimum"))
+    return json_answer(show_preview(merchant, *terms))
 
 
 @presenter(ORDER)

@@ -120,8 +120,8 @@ class CustomerOrderSerializer(Output[Order]):
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
     attempts = Rows(child=AttemptSerializer())
-    pay_url = serializers.CharField()
-    client_token = serializers.CharField()
+    pay_url = serializers.CharField(required=False, help_text="Not shown to the `read` scope.")
+    client_token = serializers.CharField(required=False, help_text="Not shown to the `read` scope.")
     created_at = Time()
 
 
@@ -204,6 +204,8 @@ class RefundSerializer(TransferSerializer):
 
 class PayoutSerializer(TransferSerializer):
     seller = serializers.CharField(source="seller_id", allow_null=True)
+    run = serializers.CharField(source="run_id", allow_null=True)
+    description = serializers.CharField(allow_blank=True)
     destination = serializers.DictField(child=serializers.CharField())
 
 

@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from payments.services.actions import cancellations
+from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
 from payments.services.base import case_emails
 from payments.services.dispatch import send_operation
@@ -27,6 +28,21 @@ def poll(kind: str, row_id: str) -> None:
 @shared_task(name="payments.pay_balance")
 def pay_balance(seller_id: str, currency: str) -> None:
     pay_due_balance(seller_id, currency)
+
+
+@shared_task(name="payments.start_scheduled_run")
+def start_scheduled_run(schedule_id: str) -> None:
+    schedules.start_scheduled_run(int(schedule_id))
+
+
+@shared_task(name="payments.advance_run")
+def advance_run(run_id: str) -> None:
+    making.advance_run(run_id)
+
+
+@shared_task(name="payments.work_lane")
+def work_lane(account: str, lane: str) -> None:
+    sending.work_lane(account, int(lane))
 
 
 @shared_task(name="payments.expire")

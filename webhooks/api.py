@@ -78,8 +78,13 @@ class EndpointViewSet(ApiViewSet):
         if isinstance(caller, Caller):
             request.user = ScopedCaller(**vars(caller))  # type: ignore[assignment]
 
+    def reveals_secret(self, request: Request) -> bool:
+        return request.method == "POST"
+
     def endpoints(self) -> QuerySet[Endpoint]:
-        """To an API key, an endpoint with a scope that it lacks does not exist."""
+        """To an API key, an endpoint with a scope that it lacks does not exist, but for `read`."""
+        if self.caller.reads_all(self.request):
+            return self.caller.merchant.endpoints.all()
         return self.caller.merchant.endpoints.filter(scopes__contained_by=self.caller.scopes)
 
     def endpoint(self, id: str) -> Endpoint:
@@ -88,7 +93,8 @@ class EndpointViewSet(ApiViewSet):
     @writes("Register an endpoint", EndpointInput, EndpointWithSecretSerializer, [201])
     def create(self, request: Request) -> HttpResponse:
         url, caller = self.body(EndpointInput)["url"], self.caller
-        made = create_endpoint(caller.merchant, url=url, scopes=caller.scopes, source=caller.name)
+        scopes = caller.event_scopes
+        made = create_endpoint(caller.merchant, url=url, scopes=scopes, source=caller.name)
         return json_answer(show(EndpointWithSecretSerializer, made), 201)
 
     @reads("List endpoints, newest first", page_of(EndpointSerializer), CursorQuery)

@@ -54,6 +54,7 @@ class Action(Generic[Row]):
     calls_provider: ClassVar[bool] = False
     # The history line that the use-case writes itself, if it does.
     noted_as: ClassVar[str] = ""
+    template: ClassVar[str] = "backoffice/confirm.html"
 
     def __init__(self, admin: "RecordAdmin", request: HttpRequest, row: Row) -> None:
         self.admin, self.request, self.row = admin, request, row
@@ -108,7 +109,7 @@ class Action(Generic[Row]):
             return self.warn(self._why_stale())
         return self.admin.render(
             self.request,
-            "backoffice/confirm.html",
+            self.template,
             title=self.title,
             action=self,
             consequences=self.consequences(),

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
@@ -23,7 +23,13 @@ from payments.services.actions.api_keys import (
 )
 from payments.services.base.history import note
 
-SCOPES = {"payments": _("payments"), "refunds": _("refunds"), "payouts": _("payouts")}
+SCOPES = {
+    "payments": _("payments"),
+    "refunds": _("refunds"),
+    "payouts": _("payouts"),
+    "read": pgettext_lazy("scope", "read"),
+    "books": pgettext_lazy("scope", "books"),
+}
 
 
 def scopes_text(scopes: list[str]) -> str:
@@ -73,7 +79,12 @@ class CreateApiKey(Action[Merchant]):
             gettext(
                 "The key is shown once, on the next page. Whoever holds it can do all that its "
                 "scopes allow: with payouts, that includes choosing where sellers' money goes."
-            )
+            ),
+            gettext(
+                "With read, a key sees everything but tokens and secrets, and changes nothing. "
+                "With books, it records money that moved outside the providers, which changes "
+                "what sellers are owed."
+            ),
         ]
 
     def fields(self) -> dict[str, forms.Field]:

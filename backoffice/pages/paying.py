@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.db.models import F
 from django.http import HttpResponse
 from django.utils.formats import number_format
 from django.utils.translation import gettext
@@ -74,27 +75,27 @@ class PaySeller(Action[Seller]):
         return [*lines, *holds()]
 
     def fields(self) -> dict[str, forms.Field]:
-        first = next(iter(self.available))
-        chosen = self.request.POST.get("currency", "")
-        currency = chosen if chosen in self.available else first
+        currency = self.currency
+        if len(self.available) == 1:
+            label = gettext("Amount (%(currency)s)") % {"currency": currency}
+            whole = as_typed(self.available[currency], currency)
+            amount = AmountField(currency, label=label, initial=whole)
+            return {"amount": amount, "description": description_field()}
         choices = {code: money(amount, code) for code, amount in self.available.items()}
-        if len(choices) > 1:
-            choice = forms.ChoiceField(label=_("Balance"), choices=choices, widget=forms.RadioSelect)
-            amount = AmountField(currency, label=_("Amount"))
-        else:
-            # The page's currency comes back with the form, in case the balances change meanwhile.
-            choice = forms.ChoiceField(
-                label="", choices=choices, initial=first, required=False, widget=forms.HiddenInput
-            )
-            label = gettext("Amount (%(currency)s)") % {"currency": first}
-            amount = AmountField(first, label=label, initial=as_typed(self.available[first], first))
+        choice = forms.ChoiceField(label=_("Balance"), choices=choices, widget=forms.RadioSelect)
+        amount = AmountField(currency, label=_("Amount"))
         return {"currency": choice, "amount": amount, "description": description_field()}
+
+    @property
+    def currency(self) -> str:
+        chosen = self.request.POST.get("currency", "")
+        return chosen if chosen in self.available else next(iter(self.available))
 
     def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
         seller = lock_seller(self.row.id)
         if _terms(seller) != self.shown:
             raise stale()
-        amount, currency = values["amount"], values["currency"] or next(iter(self.available))
+        amount, currency = values["amount"], self.currency
         payout, created = pay_seller(
             seller,
             reference=staff_reference(seller, amount, currency),
@@ -121,5 +122,7 @@ class PaySeller(Action[Seller]):
 
 
 def _terms(seller: Seller) -> list[object]:
-    """New earnings leave a page good. Another payout, or another destination, does not."""
-    return [destination_text(seller), seller.payouts_made.count()]
+    """More earnings leave a page good. Another payout, destination or currency does not."""
+    payable = seller.balances.filter(earned__gt=F("paid_out")).order_by("currency")
+    currencies = list(payable.values_list("currency", flat=True))
+    return [destination_text(seller), seller.payouts_made.count(), currencies]

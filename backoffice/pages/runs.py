@@ -213,7 +213,9 @@ class RunLineAdmin(RecordAdmin):
     @admin.display(description=_("payout run"))
     def of_run(self, line: RunLine) -> str:
         address = reverse("admin:payments_payoutrun_change", args=[line.run_id])
-        return format_html('<a href="{}">{}</a>', address, self.admin_of(PayoutRun).name_of(line.run))
+        return format_html(
+            '<a href="{}">{}</a>', address, self.admin_of(PayoutRun).name_of(line.run)
+        )
 
     def available(self, line: RunLine) -> str:
         return money(line.available, line.currency)

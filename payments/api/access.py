@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from payments import rates
-from payments.models import ApiKey, Merchant, Order
+from payments.models import EVENT_SCOPES, ApiKey, Merchant, Order
 from payments.services.actions.api_keys import key_digest
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
@@ -28,6 +28,19 @@ class Caller:
     order_id: str = ""  # a client token's one order
 
     is_authenticated = True
+
+    @property
+    def event_scopes(self) -> tuple[str, ...]:
+        """Those under which events are sent whole, tokens included."""
+        return tuple(scope for scope in self.scopes if scope in EVENT_SCOPES.values())
+
+    @property
+    def may_not_see_tokens(self) -> bool:
+        """`read` and `books` both show orders, but only `payments` may have one paid."""
+        return "payments" not in self.scopes and not {"read", "books"}.isdisjoint(self.scopes)
+
+    def reads_all(self, request: Request) -> bool:
+        return "read" in self.scopes and request.method in ("GET", "HEAD")
 
     @property
     def idempotency_caller(self) -> str:
@@ -72,8 +85,14 @@ class HasScope(BasePermission):
             raise NotAuthenticated("Send your API key as `Authorization: Bearer KEY`.")
         if caller.order_id and view.action not in view.customer_actions:
             raise PermissionDenied("A client token can only read and check out its own order.")
-        if not caller.order_id and view.scope and view.scope not in caller.scopes:
+        if caller.order_id or caller.reads_all(request):
+            return True
+        if view.scope and view.scope not in caller.scopes:
             raise PermissionDenied(f"This call needs an API key with the `{view.scope}` scope.")
+        if not (view.scope or caller.event_scopes):
+            raise PermissionDenied(
+                "This call needs an API key with the `payments`, `refunds` or `payouts` scope."
+            )
         return True
 
 

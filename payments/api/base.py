@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.renderers import BaseRenderer, JSONRenderer
@@ -21,6 +21,7 @@ from payments.api.access import BearerAuthentication, Caller, HasScope, RateLimi
 from payments.api.answers import answer_error, json_answer
 from payments.api.fields import Input
 from payments.api.parsing import MAX_BODY_BYTES, StrictJsonParser, TooLarge
+from payments.api.secrecy import without_secrets
 from payments.models import Order, Seller, Transfer
 from payments.reading import reading
 from payments.representations import shared, show
@@ -62,6 +63,16 @@ class ApiViewSet(ViewSet):
         if int(request.META.get("CONTENT_LENGTH") or 0) > MAX_BODY_BYTES:
             raise TooLarge
         super().initial(request, *args, **kwargs)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        is_answer = isinstance(response, JsonResponse) and response.status_code < 300
+        if is_answer and self.caller.may_not_see_tokens and not self.reveals_secret(request):
+            response = json_answer(without_secrets(response.content), response.status_code)
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def reveals_secret(self, request: Request) -> bool:
+        """Whether this call's purpose is to hand the caller a secret of its own."""
+        return False
 
     def body(self, shape: type[Input]) -> dict[str, Any]:
         # An `amount` put in the query by mistake must not be ignored.
@@ -105,6 +116,8 @@ class ApiViewSet(ViewSet):
             where &= Transfer.shown_as(status) if issubclass(model, Transfer) else Q(status=status)
         if "provider" in query:
             where &= filters.at_provider(model, query["provider"])
+        if "run" in query:
+            where &= Q(run=query["run"])
         if "order" in query:
             where &= Q(order=self.named(Order, query["order"]))
         if "seller" in query:

@@ -29,7 +29,7 @@ class EventViewSet(ApiViewSet):
             event_type
             for event_type in inputs.EVENT_TYPES
             if query.get("type") in (None, event_type)
-            and EVENT_SCOPES[event_type.partition(".")[0]] in self.caller.scopes
+            and {"read", EVENT_SCOPES[event_type.partition(".")[0]]} & set(self.caller.scopes)
         ]
         events = events.filter(type__in=types).order_by("position")
         return self.page(events, query, EventSerializer, "after")

@@ -21,8 +21,8 @@ from payments.api.fields import (
     Text,
     WholeNumber,
 )
-from payments.models import Seller
-from payments.money import DIGITS
+from payments.models import Payout, Seller
+from payments.money import DIGITS, MAX_AMOUNT
 from payments.providers.methods import KINDS
 from payments.states import OrderStatus, TransferStatus
 
@@ -49,10 +49,24 @@ class SplitInput(Input):
     amount = Amount()
 
 
-def _splits(help_text: str) -> serializers.ListSerializer[Any]:
-    return serializers.ListSerializer(
-        child=SplitInput(), max_length=100, help_text=help_text, **_OPTIONAL
+class OrderSplitInput(SplitInput):
+    commission = WholeNumber(
+        min_value=0,
+        max_value=MAX_AMOUNT,
+        help_text="An amount in the minor unit, in place of `commission_bps`.",
+        **_OPTIONAL,
     )
+
+
+def _splits(help_text: str, each: type[Input] = SplitInput) -> serializers.ListSerializer[Any]:
+    return serializers.ListSerializer(
+        child=each(), max_length=100, help_text=help_text, **_OPTIONAL
+    )
+
+
+def payout_description() -> Text:
+    help_text = "For the seller, where the provider has a field for it. It is cut to fit."
+    return Text(max_length=Payout.LONGEST_DESCRIPTION, help_text=help_text, **_OPTIONAL_TEXT)
 
 
 class OrderInput(Input):
@@ -73,7 +87,7 @@ class OrderInput(Input):
     return_url = ReturnAddress(max_length=2000, **_OPTIONAL_TEXT)
     expires_at = Moment(**_OPTIONAL)
     metadata = Metadata(**_OPTIONAL)
-    splits = _splits("Sellers' gross parts. The merchant gets the rest.")
+    splits = _splits("Sellers' gross parts. The merchant gets the rest.", OrderSplitInput)
     commission_bps = WholeNumber(min_value=0, max_value=10_000, required=False)
     hold = Flag(required=False, help_text="Keep the sellers' shares until they are released.")
 
@@ -123,6 +137,7 @@ class PayoutInput(Input):
     seller = Name(help_text="Its id or reference.")
     amount = Amount()
     currency = OneOf(CURRENCIES)
+    description = payout_description()
 
 
 class PageQuery(Input):
@@ -149,6 +164,10 @@ class TransferQuery(ListQuery):
     status = OneOf(TransferStatus.values, required=False)
     seller = Name(required=False, help_text="Its id or reference.")
     order = Name(required=False, help_text="Its id or reference.")
+
+
+class PayoutQuery(TransferQuery):
+    run = Name(required=False, help_text="A payout run's id.")
 
 
 class EventQuery(PageQuery):

@@ -9,6 +9,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import (
     OpenApiParameter,
     OpenApiResponse,
+    PolymorphicProxySerializer,
     extend_schema,
     extend_schema_serializer,
 )
@@ -104,6 +105,10 @@ def writes(
 ) -> Callable[[View], View]:
     responses = {**dict.fromkeys(statuses, answer), **_problems(_ERRORS | _POST_ERRORS)}
     return extend_schema(summary=summary, request=body, responses=responses)
+
+
+def either(name: str, *answers: type[serializers.Serializer[Any]]) -> PolymorphicProxySerializer:
+    return PolymorphicProxySerializer(name, list(answers), resource_type_field_name=None)
 
 
 @cache

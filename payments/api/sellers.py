@@ -59,9 +59,9 @@ class PayoutViewSet(ApiViewSet):
         payout, created = pay_seller(seller, source=self.caller.name, **body)
         return json_answer(show(PayoutSerializer, payout), 202 if created else 200)
 
-    @reads("List payouts, newest first", page_of(PayoutSerializer), inputs.TransferQuery)
+    @reads("List payouts, newest first", page_of(PayoutSerializer), inputs.PayoutQuery)
     def list(self, request: Request) -> HttpResponse:
-        return self.newest_first(self.payouts(), self.query(inputs.TransferQuery), PayoutSerializer)
+        return self.newest_first(self.payouts(), self.query(inputs.PayoutQuery), PayoutSerializer)
 
     @reads("Read a payout", PayoutSerializer)
     def retrieve(self, request: Request, id: str) -> HttpResponse:

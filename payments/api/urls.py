@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 from payments.api.events import EventViewSet
 from payments.api.orders import CheckoutViewSet, OrderViewSet
 from payments.api.refunds import RefundViewSet
+from payments.api.runs import PayoutRunViewSet
 from payments.api.sellers import PayoutViewSet, SellerViewSet
 
 router = SimpleRouter(trailing_slash=False)
@@ -11,6 +12,7 @@ router.register("orders", OrderViewSet, "order")
 router.register("checkout", CheckoutViewSet, "checkout")
 router.register("refunds", RefundViewSet, "refund")
 router.register("payouts", PayoutViewSet, "payout")
+router.register("payout-runs", PayoutRunViewSet, "payout-run")
 router.register("events", EventViewSet, "event")
 
 urlpatterns: list[URLPattern | URLResolver] = [

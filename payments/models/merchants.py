@@ -8,7 +8,8 @@ from idempotency.derivation import derive
 from payments.models.base import Dated
 from payments.models.searching import text_index
 
-SCOPES = ("payments", "refunds", "payouts")
+# `read` sees all but tokens and secrets. `books` records money that moved outside the providers.
+SCOPES = ("payments", "refunds", "payouts", "read", "books")
 
 
 class Merchant(Dated):

@@ -6,7 +6,8 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from payments.models.base import Dated, Record, SentenceField
+from payments.models.base import Dated, Record
+from payments.models.fields import SentenceField
 from payments.models.merchants import Merchant
 from payments.models.sellers import Seller
 

@@ -20,6 +20,7 @@ class Seller(Record):
     class Payouts(models.TextChoices):
         MANUAL = "manual", _("On request")
         AUTOMATIC = "automatic", _("Automatic")
+        SCHEDULED = "scheduled", _("In payout runs")
         PAUSED = "paused", _("Paused")
 
     merchant = models.ForeignKey(
@@ -46,6 +47,11 @@ class Seller(Record):
 
     def __str__(self) -> str:
         return self.reference
+
+    @property
+    def is_paid_on_request(self) -> bool:
+        """Whether its earnings stay in its balance until a request, or a run, pays them."""
+        return self.payouts in (self.Payouts.MANUAL, self.Payouts.SCHEDULED)
 
 
 class Balance(models.Model):
@@ -83,6 +89,8 @@ class Split(models.Model):
     seller = models.ForeignKey(Seller, models.PROTECT, related_name="splits")
     amount = models.BigIntegerField()
     commission = models.BigIntegerField()
+    # Whether the shop gave that amount, in place of the order's rate.
+    has_own_commission = models.BooleanField(default=False, db_default=False)
     refunded = models.BigIntegerField(default=0)
     released = models.BooleanField()
     # What this split now adds to the seller's balance, as earned or as held.
@@ -153,6 +161,7 @@ _WITHIN_BALANCE = """
 
 class Payout(Transfer):
     id_prefix = "out"
+    LONGEST_DESCRIPTION = 200
 
     seller = models.ForeignKey(
         Seller, models.PROTECT, related_name="payouts_made", null=True, verbose_name=_("seller")
@@ -160,7 +169,16 @@ class Payout(Transfer):
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="payouts", null=True, verbose_name=_("order")
     )
+    run = models.ForeignKey(
+        "payments.PayoutRun",
+        models.PROTECT,
+        related_name="payouts",
+        null=True,
+        db_index=False,
+        verbose_name=_("payout run"),
+    )
     name = models.TextField(_("name"), default="")
+    description = models.TextField(_("description"), default="", db_default="")
     destination = models.JSONField(_("destination"))
     recipient = models.TextField(default="")
     fee = models.BigIntegerField(_("fee"), default=0)
@@ -174,6 +192,9 @@ class Payout(Transfer):
             models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
             models.Index(fields=["created_at"], name="payouts_by_time"),
             *transfer_list_indexes("payouts"),
+            models.Index(
+                fields=["run", "seller"], condition=Q(run__isnull=False), name="payouts_of_run"
+            ),
             # These three are searched before every send.
             models.Index(fields=["seller"], condition=Q(status="pending"), name="payouts_pending"),
             models.Index(fields=["seller"], condition=~Q(doubt=""), name="payouts_in_doubt"),
@@ -193,3 +214,8 @@ class Payout(Transfer):
                 func=_WITHIN_BALANCE,
             ),
         ]
+
+    @property
+    def follows_balance(self) -> bool:
+        """Nobody named its amount, so after a restore it can be made again for another one."""
+        return self.origin == self.Origin.AUTOMATIC or self.run_id is not None

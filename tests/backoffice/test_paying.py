@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from backoffice.pages import run_start
 from payments.models import History, Payout, PayoutRun, PayoutSchedule
 from payments.services.actions import pause
@@ -55,6 +57,7 @@ def test_a_page_pays_nothing_after_another_payout_or_a_new_destination(shop, fin
     assert Payout.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_the_button_takes_a_currency_and_says_why_the_payout_waits(shop):
     finance, seller = Staff("finance", language="fr"), shop.seller("stripe")
     earn(shop, (seller, 1999), currency="EUR")
@@ -65,6 +68,7 @@ def test_the_button_takes_a_currency_and_says_why_the_payout_waits(shop):
     assert list(Payout.objects.values_list("amount", "currency")) == [(1999, "EUR")]
 
 
+@pytest.mark.slow
 def test_the_same_press_after_a_restore_finds_its_payout(shop, finance, backup):
     (seller,) = sellers_owed(shop, 25_000)
     backup.take()
@@ -78,6 +82,7 @@ def test_the_same_press_after_a_restore_finds_its_payout(shop, finance, backup):
     assert paid(shop) == [10_000]
 
 
+@pytest.mark.slow
 def test_a_run_is_previewed_and_then_started_once(shop, finance, monkeypatch):
     monkeypatch.setattr(run_start, "PAGE_SIZE", 2)
     sellers_owed(shop, 5000, 6000, 900)
@@ -104,6 +109,7 @@ def test_a_run_is_previewed_and_then_started_once(shop, finance, monkeypatch):
     assert "succeeded: 2 of 2" in finance.read(page_of("payoutrun", PayoutRun.objects.get().id))
 
 
+@pytest.mark.slow
 def test_a_runs_page_says_what_waits_and_retries_its_failures_once(shop, finance, viewer):
     sellers_owed(shop, 5000, 6000)
     refuse_payouts(shop, times=2)

@@ -13,6 +13,7 @@ OPERATOR = {"check", "cancel", "retry_key", "close_case", "pause", "reprocess", 
 OPERATOR |= {"check_lists", "resend_failures"}
 FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happened", "resume"}
 FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_recovery"}
+FINANCE |= {"pay_seller", "start_run", "retry_run", "add_schedule", "set_schedule", "stop_schedule"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

@@ -10,6 +10,7 @@ from tests.benchmarks import (
     payments,
     profile,
     purge,
+    runs,
     soak,
     throughput,
 )
@@ -23,6 +24,7 @@ PARTS = {
     "growth": growth,
     "finding": finding,
     "purge": purge,
+    "runs": runs,
     "soak": soak,
 }
 

@@ -1,5 +1,6 @@
 """A payout run of 1,000 sellers and one of 10,000: the worker's memory, and a shop's other work."""
 
+import math
 import re
 import statistics
 import time
@@ -15,8 +16,8 @@ from tests.support.waiting import wait_until
 
 PROVIDER = "wave"
 PAUSE_SECONDS = 0.25
-# How long the sending is watched. Its pace is the same from the first payout to the last.
-SENDING_SECONDS = 10
+# The sending is watched while its backlog is longest, and not to its end.
+SENDING_SECONDS = 5
 REFUNDS = 3
 
 # These balances have no orders behind them, which a run never reads.
@@ -27,10 +28,9 @@ WITH added AS (
     SELECT 'sel_' || md5(n::text), (SELECT id FROM payments_merchant), 'seller-' || n, '',
         'Seller ' || n, %(provider)s, jsonb_build_object('mobile', '+22177' || 1000000 + n),
         'scheduled'
-    FROM generate_series(%(first)s::int, %(last)s::int) n RETURNING id
+    FROM generate_series(1, %(size)s::int) n RETURNING id
 )
-INSERT INTO payments_balance (seller_id, currency, earned) SELECT id, 'XOF', 0 FROM added;
-UPDATE payments_balance SET earned = earned + 5000;
+INSERT INTO payments_balance (seller_id, currency, earned) SELECT id, 'XOF', 5000 FROM added;
 ANALYZE payments_seller, payments_balance
 """
 PREPARED = "SELECT FROM payments_payoutrun WHERE id = %s AND prepared_at IS NOT NULL"
@@ -40,33 +40,37 @@ REFUNDED = "SELECT FROM payments_refund WHERE id = %s AND status = 'succeeded'"
 
 def run(scale):
     report.heading("A payout run")
-    peaks, sellers = [], 0
+    small, large = (_peak_mb_of_run(round(size * scale)) for size in (1000, 10_000))
+    report.at_most("The larger run's memory", large / small, 1.05)
+
+
+def _peak_mb_of_run(size):
     with (
         running_stack() as stack,
         Shop(stack) as shop,
         connect(stack) as database,
         closing(Client(stack.url)) as api,
     ):
-        bench = Bench(stack, api, database, shop.customer(PROVIDER, float("inf"), 3 * REFUNDS))
-        report.figure("A checkout, with no run", report.spread(bench.checkouts_for(3)))
-        report.figure("A refund, with no run", bench.refunds())
-        for size in (round(1000 * scale), round(10_000 * scale)):
-            database.execute(SELLERS, {"provider": PROVIDER, "first": sellers + 1, "last": size})
-            sellers = size
-            bench.measure(size)
-            peaks.append(_peak_mb(stack))
-            report.figure("  The worker's peak memory so far", f"{peaks[-1]:.0f} MB")
-    report.at_most("The larger run's memory", peaks[1] / peaks[0], 1.05)
+        database.execute(SELLERS, {"provider": PROVIDER, "size": size})
+        bench = Bench(stack, api, database, shop.customer(PROVIDER, math.inf, 2 * REFUNDS))
+        report.figure(f"{size:,} sellers", "")
+        report.figure("  A checkout, before the run", report.spread(bench.checkouts_for(3)))
+        report.figure("  A refund, before the run", bench.refunds())
+        bench.measure()
+        status = Path(f"/proc/{stack.pid('worker')}/status").read_text()
+    peak_mb = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+    report.figure("  The worker's peak memory", f"{peak_mb:.0f} MB")
+    return peak_mb
 
 
 class Bench:
     def __init__(self, stack, api, database, paid_orders):
         self.stack, self.api, self.database, self.paid_orders = stack, api, database, paid_orders
 
-    def measure(self, size):
-        terms = {"reference": f"run-{size}", "currency": "XOF"}
+    def measure(self):
+        terms = {"reference": "week-1", "currency": "XOF"}
         seconds = self.api.seconds(self._request("payout-runs", preview=True, **terms))
-        report.figure(f"{size:,} sellers: the preview", f"{seconds:.1f} s")
+        report.figure("  The preview", f"{seconds:.1f} s")
 
         began, preparing = time.monotonic(), []
         run_id = self.api.json(self._request("payout-runs", **terms))["id"]
@@ -95,7 +99,9 @@ class Bench:
         times = []
         for _ in range(REFUNDS):
             began = time.monotonic()
-            request = self._request("refunds", order=self.paid_orders.pop(), reference=uuid.uuid4().hex)
+            request = self._request(
+                "refunds", order=self.paid_orders.pop(), reference=uuid.uuid4().hex
+            )
             refund = self.api.json(request)["id"]
             wait_until(lambda refund=refund: self.database.execute(REFUNDED, [refund]).rowcount)
             times.append(time.monotonic() - began)
@@ -108,8 +114,3 @@ class Bench:
 
     def _request(self, path, **body):
         return api_request(self.stack.api_key, f"/api/{path}", body)
-
-
-def _peak_mb(stack):
-    status = Path(f"/proc/{stack.pid('worker')}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
-from payments.models import Merchant
+from payments.models import SCOPES, Merchant
 from payments.services.actions.api_keys import (
     COMMAND_LINE,
     DEFAULT_SCOPES,
@@ -22,7 +22,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--scopes",
             default=",".join(DEFAULT_SCOPES),
-            help="any of payments, refunds and payouts, with commas (default: %(default)s)",
+            help=f"any of {', '.join(SCOPES)}, with commas (default: %(default)s)",
         )
 
     @transaction.atomic

@@ -1,8 +1,8 @@
 """Creating an order, and releasing its held shares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.db import transaction
 
@@ -22,6 +22,9 @@ from payments.states import PAID, OrderStatus, PaymentStatus
 _SPLITS_TOO_LARGE = Sentence(
     "order.splits_too_large", "They add up to more than the order's amount."
 )
+_COMMISSION_TOO_LARGE = Sentence(
+    "order.commission_too_large", "It is more than this split's amount."
+)
 _IN_THE_PAST = Sentence("order.expiry_past", "It is in the past.")
 _NAMED_TWICE = Sentence("order.seller_twice", "This seller is named twice. Give it one amount.")
 _PAID = Sentence("order.is_paid", "The order is paid. Only a refund can undo that.")
@@ -38,6 +41,7 @@ _NOT_PAID = Sentence("order.nothing_to_release", "Only a paid order has shares t
 class Part(TypedDict):
     seller: str  # id or reference
     amount: int
+    commission: NotRequired[int]  # of an order's split, in place of `commission_bps`
 
 
 @transaction.atomic(savepoint=False)
@@ -63,6 +67,7 @@ def create_order(
     parts = resolve_parts(merchant, splits)
     if sum(parts.values()) > amount:
         raise Invalid("splits", _SPLITS_TOO_LARGE())
+    commissions = _own_commissions(parts, splits)
     terms = {
         "amount": amount,
         "currency": currency,
@@ -78,7 +83,8 @@ def create_order(
         "commission_bps": commission_bps,
         "hold": hold,
     }
-    digest = references.digest(terms, {s.id: n for s, n in parts.items()})
+    shares = {seller.id: part for seller, part in parts.items()}
+    digest = references.digest(terms, shares, *filter(None, [commissions]))
     # After the digest: how a national number reads changes with the library's numbering plans.
     if phone := (customer or {}).get("phone"):
         terms["customer_phone"] = contact_phone(phone, country, currency)
@@ -90,7 +96,7 @@ def create_order(
         defaults={"id": order_id, "request_digest": digest, **terms},
     )
     if created:
-        _split(order, parts)
+        _split(order, parts, commissions)
         # It may be the repeat of an order that a database restore made us forget.
         is_paid = claim_found_payments(order, "api")
         expired = expires_at is not None and expires_at <= order.created_at
@@ -101,7 +107,18 @@ def create_order(
     return order, created
 
 
-def _split(order: Order, parts: Mapping[Seller, int]) -> None:
+def _own_commissions(sellers: Iterable[Seller], splits: Sequence[Part]) -> dict[str, int]:
+    """By seller id, for the splits that give one."""
+    commissions = {}
+    for index, (seller, part) in enumerate(zip(sellers, splits, strict=True)):
+        if "commission" in part:
+            if part["commission"] > part["amount"]:
+                raise Invalid(f"splits.{index}.commission", _COMMISSION_TOO_LARGE())
+            commissions[seller.id] = part["commission"]
+    return commissions
+
+
+def _split(order: Order, parts: Mapping[Seller, int], commissions: Mapping[str, int]) -> None:
     for seller in parts:
         limits.check_payout_currency(seller, order.currency)
     splits = [
@@ -109,7 +126,8 @@ def _split(order: Order, parts: Mapping[Seller, int]) -> None:
             order=order,
             seller=seller,
             amount=amount,
-            commission=commission_on(amount, order.commission_bps),
+            commission=commissions.get(seller.id, commission_on(amount, order.commission_bps)),
+            has_own_commission=seller.id in commissions,
             released=not order.hold,
         )
         for seller, amount in parts.items()

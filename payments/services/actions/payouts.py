@@ -11,7 +11,7 @@ from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases
 from payments.services.base.errors import Refusal
 from payments.services.base.locks import lock_name, lock_payout, lock_seller
 from payments.services.dispatch import foresee_wait
-from payments.services.intents import limits, outgoing
+from payments.services.intents import lanes, limits, outgoing
 from payments.services.splits import balance_of
 from payments.states import TransferStatus
 
@@ -29,11 +29,23 @@ _WHOLE_BALANCE = Sentence("payout.whole_balance", "%(id)s pays the whole balance
 
 @transaction.atomic(savepoint=False)
 def pay_seller(
-    seller: Seller, *, reference: str, amount: int, currency: str, source: str
+    seller: Seller,
+    *,
+    reference: str,
+    amount: int,
+    currency: str,
+    source: str,
+    description: str = "",
 ) -> tuple[Payout, bool]:
     """The payout with this reference, and whether it is new."""
     lock_name(outgoing.payout_id(seller.merchant, reference))
-    return _pay(lock_seller(seller.id), reference, amount, currency, source)
+    return _pay(lock_seller(seller.id), reference, amount, currency, source, description)
+
+
+def staff_reference(seller: Seller, amount: int, currency: str) -> str:
+    """For a locked seller. The same request after a restore gets it again, and finds its payout."""
+    start = f"{outgoing.STAFF_PREFIX}{seller.id}:{currency}:{amount}:"
+    return f"{start}{seller.payouts_made.filter(reference__startswith=start).count() + 1}"
 
 
 @transaction.atomic(savepoint=False)
@@ -54,20 +66,36 @@ def retry_payout(payout: Payout, source: str) -> tuple[Payout, bool]:
         retry_amount(payout),
         payout.currency,
         source,
+        payout.description,
         origin=Transfer.Origin.AUTOMATIC if automatic else Transfer.Origin.REQUESTED,
         retry_of=payout,
         order_id=payout.order_id,
+        run_id=payout.run_id,
     )
     close_cases(payout.id, *FAILURE_CASES, resolution=_RETRIED(id=successor.id), by=source)
+    if successor.run_id:
+        lanes.wake_lane(successor.provider)
     return successor, created
 
 
 def retry_amount(payout: Payout) -> int:
-    """Part of an automatic payout's share may have been refunded since it failed."""
-    if payout.origin != Transfer.Origin.AUTOMATIC or payout.seller_id is None:
+    """Where we worked out the amount, part of it may have been refunded since it failed."""
+    if not payout.follows_balance or payout.seller_id is None:
         return payout.amount
     available = balance_of(payout.seller_id, payout.currency).available
     return available if 0 < available < payout.amount else payout.amount
+
+
+def close_failures(payout: Payout, source: str, *, is_whole_balance: bool) -> None:
+    """Close the cases of the failed payouts whose money this new one carries."""
+    if payout.retry_of_id:
+        close_cases(
+            payout.retry_of_id, *FAILURE_CASES, resolution=_RETRIED(id=payout.id), by=source
+        )
+    if is_whole_balance:
+        theirs = Payout.objects.filter(seller=payout.seller_id, currency=payout.currency)
+        resolution = _WHOLE_BALANCE(id=payout.id)
+        close_cases_of(theirs.filter(reserved=False), *FAILURE_CASES, resolution=resolution)
 
 
 def _pay(
@@ -76,15 +104,17 @@ def _pay(
     amount: int,
     currency: str,
     source: str,
+    description: str,
     origin: str = Transfer.Origin.REQUESTED,
     **links: object,
 ) -> tuple[Payout, bool]:
-    digest = references.digest(seller.id, amount, currency)
-    automatic = origin == Transfer.Origin.AUTOMATIC
-    fields = {"origin": origin, "request_digest": digest, **links}
+    # Left out when absent, so that a repeat matches a payout stored without this field.
+    digest = references.digest(seller.id, amount, currency, *filter(None, [description]))
+    follows_balance = origin == Transfer.Origin.AUTOMATIC or links.get("run_id")
+    fields = {"origin": origin, "request_digest": digest, "description": description, **links}
     payouts = Payout.objects.select_for_update(no_key=True)
     if existing := payouts.filter(id=outgoing.payout_id(seller.merchant, reference)).first():
-        if existing.currency == currency and (automatic or existing.amount == amount):
+        if existing.currency == currency and (follows_balance or existing.amount == amount):
             give_payout(existing, seller, reference=reference, **fields)
         references.require_same_request(existing, digest)
         return existing, False
@@ -103,7 +133,5 @@ def _pay(
     limits.check_payout(seller, amount, currency)
     payout = outgoing.add_payout(seller, reference, amount, currency, source, **fields)
     foresee_wait(payout)
-    if amount == balance.available:
-        failed = Payout.objects.filter(seller=seller, currency=currency, reserved=False)
-        close_cases_of(failed, *FAILURE_CASES, resolution=_WHOLE_BALANCE(id=payout.id))
+    close_failures(payout, source, is_whole_balance=amount == balance.available)
     return payout, True

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from payments.models import Order, Payout, Refund, Seller
+from payments.models import Order, Payout, PayoutRun, Refund, Seller
 from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
 
 # References that we make derive from business facts, under a prefix that merchants cannot use.
 RESERVED_PREFIX = "payonce:"
 
+Referenced = Order | Refund | Payout | PayoutRun | Seller
 Named = TypeVar("Named", Order, Seller)
 
 _CONFLICT = Sentence(
@@ -29,12 +30,12 @@ def digest(*terms: object) -> str:
     return hashlib.sha256(json.dumps(terms, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def require_same_request(existing: Order | Refund | Payout | Seller, request_digest: str) -> None:
+def require_same_request(existing: Referenced, request_digest: str) -> None:
     if existing.request_digest != request_digest:
         raise conflict(existing)
 
 
-def conflict(existing: Order | Refund | Payout | Seller) -> Refusal:
+def conflict(existing: Referenced) -> Refusal:
     return Refusal("reference_conflict", _CONFLICT(id=existing.id))
 
 

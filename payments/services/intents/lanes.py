@@ -6,7 +6,7 @@ webhook, and hold all its bulkhead's slots. So would their polls, and their rele
 
 from collections.abc import Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Operation, Payout
@@ -18,6 +18,8 @@ from payments.states import OperationStatus
 # Half of the calls that one process may have in flight at an account.
 LANES = 2
 TASK = "payments.work_lane"
+# The rows that a sweep still wakes one by one.
+OUTSIDE_RUNS: dict[type[Model], Q] = {Operation: Q(payout__run=None), Payout: Q(run=None)}
 
 
 def due_sends() -> QuerySet[Operation]:

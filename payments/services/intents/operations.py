@@ -39,7 +39,8 @@ def queue(
         due_at=Now() + head_start,
         **{str(subject._meta.model_name): subject},
     )
-    if not head_start:
+    # A run's payouts get no message of their own: its lanes find them.
+    if not head_start and not (isinstance(subject, Payout) and subject.run_id):
         enqueue("payments.send", str(operation.id), queue=operation.provider)
     return operation
 

@@ -132,6 +132,7 @@ def queue_payout(payout: Payout) -> None:
         destination=payout.destination,
         recipient=payout.recipient,
         seller_tag=seller_tag(payout.seller_id or ""),
+        description=payout.description,
         payment_id=_payment_behind(payout),
     )
     operations.queue(request, payout)

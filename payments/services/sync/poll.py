@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.db import OperationalError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from payments.logs import logging_ids
@@ -20,6 +20,8 @@ from payments.models import (
     Order,
     Payment,
     Payout,
+    PayoutRun,
+    PayoutSchedule,
     Refund,
 )
 from payments.providers.interface import Unavailable
@@ -32,7 +34,7 @@ from payments.services.base.events import number_events
 from payments.services.base.history import order_id_of
 from payments.services.base.installation import holds_expiry
 from payments.services.base.queue import enqueue
-from payments.services.intents import attempts
+from payments.services.intents import attempts, lanes
 from payments.services.sync import fetch
 from payments.services.sync.recovery import watch_for_restore
 from payments.states import LIVE, AttemptStatus, OrderStatus, PaymentStatus
@@ -85,6 +87,14 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
         yield "payments.catch_up", [str(catch_up_id)], provider
     for seller_id, currency in due_balances().values_list("seller_id", "currency")[:_BATCH]:
         yield "payments.pay_balance", [seller_id, currency], "celery"
+    for schedule_id in PayoutSchedule.objects.filter(due_at__lte=Now()).values_list(
+        "id", flat=True
+    ):
+        yield "payments.start_scheduled_run", [str(schedule_id)], "celery"
+    for run_id in PayoutRun.objects.filter(due_at__lte=Now()).values_list("id", flat=True)[:_BATCH]:
+        yield "payments.advance_run", [run_id], "celery"
+    for name, lane in lanes.due_lanes():
+        yield lanes.TASK, [name, str(lane)], name
     if holds_expiry():
         return
     for order_id in expired_orders().order_by("expires_at").values_list("id", flat=True)[:_BATCH]:
@@ -106,6 +116,7 @@ def poll_soon(order: Order) -> None:
 def _due(model: type[Operation | Polled]) -> Iterator[tuple[str, str]]:
     """Ids and providers. Only in a backlog does each provider need a query of its own."""
     due = model.objects.filter(due_at__lte=Now()).order_by("due_at").values_list("id", "provider")
+    due = due.filter(lanes.OUTSIDE_RUNS.get(model, Q()))
     rows = list(due.filter(provider__in=account_names())[:_BATCH])
     if len(rows) == _BATCH:
         rows = [row for name in account_names() for row in due.filter(provider=name)[:_BATCH]]

@@ -46,7 +46,10 @@ def secrets(shop):
     }
 
 
-@pytest.mark.parametrize("scopes", [["read"], ["read", "refunds", "payouts", "books"]])
+@pytest.mark.parametrize(
+    "scopes",
+    [["read"], pytest.param(["read", "refunds", "payouts", "books"], marks=pytest.mark.slow)],
+)
 def test_read_gets_every_call_and_no_secret(shop, secrets, scopes):
     reader, answers = Shop(shop.sandbox, scopes=scopes), {}
     for path in (path for path, methods in routes() if "get" in methods):

@@ -31,6 +31,9 @@ def objects(shop):
         "sellers": seller["id"],
         "refunds": expect(shop.refund(order, amount=1000, splits=[]), 202)["id"],
         "payouts": expect(shop.payout(seller, 1000), 202)["id"],
+        "payout-runs": expect(shop.post("payout-runs", {"reference": "r", "currency": "XOF"}), 202)[
+            "id"
+        ],
         "webhook-endpoints": expect(endpoint, 201)["id"],
         "checkout": shop.order()["id"],
     }

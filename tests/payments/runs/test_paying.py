@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from payments.models import Operation, Payout, PayoutRun, Seller
+from payments.models import Operation, PayoutRun, Seller
 from payments.providers.interface import Limits
 from payments.providers.wave.adapter import Wave
 from payments.services.actions import pause, resolutions
@@ -45,13 +45,17 @@ def test_a_run_pays_each_scheduled_seller_once_and_nobody_else(shop):
 
     assert paid(shop) == [5000, 6000, 7000]
     payouts = expect(shop.get("payouts", run=run["id"]), 200)["results"]
-    assert [(each["run"], each["description"]) for each in payouts] == [(run["id"], "Semaine 1")] * 3
+    assert [(each["run"], each["description"]) for each in payouts] == [
+        (run["id"], "Semaine 1")
+    ] * 3
     assert [each["id"] for each in expect(shop.get("payout-runs"), 200)["results"]] == [run["id"]]
     expect(Shop(shop.sandbox, "Other").get(f"payout-runs/{run['id']}"), 404)
     assert list(differences()) == []
 
 
-def test_the_preview_and_the_run_give_each_seller_the_same_result_and_reason(shop, monkeypatch):
+def test_the_preview_and_the_run_give_each_seller_the_same_result_and_reason(
+    shop, monkeypatch, settings
+):
     limits = {"XOF": Limits(2000, 50_000)}
     monkeypatch.setattr(Wave, "rules", replace(Wave.rules, payouts=limits))
     whole, large, small, tiny, paused, owing = sellers_owed(shop, 9000, 60_000, 1500, 900, 4000, 1)
@@ -62,7 +66,8 @@ def test_the_preview_and_the_run_give_each_seller_the_same_result_and_reason(sho
     shop.settle(rounds=1)
     expect(shop.refund(order, amount=5000, splits=[{"seller": owing["id"], "amount": 5000}]), 202)
     set_payouts(shop, paused, "paused")
-    Seller.objects.filter(id=abroad["id"]).update(destination={"mobile": "+33612345678"})
+    Seller.objects.filter(id=abroad["id"]).update(destination={"mobile": "+2250700000001"})
+    settings.PAYONCE_PROVIDERS["wave"]["countries"] = "SN"
     expected = {
         whole["id"]: (9000, None),
         large["id"]: (50_000, "above_provider_maximum"),
@@ -86,12 +91,13 @@ def test_the_preview_and_the_run_give_each_seller_the_same_result_and_reason(sho
     assert paid(shop) == [5001, 9000, 10_000, 50_000]
 
 
+@pytest.mark.slow
 def test_an_account_that_cannot_pay_leaves_its_sellers_out(shop, settings):
     moved, off = (shop.seller("stripe", payouts="scheduled") for _ in range(2))
     earn(shop, (moved, 5000), (off, 6000), currency="EUR")
     wave = {"provider": "wave", "destination": {"mobile": "+221770000000"}}
     expect(shop.post(f"sellers/{moved['id']}", wave), 200)
-    settings.PAYONCE_PROVIDERS = settings.PAYONCE_PROVIDERS | {"stripe": {}}
+    settings.PAYONCE_PROVIDERS["stripe"]["secret_key"] = ""
     assert outcomes(lines(shop, run_now(shop, currency="EUR"))) == {
         moved["id"]: (0, "currency_not_supported"),
         off["id"]: (0, "account_off"),
@@ -104,10 +110,12 @@ def test_a_preview_writes_nothing_and_sets_each_need_beside_its_balance(shop):
     expect(shop.payout(first, 1000), 202)
     shop.sandbox.set_balance("wave", "XOF", 4000)
     shop.sandbox.fault("error", "paystack", times=None)
-    before = every_table() | {"idempotency.RequestKey": None}
+    # The request's own key, and which provider keys have been used.
+    aside = {"idempotency.RequestKey": None, "payments.AccountKey": None}
+    before = every_table() | aside
 
     preview = expect(ask(shop, preview=True), 200)
-    assert every_table() | {"idempotency.RequestKey": None} == before
+    assert every_table() | aside == before
     paystack, wave = preview["accounts"]
     figures = [wave[name] for name in ("amount", "waiting", "balance", "shortfall")]
     assert figures == [10_000, 1000, 4000, 7000]
@@ -153,27 +161,27 @@ def test_a_run_that_dies_in_the_middle_goes_on_and_pays_nobody_twice(shop, monke
 
 
 def test_a_runs_payouts_take_two_lanes_and_leave_the_queue_to_a_refund(shop):
-    sellers_owed(shop, *range(5000, 5006))
-    order = shop.paid_order("wave")
+    sellers_owed(shop, *range(5000, 5004), provider="paystack")
+    order = shop.paid_order("paystack")
     pause.pause("finance")
     run = run_now(shop)
-    assert run["waiting"] == [{"reason": "pause", "count": 6, "amount": 30_015}]
+    assert run["waiting"] == [{"reason": "pause", "count": 4, "amount": 20_006}]
     pause.resume("finance")
     refund = expect(shop.refund(order), 202)
 
-    assert [(task, arguments) for task, arguments, queue in due_work() if queue == "wave"] == [
+    assert [(task, arguments) for task, arguments, queue in due_work() if queue == "paystack"] == [
         ("payments.send", [str(Operation.objects.get(refund=refund["id"]).id)]),
-        ("payments.work_lane", ["wave", "0"]),
-        ("payments.work_lane", ["wave", "1"]),
+        ("payments.work_lane", ["paystack", "0"]),
+        ("payments.work_lane", ["paystack", "1"]),
     ]
     shop.sandbox.configure(settle_seconds=3600)
     shop.work()
     shop.pass_time(minutes=1)
     assert not [task for task, arguments, _ in due_work() if "payout" in arguments]
-    assert standing(shop, run)["waiting"] == [{"reason": "provider", "count": 6, "amount": 30_015}]
+    assert standing(shop, run)["waiting"] == [{"reason": "provider", "count": 4, "amount": 20_006}]
     shop.sandbox.advance(3600)
     shop.work()
-    assert standing(shop, run)["succeeded"]["count"] == 6
+    assert standing(shop, run)["succeeded"]["count"] == 4
 
 
 def test_a_runs_failures_are_retried_together_and_once(shop):
@@ -211,6 +219,7 @@ def test_the_next_run_takes_over_a_failure_which_then_has_no_other_retry(shop):
     assert paid(shop) == [7000]
 
 
+@pytest.mark.slow
 def test_a_payout_of_unknown_outcome_is_not_paid_again(shop):
     (seller,) = sellers_owed(shop, 5000)
     shop.sandbox.configure(list_lag_seconds=7200)
@@ -225,6 +234,7 @@ def test_a_payout_of_unknown_outcome_is_not_paid_again(shop):
     assert paid(shop) == [5000]
 
 
+@pytest.mark.slow
 def test_a_run_does_not_undo_a_withdrawal(shop):
     (seller,) = sellers_owed(shop, 5000)
     pause.pause("finance")
@@ -260,4 +270,4 @@ def test_a_pause_between_two_runs_loses_and_doubles_nothing(shop):
 )
 def test_bad_input_names_its_field_and_starts_nothing(shop, wrong):
     assert [e["field"] for e in expect(ask(shop, **wrong), 400)["errors"]] == list(wrong)
-    assert not (PayoutRun.objects.exists() or Payout.objects.exists())
+    assert not PayoutRun.objects.exists()

@@ -1,18 +1,33 @@
 from datetime import timedelta
 
+import pytest
+
 from payments.models import Installation, Payout, PayoutSchedule
 from payments.services.actions.runs import schedules
 from payments.services.base import clock
 from payments.services.ledger.verifying import differences
 from tests.payments.books.reading import succeeds
-from tests.payments.runs.steps import ask, earn, lines, outcomes, paid, run_now, sellers_owed
+from tests.payments.runs.steps import (
+    ask,
+    earn,
+    lines,
+    outcomes,
+    paid,
+    refuse_payouts,
+    run_now,
+    sellers_owed,
+)
 from tests.support.shop import expect
 
 
 def test_a_forgotten_run_is_found_though_the_balances_have_changed(shop, backup):
     richer, same = sellers_owed(shop, 5000, 6000)
     backup.take()
+    # The first seller is paid by a retry. The provider keeps no trace of the refusal before it.
+    refuse_payouts(shop)
     first = run_now(shop)
+    expect(shop.post(f"payout-runs/{first['id']}/retry"), 202)
+    shop.settle(rounds=1)
     backup.restore()
     earn(shop, (richer, 2000), reference="after the restore")
 
@@ -32,6 +47,7 @@ def test_a_forgotten_run_is_found_though_the_balances_have_changed(shop, backup)
     assert (shop.cases(), list(differences())) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_forgotten_payout_that_no_list_showed_is_found_before_the_send(shop, backup):
     (seller,) = sellers_owed(shop, 5000)
     backup.take()
@@ -49,6 +65,7 @@ def test_a_forgotten_payout_that_no_list_showed_is_found_before_the_send(shop, b
     assert (shop.cases(), list(differences())) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_schedule_recognises_the_payouts_of_the_periods_that_were_forgotten(
     shop, backup, monkeypatch
 ):

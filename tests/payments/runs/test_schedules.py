@@ -39,7 +39,9 @@ def beat_at(monkeypatch, now):
         ("Europe/Paris", "2025-10-26 00:30", ("daily", 1, 2), "2025-10-27 01:00"),
     ],
 )
-def test_the_next_run_is_in_the_business_zone(db, settings, monkeypatch, zone, now, timing, expected):
+def test_the_next_run_is_in_the_business_zone(
+    db, settings, monkeypatch, zone, now, timing, expected
+):
     settings.PAYONCE_TIME_ZONE = zone
     assert schedule_at(monkeypatch, now, *timing).due_at == utc(expected)
 

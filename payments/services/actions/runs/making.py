@@ -13,7 +13,12 @@ from django.db.models.functions import Now
 from payments.models import Merchant, Payout, PayoutRun, RunLine, Seller, Transfer
 from payments.sentences import Sentence
 from payments.services.actions.payouts import close_failures, retry_payout
-from payments.services.actions.runs.plan import PAYOUT_PREFIX, awaiting_retry, plan_for, sellers_in_run
+from payments.services.actions.runs.plan import (
+    PAYOUT_PREFIX,
+    awaiting_retry,
+    plan_for,
+    sellers_in_run,
+)
 from payments.services.apply import give_payout
 from payments.services.base import clock, references
 from payments.services.base.errors import Refusal
@@ -25,6 +30,8 @@ from payments.services.intents import lanes, outgoing
 
 # About a second's work, after which the run goes to the back of the queue.
 BATCH = 100
+# How many retries of a run's payout a restored database is searched for.
+_FORGOTTEN_RETRIES = 3
 
 Sentence("line.run.started", "Payout run started")
 Sentence("line.run.retried", "Retry of the run's failures requested")
@@ -166,22 +173,33 @@ def _payout_reference(run_id: str, seller_id: str) -> str:
     return f"{PAYOUT_PREFIX}{run_id}:{seller_id}"
 
 
-def _references_for(run: PayoutRun, seller_id: str) -> dict[str, str]:
-    """By payout id, this run's reference for the seller, and those of the periods that it missed."""
-    runs = [run.id, *(run_id(run.merchant, reference) for reference in run.missed)]
-    names = (_payout_reference(each, seller_id) for each in runs)
+def _own_references(run: PayoutRun, seller_id: str) -> dict[str, str]:
+    """By payout id, the run's reference for the seller, then those of its first retries."""
+    names, name = {}, _payout_reference(run.id, seller_id)
+    for _ in range(1 + _FORGOTTEN_RETRIES):
+        names[payout_id := outgoing.payout_id(run.merchant, name)] = name
+        name = outgoing.retry_reference(payout_id)
+    return names
+
+
+def _missed_references(run: PayoutRun, seller_id: str) -> dict[str, str]:
+    names = (_payout_reference(run_id(run.merchant, each), seller_id) for each in run.missed)
     return {outgoing.payout_id(run.merchant, name): name for name in names}
 
 
 def _claim(run: PayoutRun, seller: Seller) -> Payout | None:
-    """Give found payouts their request back, whatever their amount. Returns this run's own."""
-    names, own = _references_for(run, seller.id), None
-    for payout in Payout.objects.select_for_update(no_key=True).filter(id__in=names):
-        is_own = names[payout.id] == _payout_reference(run.id, seller.id)
-        fields = {"reference": names[payout.id], "run": run if is_own else None}
-        give_payout(payout, seller, origin=Transfer.Origin.REQUESTED, **fields)
-        own = payout if is_own else own
-    return own
+    """Give found payouts their request back, whatever their amount. Returns this run's latest."""
+    own, missed = _own_references(run, seller.id), _missed_references(run, seller.id)
+    found = Payout.objects.select_for_update(no_key=True).in_bulk([*own, *missed])
+    origin, latest = Transfer.Origin.REQUESTED, None
+    for payout in filter(None, map(found.get, missed)):
+        give_payout(payout, seller, origin=origin, reference=missed[payout.id])
+    for payout in filter(None, map(found.get, own)):
+        before = latest if latest and not hasattr(latest, "retry") else None
+        fields = {"run": run, "description": run.description, "retry_of": before}
+        give_payout(payout, seller, origin=origin, reference=own[payout.id], **fields)
+        latest = payout
+    return latest
 
 
 def _claim_found_payouts(run: PayoutRun) -> bool:
@@ -193,9 +211,11 @@ def _claim_found_payouts(run: PayoutRun) -> bool:
         doubt=Transfer.Doubt.FORGOTTEN,
     )
     claimed, after = 0, ""
-    while rows := list(found.filter(id__gt=after).order_by("id").values_list("id", "seller")[:BATCH]):
+    while rows := list(
+        found.filter(id__gt=after).order_by("id").values_list("id", "seller")[:BATCH]
+    ):
         for payout_id, seller_id in rows:
-            if payout_id in _references_for(run, seller_id):
+            if payout_id in _own_references(run, seller_id) | _missed_references(run, seller_id):
                 with transaction.atomic():
                     _claim(run, lock_seller(seller_id))
                 claimed += 1

@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+    Value,
+    When,
+)
 
 from payments.models import Operation, Payout, PayoutRun, RunLine, Transfer
 from payments.providers.requests import SendPayout
@@ -39,7 +51,9 @@ def with_status(runs: QuerySet[PayoutRun]) -> QuerySet[PayoutRun]:
     pending = Payout.objects.filter(run=OuterRef("id"), status=TransferStatus.PENDING)
     status = Case(
         When(prepared_at=None, then=Value(PayoutRun.Status.PREPARING.value)),
-        When(Q(Exists(pending)) | Q(due_at__isnull=False), then=Value(PayoutRun.Status.PAYING.value)),
+        When(
+            Q(Exists(pending)) | Q(due_at__isnull=False), then=Value(PayoutRun.Status.PAYING.value)
+        ),
         default=Value(PayoutRun.Status.FINISHED.value),
     )
     return runs.annotate(status=status)
@@ -60,8 +74,12 @@ def progress_of(run: PayoutRun) -> Progress:
     payouts = Payout.objects.filter(run=run)
     replaced = Q(retry__run=run) | Q(failure_code__in=REPLACED)
     latest = payouts.exclude(id__in=payouts.filter(replaced, reserved=False).values("id"))
-    by_status = {status: _total(latest.filter(Transfer.shown_as(status))) for status in TransferStatus.values}
-    to_come = 0 if run.prepared_at else sellers_in_run(run.merchant, run.currency, run.cursor).count()
+    by_status = {
+        status: _total(latest.filter(Transfer.shown_as(status))) for status in TransferStatus.values
+    }
+    to_come = (
+        0 if run.prepared_at else sellers_in_run(run.merchant, run.currency, run.cursor).count()
+    )
     return Progress(
         sellers_done=run.lines.count(),
         sellers_to_come=to_come,
