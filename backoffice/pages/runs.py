@@ -155,7 +155,7 @@ def _verdict(run: Any, progress: Progress) -> dict[str, object]:
     if run.prepared_at and run.due_at:
         notes.append(gettext("The failed payouts are being retried."))
     elif later := failed.count - progress.to_retry.count:
-        carried = gettext("Failed payouts that a later run has taken over: %(count)s.")
+        carried = gettext("Failed payouts that a later payout has taken over: %(count)s.")
         notes.append(carried % {"count": number(later)})
     finished = "good" if everyone and not failed.count else "plain"
     tone = finished if run.status == Status.FINISHED else "waiting"

@@ -202,6 +202,17 @@ def test_a_runs_failures_are_retried_together_and_once(shop):
     assert shop.cases() == ["failed_payout"]
 
 
+def test_a_failure_that_was_paid_on_request_is_not_retried_out_of_later_earnings(shop):
+    (seller,) = sellers_owed(shop, 5000)
+    refuse_payouts(shop)
+    run = run_now(shop)
+    expect(shop.payout(seller, 5000), 202)
+    earn(shop, (seller, 9000))
+    expect(shop.post(f"payout-runs/{run['id']}/retry"), 202)
+    shop.settle(rounds=1)
+    assert paid(shop) == [5000]
+
+
 def test_the_next_run_takes_over_a_failure_which_then_has_no_other_retry(shop):
     (seller,) = sellers_owed(shop, 5000)
     refuse_payouts(shop)

@@ -67,11 +67,11 @@ def plan_for(sellers: Sequence[Seller], currency: str, minimum: int) -> Iterator
 def awaiting_retry(payouts: QuerySet[Payout]) -> QuerySet[Payout]:
     """Those that failed, and whose money no later payout has taken over."""
     later = Payout.objects.filter(
+        # A run pays the whole balance, whereas a request may be for a part.
+        Q(reference__startswith=PAYOUT_PREFIX) | Q(amount__gte=OuterRef("amount")),
         seller=OuterRef("seller"),
         currency=OuterRef("currency"),
         created_at__gt=OuterRef("failed_at"),
-        # A run pays the whole balance, whereas a request may be for a part.
-        reference__startswith=PAYOUT_PREFIX,
         reserved=True,
     )
     failed = payouts.filter(~Exists(later), reserved=False, retry=None)
