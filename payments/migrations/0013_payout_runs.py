@@ -11,7 +11,7 @@ import payments.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0011_accounts"),
+        ("payments", "0012_erasure"),
     ]
 
     operations = [
