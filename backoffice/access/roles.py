@@ -14,6 +14,7 @@ _VIEWER = [
     *(f"view_{name}" for name in ("seller", "merchant", "event", "requestkey", "recovery")),
     *(f"view_{name}" for name in ("payoutrun", "runline", "payoutschedule")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
+    "view_adjustment",
 ]
 ROLES = {
     "viewer": _VIEWER,

@@ -11,7 +11,7 @@ import payments.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0012_erasure"),
+        ("payments", "0013_money_outside_providers"),
     ]
 
     operations = [
