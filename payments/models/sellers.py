@@ -48,11 +48,6 @@ class Seller(Record):
     def __str__(self) -> str:
         return self.reference
 
-    @property
-    def is_paid_on_request(self) -> bool:
-        """Whether its earnings stay in its balance until a request, or a run, pays them."""
-        return self.payouts in (self.Payouts.MANUAL, self.Payouts.SCHEDULED)
-
 
 class Balance(models.Model):
     """Running totals of a seller's shares and payouts. PostgreSQL keeps `paid_out` itself."""

@@ -16,7 +16,11 @@ from payonce_client.objects import (
     EndpointWithSecret,
     Order,
     Payout,
+    Planned,
     Refund,
+    Run,
+    RunLine,
+    RunSummary,
     Seller,
 )
 
@@ -88,7 +92,7 @@ class Payouts(Calls):
     def get(self, id: str) -> Payout:
         return self._api.get(Payout.read, "payouts/{}", {}, id)
 
-    def list(self, **query: Unpack[inputs.TransferQuery]) -> Iterator[Payout]:
+    def list(self, **query: Unpack[inputs.PayoutQuery]) -> Iterator[Payout]:
         return self._api.pages(Payout.read, "payouts", query)
 
     def retry(self, id: str, **fields: Unpack[inputs.Post]) -> Payout:
@@ -106,6 +110,29 @@ class Adjustments(Calls):
 
     def list(self, **query: Unpack[inputs.AdjustmentQuery]) -> Iterator[Adjustment]:
         return self._api.pages(Adjustment.read, "adjustments", query)
+
+
+class PayoutRuns(Calls):
+    def create(self, **fields: Unpack[inputs.RunInput]) -> Run:
+        """With `preview=True` nothing starts, and the answer's `raw` is the preview."""
+        return self._api.post(Run.read, "payout-runs", fields)
+
+    def get(self, id: str) -> Run:
+        return self._api.get(Run.read, "payout-runs/{}", {}, id)
+
+    def list(self, **query: Unpack[inputs.RunQuery]) -> Iterator[RunSummary]:
+        return self._api.pages(RunSummary.read, "payout-runs", query)
+
+    def preview(self, **query: Unpack[inputs.RunPreviewQuery]) -> Iterator[Planned]:
+        """What a run would pay each seller now."""
+        return self._api.pages(Planned.read, "payout-runs/preview", query)
+
+    def sellers(self, id: str, **query: Unpack[inputs.RunLineQuery]) -> Iterator[RunLine]:
+        return self._api.pages(RunLine.read, "payout-runs/{}/sellers", query, id)
+
+    def retry(self, id: str, **fields: Unpack[inputs.Post]) -> Run:
+        """Gives each payout that has failed so far its one successor."""
+        return self._api.post(Run.read, "payout-runs/{}/retry", fields, id)
 
 
 class Events(Calls):
@@ -158,6 +185,7 @@ class PayOnce(Calls):
         self.sellers = Sellers(self._api)
         self.payouts = Payouts(self._api)
         self.adjustments = Adjustments(self._api)
+        self.payout_runs = PayoutRuns(self._api)
         self.events = Events(self._api)
         self.webhook_endpoints = WebhookEndpoints(self._api)
 

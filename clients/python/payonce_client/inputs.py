@@ -23,6 +23,10 @@ class SplitInput(TypedDict, total=False):
     amount: Required[int]
 
 
+class OrderSplitInput(SplitInput, total=False):
+    commission: int | None
+
+
 class OrderInput(Post, total=False):
     reference: Required[str]
     amount: Required[int]
@@ -35,7 +39,7 @@ class OrderInput(Post, total=False):
     return_url: str | None
     expires_at: datetime | None
     metadata: Mapping[str, Any] | None
-    splits: Sequence[SplitInput] | None
+    splits: Sequence[OrderSplitInput] | None
     commission_bps: int
     hold: bool
 
@@ -94,6 +98,7 @@ class PayoutInput(Post, total=False):
     seller: Required[str]
     amount: Required[int]
     currency: Required[str]
+    description: str | None
     external: bool
 
 
@@ -103,6 +108,14 @@ class AdjustmentInput(Post, total=False):
     amount: Required[int]
     currency: Required[str]
     reason: Required[str]
+
+
+class RunInput(Post, total=False):
+    reference: Required[str]
+    currency: Required[str]
+    minimum: int
+    description: str | None
+    preview: bool
 
 
 class EndpointInput(Post, total=False):
@@ -142,6 +155,26 @@ class TransferQuery(ListQuery, total=False):
 class AdjustmentQuery(CursorQuery, total=False):
     reference: str
     seller: str
+
+
+class PayoutQuery(TransferQuery, total=False):
+    run: str
+
+
+class RunQuery(CursorQuery, total=False):
+    reference: str
+    status: str
+
+
+class RunLineQuery(TypedDict, total=False):
+    limit: int
+    cursor: str
+    left_out: bool
+
+
+class RunPreviewQuery(RunLineQuery, total=False):
+    currency: Required[str]
+    minimum: int
 
 
 class DeliveryQuery(CursorQuery, total=False):

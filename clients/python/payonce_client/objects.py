@@ -105,7 +105,56 @@ class Refund(Transfer):
 
 class Payout(Transfer):
     seller: str | None
+    run: str | None
+    description: str
     destination: dict[str, str]
+
+
+class Tally(Object):
+    count: int
+    amount: int
+
+
+class Group(Tally):
+    reason: str
+
+
+class RunSummary(Object):
+    id: str
+    reference: str
+    status: str
+    currency: str
+    minimum: int
+    description: str
+    created_at: datetime
+
+
+class Run(RunSummary):
+    waiting_for: str | None
+    sellers_done: int
+    sellers_to_come: int
+    pending: Tally
+    succeeded: Tally
+    failed: Tally
+    to_retry: Tally
+    waiting: list[Group]
+    left_out: list[Group]
+
+
+class Planned(Object):
+    """What a run pays one seller. An `amount` of zero leaves the seller out."""
+
+    seller: str
+    seller_reference: str
+    available: int
+    amount: int
+    reason: str | None
+
+
+class RunLine(Planned):
+    payout: str | None
+    status: str | None
+    not_retried: str
 
 
 class Seller(Object):
