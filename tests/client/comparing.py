@@ -135,7 +135,7 @@ class Comparison:
     def resolved(self, schema):
         schema = (schema.get("allOf") or schema.get("oneOf") or [schema])[0]
         name = schema.get("$ref", "").rpartition("/")[2]
-        return self.schema["components"]["schemas"][name] if name else schema
+        return self.resolved(self.schema["components"]["schemas"][name]) if name else schema
 
     def scalars(self, schema):
         options = schema.get("anyOf", [schema])
