@@ -54,6 +54,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Payment, "payments"),
         item(payments.Refund, "undo"),
         item(payments.Payout, "send_money"),
+        item(payments.PayoutRun, "playlist_add_check"),
+        item(payments.PayoutSchedule, "event_repeat"),
         item(payments.Seller, "storefront"),
         item(payments.Adjustment, "tune"),
         item(payments.Posting, "menu_book"),

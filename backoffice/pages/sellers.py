@@ -17,6 +17,7 @@ from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.external import AdjustBalance, RecordPayout
+from backoffice.pages.paying import PaySeller
 from backoffice.pages.transfers import destination_text
 from payments.models import Adjustment, Balance, Payout, Seller
 from payments.services.actions.sellers import update_seller
@@ -96,7 +97,7 @@ class SellerAdmin(RecordAdmin):
     list_select_related = ("merchant",)
     order_by = "reference"
     details = ("destination", "created_at", "id")
-    offers = (RecordPayout, AdjustBalance, SetPayouts, SetDestination)
+    offers = (PaySeller, RecordPayout, AdjustBalance, SetPayouts, SetDestination)
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("balances")

@@ -195,7 +195,7 @@ class PayoutAdmin(TransferAdmin):
     plural = _("payouts")
     list_display = ("reference", "status", "amount", "seller", "provider", "created_at")
     list_select_related = ("seller", "retry")
-    details = ("name", "destination", "order", *_DETAILS)
+    details = ("name", "destination", "description", "order", "run", *_DETAILS)
     offers = (AskAboutTransfer, RetryPayout)
 
     def destination(self, payout: Payout) -> str:

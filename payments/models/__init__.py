@@ -9,6 +9,7 @@ from payments.models.operations import Operation
 from payments.models.orders import Attempt, Dispute, Order, Payment
 from payments.models.recovery import CatchUp, Finding, Recovery
 from payments.models.refunds import Refund
+from payments.models.runs import PayoutRun, PayoutSchedule, RunLine
 from payments.models.sellers import Balance, Clawback, Payout, Seller, Split
 from payments.models.transfers import Transfer
 
@@ -36,9 +37,12 @@ __all__ = [
     "Order",
     "Payment",
     "Payout",
+    "PayoutRun",
+    "PayoutSchedule",
     "Posting",
     "Recovery",
     "Refund",
+    "RunLine",
     "Seller",
     "Split",
     "Transfer",

@@ -85,7 +85,7 @@ def update_seller(
     detail = json.dumps(changes, ensure_ascii=False)
     note("seller.updated", subject_id=seller.id, order_id=None, source=source, detail=detail)
     record_event("updated", seller, clock.now().isoformat())
-    if seller.payouts == Seller.Payouts.MANUAL:
+    if seller.payouts in (Seller.Payouts.MANUAL, Seller.Payouts.SCHEDULED):
         seller.balances.update(automatic=Least("automatic", 0), due_for=None)
     elif "provider" in changes:
         # The new provider's minimum may be lower.

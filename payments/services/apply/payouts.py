@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from payments.models import Case, Operation, Payout, Seller, Transfer
+from payments.models import Case, Operation, Payout, RunLine, Seller, Transfer
 from payments.providers.facts import PayoutFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.sentences import Sentence, label
@@ -118,15 +118,29 @@ def _ours(fact: PayoutFact, seen: Observation) -> Payout | None:
         payout.save(update_fields=["destination", "recipient"])
         transfers.adopt(payout, fact)
         return payout
-    if payout.origin != Transfer.Origin.AUTOMATIC or not payout.seller:
+    if not payout.follows_balance or not payout.seller:
         transfers.contest(payout, fact)
         return None
     original = _found(fact, seen, payout.seller)
     found.note_forgotten(original.id, fact.occurred_at)
     found.give_payout(original, payout.seller, origin=payout.origin, order_id=payout.order_id)
-    count_as_paid(original)
-    supersede_unsent(payout, seen.source)
+    if payout.run_id:
+        _give_to_run(original, payout, seen.source)
+    else:
+        count_as_paid(original)
+        supersede_unsent(payout, seen.source)
     return original
+
+
+def _give_to_run(original: Payout, unsent: Payout, source: str) -> None:
+    """The run has paid this seller. What it has earned since waits for the next one."""
+    original.run_id = unsent.run_id
+    original.save(update_fields=["run"])
+    line = RunLine.objects.filter(run=unsent.run_id, seller=unsent.seller_id)
+    line.update(amount=original.amount, reason=RunLine.Reason.ALREADY_SENT)
+    cause = label("failure", Failure.PAID_MEANWHILE)
+    operations.end(unsent.operations.all(), OperationStatus.DROPPED, cause)
+    change_payout(unsent, TransferStatus.FAILED, source, failure_code=Failure.PAID_MEANWHILE)
 
 
 def supersede_unsent(payout: Payout, source: str) -> None:

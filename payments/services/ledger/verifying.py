@@ -173,7 +173,8 @@ _ORDERS = """
 _SPLITS = """
     SELECT concat('split of ', order_id, ' for ', seller_id), figure.* FROM stake,
     LATERAL (VALUES
-        ('commission', commission, amount * commission_bps / 10000),
+        ('commission', commission,
+         CASE WHEN has_own_commission THEN commission ELSE amount * commission_bps / 10000 END),
         ('refunded', refunded, repaid),
         ('owed', owed, due)
     ) figure
