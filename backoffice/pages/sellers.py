@@ -21,6 +21,7 @@ from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.external import AdjustBalance, RecordPayout
+from backoffice.pages.paying import PaySeller
 from backoffice.pages.transfers import destination_text
 from payments.models import Adjustment, Balance, DestinationChange, Payout, Seller
 from payments.providers.destinations import BadDestination
@@ -128,7 +129,7 @@ class SellerAdmin(RecordAdmin):
     list_select_related = ("merchant",)
     order_by = "reference"
     details = ("destination", "created_at", "id")
-    offers = (RecordPayout, AdjustBalance, SetPayouts, SetDestination)
+    offers = (PaySeller, RecordPayout, AdjustBalance, SetPayouts, SetDestination)
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("balances")

@@ -204,7 +204,7 @@ class PayoutAdmin(TransferAdmin):
     plural = _("payouts")
     list_display = ("reference", "status", "amount", "seller", "provider", "created_at")
     list_select_related = ("seller", "retry")
-    details = ("name", "destination", "order", *_DETAILS)
+    details = ("name", "destination", "description", "order", "run", *_DETAILS)
     filters = {"approval": (_("Payouts to approve"), awaiting_approval)}
     offers = (AskAboutTransfer, RetryPayout, Approve, Refuse)
     list_offers = (ApproveTogether,)

@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0013_money_outside_providers"),
+        ("payments", "0014_payout_runs"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
