@@ -18,6 +18,7 @@ from backoffice.base.filtering import Statuses
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import name_of_code, words
+from backoffice.pages.approvals import ApproveTogether
 from backoffice.pages.holds import holds
 from backoffice.pages.run_start import StartRun, left_out_table, reason_text
 from payments.models import Payout, PayoutRun, RunLine
@@ -75,12 +76,17 @@ class RetryRun(Action[PayoutRun]):
         return " ".join([gettext("The failed payouts are being retried."), *holds()])
 
 
+class ApproveRun(ApproveTogether):
+    def among(self) -> Q:
+        return Q(run=self.row)
+
+
 class PayoutRunAdmin(RecordAdmin):
     plural = _("payout runs")
     list_display = ("called", "standing", "merchant", "currency", "asked_by", "created_at")
     list_select_related = ("merchant",)
     details = ("minimum", "description", "stands_in_for", "id")
-    offers = (RetryRun,)
+    offers = (RetryRun, ApproveRun)
     list_offers = (StartRun,)
 
     def get_queryset(self, request: HttpRequest) -> Rows:

@@ -3,7 +3,9 @@ import re
 from payments.models import ApprovalLimit, DestinationChange, History, Seller
 from payments.services.actions.approvals import set_approval_limit
 from payments.services.actions.payouts import pay_seller
+from payments.services.actions.runs.making import start_run
 from tests.backoffice.staff import Staff, page_of
+from tests.payments.runs.steps import sellers_owed
 from tests.payments.steps import BY, shared
 from tests.support.shop import expect
 
@@ -123,3 +125,17 @@ def test_the_case_for_funds_reads_in_french(shop):
     finance = Staff("finance", language="fr")
     assert "Ajoutez au moins 20 000 F CFA" in finance.read("/admin/")
     assert "ne le couvre pas" in finance.read(page_of("payout", payout["id"]))
+
+
+def test_a_run_is_approved_from_its_page_but_not_by_whoever_started_it(shop, finance):
+    set_approval_limit("XOF", 0, **BY)
+    sellers_owed(shop, 5000, 6000)
+    expect(shop.payout(earning(shop), 1000), 202)
+    run, _ = start_run(shop.merchant, reference="week-1", currency="XOF", source="kofi")
+    shop.work()
+    page, colleague = page_of("payoutrun", run.id, "approve_payouts"), Staff("finance", "fatou")
+    assert "not listed: 2" in finance.read(page)
+    ids = re.findall(r'value="(out_\w+)"', colleague.get(page).text)
+    colleague.act(page, payouts=ids)
+    shop.work()
+    assert sorted(shop.moved("payout")) == [5000, 6000]
