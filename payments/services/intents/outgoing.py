@@ -22,6 +22,7 @@ from payments.sentences import Sentence
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import operations, refund_payouts
+from payments.services.intents.requesters import note_requester
 
 STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
 # How many retries in a row a restored database is searched for.
@@ -54,6 +55,7 @@ def add_refund(
         **fields,
     )
     note_status(refund, source, reason_of(refund))
+    note_requester(refund, source)
     if refund.by_payout:
         refund_payouts.queue_next_call(refund, order)
     elif refund.origin != Transfer.Origin.EXTERNAL:
@@ -112,6 +114,7 @@ def add_payout(
         **fields,
     )
     note_status(payout, source)
+    note_requester(payout, source)
     if rules_of(payout.provider).needs_recipient:
         request = CreateRecipient(
             key=str(seller.merchant.derive("recipient", reference)),
