@@ -58,6 +58,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.PayoutSchedule, "event_repeat"),
         item(payments.Seller, "storefront"),
         item(payments.Adjustment, "tune"),
+        item(payments.DestinationChange, "move_up"),
         item(payments.Posting, "menu_book"),
     ]
     traffic = [
@@ -71,6 +72,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Merchant, "store"),
         item(payments.ApiKey, "vpn_key"),
         item(webhooks.Endpoint, "webhook"),
+        item(payments.ApprovalLimit, "approval"),
         item(payments.Recovery, "history"),
         item(User, "group", _("Staff")),
         page(_("Audit"), "fact_check", "audit", Right.ADMINISTER),

@@ -10,9 +10,11 @@ from django.views.i18n import set_language
 
 from backoffice.access import second_factor
 from backoffice.pages import (
+    approvals,
     attempts,
     audit,
     cases,
+    destinations,
     external,
     ledger,
     merchants,
@@ -45,6 +47,8 @@ PAGES: dict[Any, Any] = {
     payments.PayoutSchedule: schedules.PayoutScheduleAdmin,
     payments.Seller: sellers.SellerAdmin,
     payments.Adjustment: external.AdjustmentAdmin,
+    payments.DestinationChange: destinations.DestinationChangeAdmin,
+    payments.ApprovalLimit: approvals.ApprovalLimitAdmin,
     payments.Operation: operations.OperationAdmin,
     payments.Case: cases.CaseAdmin,
     payments.Recovery: recovery.RecoveryAdmin,

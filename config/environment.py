@@ -234,6 +234,11 @@ FORMATS: list[tuple[str, Callable[[str], object], str]] = [
         "a number of seconds above zero, like 60 or 0.5",
     ),
     (
+        "PAYONCE_DESTINATION_WAIT_HOURS",
+        re.compile(r"[0-9]{1,4}(\.[0-9]+)?").fullmatch,
+        "a number of hours below 10000, like 24, or 0 for no wait",
+    ),
+    (
         "PAYONCE_TIME_ZONE",
         lambda value: value in available_timezones(),
         "the name of a time zone, with its capitals, like Africa/Dakar or UTC",

@@ -1,7 +1,9 @@
 from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
 from payments.models.base import EXTERNAL
+from payments.models.controls import Approval, ApprovalLimit, DestinationChange
 from payments.models.erasure import ErasedOrder
+from payments.models.funds import Funds
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -20,15 +22,19 @@ __all__ = [
     "AccountKey",
     "Adjustment",
     "ApiKey",
+    "Approval",
+    "ApprovalLimit",
     "Attempt",
     "Balance",
     "Case",
     "CatchUp",
     "Clawback",
+    "DestinationChange",
     "Dispute",
     "ErasedOrder",
     "Event",
     "Finding",
+    "Funds",
     "History",
     "Installation",
     "Line",
