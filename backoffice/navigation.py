@@ -54,8 +54,11 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Payment, "payments"),
         item(payments.Refund, "undo"),
         item(payments.Payout, "send_money"),
+        item(payments.PayoutRun, "playlist_add_check"),
+        item(payments.PayoutSchedule, "event_repeat"),
         item(payments.Seller, "storefront"),
         item(payments.Adjustment, "tune"),
+        item(payments.DestinationChange, "move_up"),
         item(payments.Posting, "menu_book"),
     ]
     traffic = [
@@ -69,6 +72,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Merchant, "store"),
         item(payments.ApiKey, "vpn_key"),
         item(webhooks.Endpoint, "webhook"),
+        item(payments.ApprovalLimit, "approval"),
         item(payments.Recovery, "history"),
         item(User, "group", _("Staff")),
         page(_("Audit"), "fact_check", "audit", Right.ADMINISTER),

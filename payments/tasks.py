@@ -3,9 +3,10 @@
 from celery import shared_task
 
 from payments.services.actions import cancellations
+from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
-from payments.services.base import case_emails
-from payments.services.dispatch import send_operation
+from payments.services.base import case_emails, destination_emails
+from payments.services.dispatch import check_funds, send_operation
 from payments.services.sync import enqueue_due_work, poll_row, read_lists, reconcile_recent_days
 
 
@@ -29,6 +30,26 @@ def pay_balance(seller_id: str, currency: str) -> None:
     pay_due_balance(seller_id, currency)
 
 
+@shared_task(name="payments.start_scheduled_run")
+def start_scheduled_run(schedule_id: str) -> None:
+    schedules.start_scheduled_run(int(schedule_id))
+
+
+@shared_task(name="payments.advance_run")
+def advance_run(run_id: str) -> None:
+    making.advance_run(run_id)
+
+
+@shared_task(name="payments.work_lane")
+def work_lane(account: str, lane: str) -> None:
+    sending.work_lane(account, int(lane))
+
+
+@shared_task(name="payments.check_funds")
+def watch_funds(funds_id: str) -> None:
+    check_funds(int(funds_id))
+
+
 @shared_task(name="payments.expire")
 def expire(order_id: str) -> None:
     cancellations.expire_order(order_id)
@@ -46,4 +67,5 @@ def reconcile() -> None:
 
 @shared_task(name="payments.email_cases")
 def email_cases() -> None:
+    destination_emails.email_destination_changes()
     case_emails.email_new_cases()

@@ -6,6 +6,7 @@ from payments.api.events import EventViewSet
 from payments.api.external_payments import ExternalPaymentViewSet
 from payments.api.orders import CheckoutViewSet, OrderViewSet
 from payments.api.refunds import RefundViewSet
+from payments.api.runs import PayoutRunViewSet
 from payments.api.sellers import PayoutViewSet, SellerViewSet
 
 router = SimpleRouter(trailing_slash=False)
@@ -13,6 +14,7 @@ router.register("orders", OrderViewSet, "order")
 router.register("checkout", CheckoutViewSet, "checkout")
 router.register("refunds", RefundViewSet, "refund")
 router.register("payouts", PayoutViewSet, "payout")
+router.register("payout-runs", PayoutRunViewSet, "payout-run")
 router.register("adjustments", AdjustmentViewSet, "adjustment")
 router.register("events", EventViewSet, "event")
 

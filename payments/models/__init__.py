@@ -1,7 +1,9 @@
 from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
 from payments.models.base import EXTERNAL
+from payments.models.controls import Approval, ApprovalLimit, DestinationChange
 from payments.models.erasure import ErasedOrder
+from payments.models.funds import Funds
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -9,6 +11,7 @@ from payments.models.operations import Operation
 from payments.models.orders import Attempt, Dispute, Order, Payment
 from payments.models.recovery import CatchUp, Finding, Recovery
 from payments.models.refunds import Refund
+from payments.models.runs import PayoutRun, PayoutSchedule, RunLine
 from payments.models.sellers import Balance, Clawback, Payout, Seller, Split
 from payments.models.transfers import Transfer
 
@@ -19,15 +22,19 @@ __all__ = [
     "AccountKey",
     "Adjustment",
     "ApiKey",
+    "Approval",
+    "ApprovalLimit",
     "Attempt",
     "Balance",
     "Case",
     "CatchUp",
     "Clawback",
+    "DestinationChange",
     "Dispute",
     "ErasedOrder",
     "Event",
     "Finding",
+    "Funds",
     "History",
     "Installation",
     "Line",
@@ -36,9 +43,12 @@ __all__ = [
     "Order",
     "Payment",
     "Payout",
+    "PayoutRun",
+    "PayoutSchedule",
     "Posting",
     "Recovery",
     "Refund",
+    "RunLine",
     "Seller",
     "Split",
     "Transfer",

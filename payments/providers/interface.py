@@ -74,6 +74,10 @@ class Rules:
     shows_payments_in_progress: bool = True
     partial_refunds: bool = True
     needs_recipient: bool = False
+    # Whether a payout with a `payment_id` can be paid out of that, whatever the balance.
+    pays_out_of_payments: bool = False
+    # One field is both a payout's key and its marker, so `read_payouts` is given the key.
+    finds_payouts_by_key: bool = False
     reports_disputes: bool = False
     # Whether `PaymentFact.touched` is sure to be set once the payment has a refund, or a dispute.
     marks_refunds: bool = False
@@ -86,6 +90,8 @@ class Rules:
     # The kinds of request whose `NO_FUNDS` refusal leaves nothing behind, so that the same key is
     # judged anew if it is sent again. With any other, that key may be spent or replay the refusal.
     resend_after_no_funds: frozenset[str] = frozenset()
+    # By country ("" for any), a well-formed destination. Only a fake is ever paid one.
+    example_destinations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,7 +56,9 @@ class Flutterwave(Adapter):
         resend_refund=None,  # a repeat refunds again
         resend_payout=None,  # nothing official says that a repeated reference is refused
         # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
+        finds_payouts_by_key=True,
         resend_after_no_funds=frozenset({"refund"}),
+        example_destinations=destinations.EXAMPLES,
     )
     no_funds_words = objects.NO_FUNDS_WORDS
 
@@ -125,7 +127,7 @@ class Flutterwave(Adapter):
 
     def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
         fields = {
-            "reference": request.key,
+            "reference": request.idempotency_key,
             "amount": wire_amount(request.amount, request.currency),
             "currency": request.currency,
             "debit_currency": request.currency,  # never another balance, at an exchange rate

@@ -82,6 +82,12 @@ class Wave(Adapter):
         resend_refund=Resend(),
         resend_payout=Resend(),
         resend_after_no_funds=frozenset(),  # Wave may replay the refusal under its key
+        example_destinations={
+            "SN": {"mobile": "+221770000000"},
+            "CI": {"mobile": "+2250700000000"},
+            "ML": {"mobile": "+22370000000"},
+            "BF": {"mobile": "+22670000000"},
+        },
     )
     no_funds_words = f"^{objects.NO_FUNDS_CODE}"
 
@@ -184,7 +190,8 @@ class Wave(Adapter):
         }
         if text := payout_text(request, _LONGEST_REASON):
             fields["payment_reason"] = text
-        reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
+        headers = {"Idempotency-Key": request.idempotency_key}
+        reply = self._post("/v1/payout", fields, deadline, headers)
         return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
 
     def read_link(self, marker: str, link_id: str) -> LinkFact | None:

@@ -116,7 +116,7 @@ class Wave(Account):
 
     def refusal(self, operation: Operation, code: str | None) -> ErrorReply:
         if operation == "payout":
-            return payout_refused(code or "insufficient-funds")
+            return payout_refused(code or "recipient-limit-exceeded")
         usual = "checkout-refund-failed" if operation == "refund" else "request-validation-error"
         return refused(400, code or usual)
 
@@ -190,7 +190,7 @@ class Wave(Account):
     def _refund_in_full(self, call: Call, charge: Record | None) -> Reply:
         if charge is None or charge.status != "succeeded":
             raise refused(400, "checkout-refund-failed")
-        if not self.refunds_of(charge):
+        if not self.refunds_of(charge) or self.switches.ignores_keys:
             self.refund(call, charge, charge.amount)
         return Reply(200)
 
