@@ -151,7 +151,7 @@ def test_addresses_ids_and_times_are_sent_as_meant(scripted, url):
     assert requests[1].headers["Idempotency-Key"] == "mine"
 
 
-@pytest.mark.parametrize("key", ["", "clé", "a\nb", "k" * 256])
+@pytest.mark.parametrize("key", ["", "clé", "a\nb", "k" * 256, 7])
 def test_a_key_that_cannot_be_sent_is_refused_before_any_try(scripted, key):
     payonce, requests = scripted(DONE)
     with pytest.raises(ValueError, match="idempotency_key"):

@@ -54,8 +54,8 @@ class Connection:
         key = body.pop("idempotency_key", None)
         if key is None:
             key = str(uuid.uuid4())
-        elif not _VISIBLE_ASCII.fullmatch(key):
-            raise ValueError("idempotency_key must be 1 to 255 visible ASCII characters.")
+        elif not (isinstance(key, str) and _VISIBLE_ASCII.fullmatch(key)):
+            raise ValueError("idempotency_key must be a str of 1 to 255 visible ASCII characters.")
         headers = {"Idempotency-Key": key, "Content-Type": "application/json"}
         content = json.dumps(body, allow_nan=False)
         return read(self._send("POST", _filled(path, ids), headers=headers, content=content))
