@@ -63,9 +63,8 @@ def test_spelling_of_json_does_not_matter(value, ascii_only, indent, mark):
     assert digest(respelt) == digest(json.dumps(value))
 
 
-NAMES = st.text(
-    st.characters() | st.sampled_from('\x00\x1f\x7f"\\/\u2028\uffff😀\ud800'), max_size=2
-)
+ODD_CHARACTERS = st.sampled_from('\x00\x1f\x7f"\\/\u2028\uffff😀\ud800')
+NAMES = st.text(st.characters() | ODD_CHARACTERS, max_size=2)
 NUMBERS = st.floats() | st.integers() | st.integers(2**53 - 2, 2**53 + 2) | st.just(-(2**53))
 
 
