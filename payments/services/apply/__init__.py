@@ -25,6 +25,7 @@ from payments.services.apply.refunds import (
     payment_of,
 )
 from payments.services.apply.repayments import owed_back, restate_payment
+from payments.services.apply.siblings import siblings_call
 from payments.services.apply.transfers import describe as describe_transfer
 from payments.services.apply.transfers import goes_to, has_terms, same_amount
 
@@ -58,4 +59,5 @@ __all__ = [
     "reserve_unread_dispute",
     "restate_payment",
     "same_amount",
+    "siblings_call",
 ]

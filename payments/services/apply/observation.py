@@ -23,6 +23,8 @@ class Observation:
     source: str
     # By the provider's id of a payment that does not count yet, the refunds and disputes of it.
     repayments: Mapping[str, Sequence[RefundFact | DisputeFact]] = field(default_factory=dict)
+    # The ids of payments that carry another account's marker, and that this other account lacks.
+    own_payments: frozenset[str] = frozenset()
 
     def is_news_for(self, row: Watched) -> bool:
         """A slow reply must not undo what a later, quicker one has told us."""

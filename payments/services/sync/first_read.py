@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LookUpNotAllowed, Unavailable
-from payments.services.apply import Observation, find_attempt, find_payment
+from payments.providers.registry import enabled_providers
+from payments.services.apply import Observation, find_attempt, find_payment, siblings_call
 from payments.services.base import clock
+from payments.services.base.installation import connect
 from payments.services.base.signs import may_be_forgotten
 from payments.states import PaymentStatus
 
@@ -22,7 +24,10 @@ def period_since(moment: datetime, seen: Observation) -> tuple[datetime, datetim
 
 
 def with_repayments(facts: Sequence[PaymentFact], seen: Observation) -> Observation:
-    """The observation, with the refunds and disputes of those of these payments that are new."""
+    """The observation, with the refunds and disputes of those of these payments that are new.
+
+    Where one carries another account's marker, that account is asked whose payment it is.
+    """
     repayments: dict[str, list[RefundFact | DisputeFact]] = {}
     for fact in facts:
         must_know = fact.touched or _is_from_before_a_restore(fact, seen)
@@ -33,7 +38,19 @@ def with_repayments(facts: Sequence[PaymentFact], seen: Observation) -> Observat
                 # A list that is down must not hold up a payment that shows no sign of a refund.
                 if must_know:
                     raise
-    return replace(seen, repayments=repayments)
+    own = frozenset(fact.id for fact in facts if _a_sibling_denies(fact, seen))
+    return replace(seen, repayments=repayments, own_payments=own)
+
+
+def _a_sibling_denies(fact: PaymentFact, seen: Observation) -> bool:
+    """Whether its marker is another account's, which does not have this payment."""
+    call = siblings_call(fact.marker, seen.provider.name)
+    if call is None or call.provider not in enabled_providers():
+        return False
+    if any(find_payment(name, fact.id) for name in (call.provider, seen.provider.name)):
+        return False
+    theirs = connect(call.provider).read_payment(fact.id, fact.alias)
+    return theirs is None or theirs.id != fact.id
 
 
 def _is_from_before_a_restore(fact: PaymentFact, seen: Observation) -> bool:
