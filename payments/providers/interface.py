@@ -19,7 +19,7 @@ from payments.providers.facts import (
 )
 from payments.providers.methods import Method, offered_in
 from payments.providers.outcomes import Outcome
-from payments.providers.requests import Request
+from payments.providers.requests import Request, SendPayout, SendRefund, StartPayment
 
 # Some lists filter on when a link was made, and a customer may pay it days later.
 LATE_PAYMENT = timedelta(days=7)
@@ -92,6 +92,14 @@ class Rules:
     resend_after_no_funds: frozenset[str] = frozenset()
     # By country ("" for any), a well-formed destination. Only a fake is ever paid one.
     example_destinations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def resend_of(self, kind: str) -> Resend | None:
+        """For a kind of request. The kinds that have no rule do no harm when repeated."""
+        return {
+            StartPayment.kind: self.resend_start,
+            SendRefund.kind: self.resend_refund,
+            SendPayout.kind: self.resend_payout,
+        }.get(kind, Resend())
 
 
 @dataclass(frozen=True, kw_only=True)

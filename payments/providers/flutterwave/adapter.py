@@ -55,8 +55,8 @@ class Flutterwave(Adapter):
         resend_start=None,  # a repeat makes a second payable link
         resend_refund=None,  # a repeat refunds again
         resend_payout=None,  # nothing official says that a repeated reference is refused
-        # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
         finds_payouts_by_key=True,
+        # A transfer that lacks the funds is made and fails. Refunds have no key to spend.
         resend_after_no_funds=frozenset({"refund"}),
         example_destinations=destinations.EXAMPLES,
     )

@@ -11,10 +11,9 @@ from django.db import transaction
 
 from payments.models import Attempt, Case, Merchant, Operation, Payout, Refund
 from payments.providers.facts import LinkFact, PayoutFact, RefundFact
-from payments.providers.interface import Resend
 from payments.providers.outcomes import Accepted, Outcome
 from payments.providers.registry import SHARE_OF_LEASE, rules_of
-from payments.providers.requests import CloseLink, SendPayout, SendRefund, StartPayment
+from payments.providers.requests import CloseLink, StartPayment
 from payments.sentences import Sentence, account, label
 from payments.services.apply import Observation, apply_fact
 from payments.services.base import clock
@@ -86,12 +85,7 @@ def book_second_transfer(
 @transaction.atomic(durable=True)
 def _claim(operation: Operation, by: str) -> None:
     """The history has the repeat before the provider does."""
-    rules = rules_of(operation.provider)
-    resend = {
-        StartPayment.kind: rules.resend_start,
-        SendRefund.kind: rules.resend_refund,
-        SendPayout.kind: rules.resend_payout,
-    }.get(operation.kind, Resend())
+    resend = rules_of(operation.provider).resend_of(operation.kind)
     if resend is None:
         raise Refusal("never_resent", _NEVER_RESENT(provider=account(operation.provider)))
     if operation.kind in operations.MOVES_MONEY and (is_paused() or is_recovering()):

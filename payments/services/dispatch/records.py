@@ -20,9 +20,7 @@ from payments.models import (
     Split,
     Transfer,
 )
-from payments.providers.interface import Resend
 from payments.providers.registry import rules_of
-from payments.providers.requests import SendPayout, SendRefund, StartPayment
 from payments.services.base import clock
 from payments.services.base.installation import is_paused
 from payments.services.base.signs import is_recovering
@@ -91,12 +89,7 @@ def decision_on(
 
 
 def _resend_rules(operation: Operation) -> SendRules:
-    provider = rules_of(operation.provider)
-    resend = {
-        StartPayment.kind: provider.resend_start,
-        SendRefund.kind: provider.resend_refund,
-        SendPayout.kind: provider.resend_payout,
-    }.get(operation.kind, Resend())
+    resend = rules_of(operation.provider).resend_of(operation.kind)
     return SendRules(
         lease=clock.leases(1),
         can_resend=resend is not None,
