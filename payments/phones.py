@@ -10,8 +10,16 @@ from phonenumbers import ValidationResult
 
 from payments.countries import countries_using
 
-_EXAMPLE = "as in +221 77 000 00 00"
+_EXAMPLE = "+221 77 000 00 00"
 _SEPARATORS = "./()"
+_TOO_LONG, _TOO_SHORT = ("is too long", "est trop long"), ("is too short", "est trop court")
+_WRONG_LENGTH = ("has the wrong number of digits", "n’a pas le bon nombre de chiffres")
+
+
+class BadPhone(ValueError):
+    def __init__(self, en: str, fr: str) -> None:
+        super().__init__(en)
+        self.en, self.fr = en, fr
 
 
 def without_separators(text: str) -> str:
@@ -26,32 +34,44 @@ def without_separators(text: str) -> str:
 
 
 def clean_phone(text: str) -> str:
-    """The number in E.164, or `ValueError` with the cause."""
+    """The number in E.164, or `BadPhone` with the cause."""
     typed = re.sub(r"^00", "+", without_separators(text))
     if not typed:
-        raise ValueError("The phone number is empty.")
+        raise BadPhone("The phone number is empty.", "Le numéro est vide.")
     # The library would read letters as keypad digits, and so pay somebody else.
     if not re.fullmatch(r"\+?[0-9]+", typed):
-        raise ValueError(f"A phone number has only digits after its +, {_EXAMPLE}.")
+        raise BadPhone(
+            f"A phone number has only digits after its +, as in {_EXAMPLE}.",
+            f"Un numéro n’a que des chiffres après son +, par exemple {_EXAMPLE}.",
+        )
     if not typed.startswith("+"):
-        raise ValueError(
-            f"The phone number is ambiguous without a country code. Start it with +, {_EXAMPLE}."
+        raise BadPhone(
+            "The phone number is ambiguous without a country code. "
+            f"Start it with +, as in {_EXAMPLE}.",
+            "Le numéro est ambigu sans l’indicatif du pays. "
+            f"Commencez-le par +, par exemple {_EXAMPLE}.",
         )
     try:
         number = phonenumbers.parse(typed)
     except phonenumbers.NumberParseException as error:
         if error.error_type == error.INVALID_COUNTRY_CODE:
-            raise ValueError("The phone number starts with an unknown country code.") from None
-        cause = "long" if error.error_type == error.TOO_LONG else "short"
-        raise ValueError(f"The phone number is too {cause}.") from None
+            raise BadPhone(
+                "The phone number starts with an unknown country code.",
+                "Le numéro commence par un indicatif inconnu.",
+            ) from None
+        en, fr = _TOO_LONG if error.error_type == error.TOO_LONG else _TOO_SHORT
+        raise BadPhone(f"The phone number {en}.", f"Le numéro {fr}.") from None
     # Length alone: operators open new ranges sooner than the library learns of them.
     verdict = phonenumbers.is_possible_number_with_reason(number)
     if verdict != ValidationResult.IS_POSSIBLE:
-        cause = {
-            ValidationResult.TOO_LONG: "is too long",
-            ValidationResult.INVALID_LENGTH: "has the wrong number of digits",
-        }.get(verdict, "is too short")
-        raise ValueError(f"The phone number {cause} for country code +{number.country_code}.")
+        en, fr = {
+            ValidationResult.TOO_LONG: _TOO_LONG,
+            ValidationResult.INVALID_LENGTH: _WRONG_LENGTH,
+        }.get(verdict, _TOO_SHORT)
+        raise BadPhone(
+            f"The phone number {en} for country code +{number.country_code}.",
+            f"Le numéro {fr} pour l’indicatif +{number.country_code}.",
+        )
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
 
 

@@ -73,6 +73,11 @@ def account(name: str) -> Json:
     return {"account": name}
 
 
+def bilingual(en: str, fr: str, plain: str = "") -> Json:
+    """An adapter's words, which are in no catalogue. Commands read `plain`, or else the English."""
+    return {"en": en, "fr": fr, "english": plain or en}
+
+
 def quoted(text: str) -> Said:
     """Somebody else's words, which stay in their language. A sentence of ours is left as it is."""
     return text if isinstance(text, Said) else _QUOTED(text=text)
@@ -107,6 +112,8 @@ def _for_staff(value: Any) -> str:
             return str(english)
         case {"amount": amount, "currency": currency}:
             return format_amount(amount, currency, get_language() or "en")
+        case {"en": en, "fr": fr}:
+            return str(fr if (get_language() or "").startswith("fr") else en)
         case {"account": name}:
             return _title(name)
         case {"time": time}:

@@ -26,6 +26,7 @@ from backoffice.pages.transfers import destination_text
 from payments.models import Adjustment, Balance, DestinationChange, Payout, Seller
 from payments.providers.destinations import BadDestination
 from payments.providers.registry import enabled_providers
+from payments.sentences import bilingual, joined
 from payments.services.actions.sellers import update_seller
 from payments.services.base.errors import Invalid
 from payments.services.base.locks import lock_seller
@@ -116,7 +117,7 @@ class SetDestination(SellerChange):
             news = self.change(provider=self.provider, destination=typed)
         except Invalid as error:
             if isinstance(bad := error.__cause__, BadDestination):
-                raise Invalid(bad.field, bad.cause) from error
+                raise Invalid(bad.field, joined([bilingual(bad.text.en, bad.text.fr)])) from error
             raise
         if self.row.destination_changes.filter(DestinationChange.waiting()).exists():
             return gettext("The seller is changed. Payouts to the new destination wait: see below.")

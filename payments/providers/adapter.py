@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import ClassVar
 from urllib.parse import urlencode
 
-from payments.providers.destinations import BadDestination, require_fields
+from payments.providers.destinations import BadDestination, Text, require_fields
 from payments.providers.http import Http, Reply, Unauthorized, Unprocessed
 from payments.providers.interface import Account, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED, NO_FUNDS, NotSent, Outcome, Refused, Unknown
@@ -41,7 +41,13 @@ class Adapter(Provider):
 
     def clean_destination(self, destination: Mapping[str, str]) -> dict[str, str]:
         if not self.rules.payouts:
-            raise BadDestination("provider", f"{self.rules.title} pays no sellers. Choose another.")
+            raise BadDestination(
+                "provider",
+                Text(
+                    f"{self.rules.title} pays no sellers. Choose another.",
+                    f"{self.rules.title} ne paie aucun vendeur. Choisissez-en un autre.",
+                ),
+            )
         require_fields(destination, self.rules.destination)
         return self._clean({name: text for name, text in destination.items() if text.strip()})
 

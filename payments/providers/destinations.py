@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from babel.numbers import get_territory_currencies
 
-from payments.phones import clean_phone, without_separators
+from payments.phones import BadPhone, clean_phone, without_separators
 
 
 @dataclass(frozen=True)
 class Text:
-    """Words for a form. An adapter in another package has no place in our catalogues."""
+    """Words for staff. An adapter in another package has no place in our catalogues."""
 
     en: str
     fr: str
@@ -30,10 +30,12 @@ class Field:
 
 
 class BadDestination(ValueError):
-    def __init__(self, field: str, cause: str) -> None:
-        super().__init__(f"{field}: {cause}")
+    """A cause that is a plain string reads the same in every language."""
+
+    def __init__(self, field: str, cause: Text | str) -> None:
         self.field = field
-        self.cause = cause
+        self.text = cause if isinstance(cause, Text) else Text(cause, cause)
+        super().__init__(f"{field}: {self.text.en}")
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,28 @@ class Reach:
         """
         ours = [place for place in places if self.countries is None or place in self.countries]
         if not ours:
-            where = f"in {_either(places)}" if len(places) <= 2 else "elsewhere"
-            pays = f"only in {_either(self.countries)}" if self.countries else "in no country"
-            raise BadDestination(field, f"It is {where}, and this account pays {pays}.")
+            raise BadDestination(field, self._out_of_reach(places))
         payable = {code for place in ours for code in places[place]}
         if currency and currency not in payable and not self.any_currency:
-            raise BadDestination(field, f"It can be paid in {_either(payable)}, not in {currency}.")
+            codes = either(payable)
+            cause = Text(
+                f"It can be paid in {codes.en}, not in {currency}.",
+                f"Cette destination peut être payée en {codes.fr}, mais pas en {currency}.",
+            )
+            raise BadDestination(field, cause)
         return {currency} if currency else payable
+
+    def _out_of_reach(self, places: Collection[str]) -> Text:
+        where, pays = Text("elsewhere", "ailleurs"), Text("in no country", "dans aucun pays")
+        if len(places) <= 2:
+            where = Text(f"in {either(places).en}", f"en {either(places).fr}")
+        if self.countries:
+            ours = either(self.countries)
+            pays = Text(f"only in {ours.en}", f"qu’en {ours.fr}")
+        return Text(
+            f"It is {where.en}, and this account pays {pays.en}.",
+            f"Cette destination est {where.fr}, et ce compte ne paie {pays.fr}.",
+        )
 
 
 def at_home(*countries: str) -> dict[str, list[str]]:
@@ -71,22 +88,49 @@ def require_fields(destination: Mapping[str, str], fields: Sequence[Field]) -> N
     names = [field.name for field in fields]
     for name, value in destination.items():
         if name not in names:
-            raise BadDestination(name, f"Unknown field. This provider's are {', '.join(names)}.")
+            raise BadDestination(
+                name,
+                Text(
+                    f"Unknown field. This provider's are {', '.join(names)}.",
+                    f"Champ inconnu. Ceux de ce prestataire sont {', '.join(names)}.",
+                ),
+            )
         if not isinstance(value, str):
-            raise BadDestination(name, "Send it as a string, because a number loses leading zeros.")
+            raise BadDestination(
+                name,
+                Text(
+                    "Send it as a string, because a number loses leading zeros.",
+                    "Envoyez une chaîne, car un nombre perd ses zéros initiaux.",
+                ),
+            )
     for field in fields:
         value = destination.get(field.name, "").strip()
         if field.required and not value:
-            raise BadDestination(field.name, f"This field is required. {field.hint.en}")
+            raise BadDestination(
+                field.name,
+                Text(
+                    f"This field is required. {field.hint.en}",
+                    f"Ce champ est obligatoire. {field.hint.fr}",
+                ),
+            )
         if value and field.choices and value.lower() not in map(str.lower, field.choices):
-            raise BadDestination(field.name, f"Choose one of {', '.join(field.choices)}.")
+            raise BadDestination(
+                field.name,
+                Text(
+                    f"Choose one of {', '.join(field.choices)}.",
+                    f"Choisissez parmi {', '.join(field.choices)}.",
+                ),
+            )
 
 
 def clean_code(destination: Mapping[str, str], name: str) -> str:
     """An account number or a bank's code, without the spaces that people group it by."""
     code = without_separators(destination[name])
     if not re.fullmatch("[A-Za-z0-9_]{1,34}", code):
-        raise BadDestination(name, "Use 1 to 34 letters and digits.")
+        raise BadDestination(
+            name,
+            Text("Use 1 to 34 letters and digits.", "Saisissez de 1 à 34 lettres et chiffres."),
+        )
     return code.upper()
 
 
@@ -98,20 +142,26 @@ def is_bank_code(code: str) -> bool:
 def clean_account_number(destination: Mapping[str, str], name: str) -> str:
     number = clean_code(destination, name)
     if sum(map(str.isdigit, number)) < 6:
-        raise BadDestination(name, "A bank account's number has at least 6 digits.")
+        raise BadDestination(
+            name,
+            Text(
+                "A bank account's number has at least 6 digits.",
+                "Un numéro de compte bancaire a au moins 6 chiffres.",
+            ),
+        )
     return number
 
 
 def clean_mobile(name: str, text: str) -> str:
     try:
         return clean_phone(text)
-    except ValueError as error:
-        raise BadDestination(name, str(error)) from None
+    except BadPhone as error:
+        raise BadDestination(name, Text(error.en, error.fr)) from None
 
 
 def is_international(text: str) -> bool:
     return without_separators(text).startswith(("+", "00"))
 
 
-def _either(codes: Collection[str]) -> str:
-    return " or ".join(sorted(codes))
+def either(codes: Collection[str]) -> Text:
+    return Text(" or ".join(sorted(codes)), " ou ".join(sorted(codes)))

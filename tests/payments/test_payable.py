@@ -23,8 +23,9 @@ def sources(shop):
     return [row["source"] for row in shop.sandbox.movements("stripe", "payout")]
 
 
-def test_a_seller_that_its_account_cannot_pay_is_refused_when_it_is_saved(shop, settings):
-    limit_to(settings, "wave", "SN")
+@pytest.mark.parametrize("terms", [{"countries": "SN"}, {"secret_key": "wave_sn_prod_1"}])
+def test_a_seller_that_its_account_cannot_pay_is_refused_when_it_is_saved(shop, settings, terms):
+    settings.PAYONCE_PROVIDERS["wave"] |= terms
     body = {"reference": "new", "name": "Shop", "provider": "wave", "destination": ABIDJAN}
     for path, fields in [("sellers", body), (f"sellers/{shop.seller()['id']}", {})]:
         answer = shop.post(path, fields | {"destination": ABIDJAN})
@@ -74,6 +75,15 @@ def test_a_seller_in_the_released_spelling_is_repeated_and_paid(shop, provider, 
     shop.settle(1)
     assert (shop.moved("payout"), balance(shop, seller), shop.cases()) == ([25_000], 0, [])
     assert shop.events()[-1] == "payout.succeeded"
+
+
+def test_a_seller_that_only_the_release_accepted_can_still_be_repeated(shop):
+    stored = {"bank_code": "FMM", "account_number": "22670000000"}
+    terms = {"name": "Shop", "provider": "flutterwave", "destination": stored, "payouts": "manual"}
+    expect(shop.post("sellers", terms | {"reference": "new"}), 400)
+    shop.seller("flutterwave", reference="old")
+    Seller.objects.update(destination=stored, request_digest=references.digest(terms))
+    assert expect(shop.post("sellers", terms | {"reference": "old"}), 200)["destination"] == stored
 
 
 def test_automatic_payouts_at_stripe_need_no_float(shop):

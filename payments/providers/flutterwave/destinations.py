@@ -13,6 +13,7 @@ from payments.providers.destinations import (
     clean_account_number,
     clean_code,
     clean_mobile,
+    either,
     is_bank_code,
     is_international,
 )
@@ -135,13 +136,23 @@ def clean(typed: Mapping[str, str]) -> dict[str, str]:
     else:
         raise BadDestination(
             "bank_code",
-            "Give a bank's code, such as 044 or CI008, "
-            f"or one of the operators {', '.join(sorted(_OPERATORS))}.",
+            Text(
+                "Give a bank's code, such as 044 or CI008, "
+                f"or one of the operators {', '.join(sorted(_OPERATORS))}.",
+                "Indiquez le code d’une banque, par exemple 044 ou CI008, "
+                f"ou l’un des opérateurs {', '.join(sorted(_OPERATORS))}.",
+            ),
         )
     if "branch_code" in typed:
         account["branch_code"] = clean_code(typed, "branch_code")
         if not is_bank_code(account["branch_code"]):
-            raise BadDestination("branch_code", "Give the branch's code, such as GH280103.")
+            raise BadDestination(
+                "branch_code",
+                Text(
+                    "Give the branch's code, such as GH280103.",
+                    "Indiquez le code de l’agence, par exemple GH280103.",
+                ),
+            )
     return account | _sender(typed)
 
 
@@ -152,9 +163,10 @@ def former_spellings(typed: Mapping[str, str], clean: dict[str, str]) -> list[di
 
 
 def check_payable(destination: Mapping[str, str], currency: str, reach: Reach) -> None:
+    """An older release stored any code. Only Flutterwave can judge one that we do not know."""
     if destination["bank_code"].upper() in _OPERATORS:
         _check_wallet(destination, currency, reach)
-    else:
+    elif is_bank_code(destination["bank_code"]):
         _check_bank_account(destination, currency, reach)
 
 
@@ -178,13 +190,23 @@ def _wallet(code: str, mobile: str) -> dict[str, str]:
     if country not in _WALLETS:
         raise BadDestination(
             "account_number",
-            f"Its country code is that of {country}, "
-            f"and Flutterwave pays wallets only in {', '.join(_WALLETS)}.",
+            Text(
+                f"Its country code is that of {country}, "
+                f"and Flutterwave pays wallets only in {', '.join(_WALLETS)}.",
+                f"Son indicatif est celui du pays {country}, "
+                f"et Flutterwave ne paie des portefeuilles qu’en {', '.join(_WALLETS)}.",
+            ),
         )
     if spelling := _spelling(code, country):
         return {"bank_code": spelling, "account_number": mobile[1:]}
     operators = ", ".join(_WALLETS[country])
-    raise BadDestination("bank_code", f"For a number in {country}, choose one of {operators}.")
+    raise BadDestination(
+        "bank_code",
+        Text(
+            f"For a number in {country}, choose one of {operators}.",
+            f"Pour un numéro en {country}, choisissez parmi {operators}.",
+        ),
+    )
 
 
 def _spelling(code: str, country: str) -> str:
@@ -203,7 +225,13 @@ def _sender(typed: Mapping[str, str]) -> dict[str, str]:
     if "sender_country" in sender:
         sender["sender_country"] = sender["sender_country"].upper()
         if sender["sender_country"] not in COUNTRIES:
-            raise BadDestination("sender_country", "Give a country's two-letter code, such as SN.")
+            raise BadDestination(
+                "sender_country",
+                Text(
+                    "Give a country's two-letter code, such as SN.",
+                    "Indiquez le code à deux lettres d’un pays, par exemple SN.",
+                ),
+            )
     if "mobile_number" in sender:
         sender["mobile_number"] = _mobile("mobile_number", sender["mobile_number"])[1:]
     return sender
@@ -212,18 +240,37 @@ def _sender(typed: Mapping[str, str]) -> dict[str, str]:
 def _check_wallet(destination: Mapping[str, str], currency: str, reach: Reach) -> None:
     mobile = dialable(f"+{destination['account_number']}")
     if not mobile:
-        raise BadDestination("account_number", "A wallet's number must have its country code.")
+        raise BadDestination(
+            "account_number",
+            Text(
+                "A wallet's number must have its country code.",
+                "Le numéro d’un portefeuille doit comporter l’indicatif du pays.",
+            ),
+        )
     if "KES" in reach.require("account_number", at_home(country_of(mobile)), currency):
         for name in _SENDER_FOR_MPESA:
             if name not in destination:
                 needs = ", ".join(_SENDER_FOR_MPESA)
-                raise BadDestination(name, f"To pay a wallet in KES, Flutterwave needs {needs}.")
+                raise BadDestination(
+                    name,
+                    Text(
+                        f"To pay a wallet in KES, Flutterwave needs {needs}.",
+                        "Pour payer un portefeuille en KES, Flutterwave exige le nom, le pays "
+                        "et le numéro de mobile de l’expéditeur.",
+                    ),
+                )
 
 
 def _check_bank_account(destination: Mapping[str, str], currency: str, reach: Reach) -> None:
     if currency == "KES":
         # Flutterwave wants the sender's identity document for those.
-        raise BadDestination("bank_code", "KES can be paid to a wallet, but not to a bank.")
+        raise BadDestination(
+            "bank_code",
+            Text(
+                "KES can be paid to a wallet, but not to a bank.",
+                "Un versement en KES peut aller à un portefeuille, mais pas à une banque.",
+            ),
+        )
     branch_code = destination.get("branch_code", "")
     # Many codes begin with their country's, as GH280100 does.
     named = {destination["bank_code"][:2], branch_code[:2]}.intersection(_BANK_COUNTRIES)
@@ -231,5 +278,11 @@ def _check_bank_account(destination: Mapping[str, str], currency: str, reach: Re
     # XOF is the one currency of all the sandbox's providers, and its Nigerian account takes it.
     excused = reach.any_currency and currency == "XOF" and not named
     if currencies <= _NEED_A_BRANCH and not branch_code and not excused:
-        codes = " or ".join(sorted(currencies))
-        raise BadDestination("branch_code", f"Flutterwave needs it to pay a bank in {codes}.")
+        codes = either(currencies)
+        raise BadDestination(
+            "branch_code",
+            Text(
+                f"Flutterwave needs it to pay a bank in {codes.en}.",
+                f"Flutterwave l’exige pour payer une banque en {codes.fr}.",
+            ),
+        )

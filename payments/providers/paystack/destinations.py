@@ -94,17 +94,38 @@ def clean(typed: Mapping[str, str], reach: Reach) -> dict[str, str]:
         number = _business_number(code, clean_code(typed, "account_number"))
     else:
         if not is_bank_code(code):
-            raise BadDestination("bank_code", "Give Paystack's code for the bank, such as 058.")
+            raise BadDestination(
+                "bank_code",
+                Text(
+                    "Give Paystack's code for the bank, such as 058.",
+                    "Indiquez le code de la banque chez Paystack, par exemple 058.",
+                ),
+            )
         number = clean_account_number(typed, "account_number")
         if kind == "nuban" and not re.fullmatch("[0-9]{10}", number):
-            raise BadDestination("account_number", "A Nigerian account's number has 10 digits.")
+            raise BadDestination(
+                "account_number",
+                Text(
+                    "A Nigerian account's number has 10 digits.",
+                    "Un numéro de compte nigérian a 10 chiffres.",
+                ),
+            )
     account = {"type": kind, "bank_code": code, "account_number": number}
     if "account_reference" in typed:
         if kind != BUSINESS:
-            raise BadDestination("account_reference", f"Only a {BUSINESS} has one.")
+            raise BadDestination(
+                "account_reference",
+                Text(f"Only a {BUSINESS} has one.", f"Seul le type {BUSINESS} en a un."),
+            )
         account["account_reference"] = " ".join(typed["account_reference"].split())
     elif code == _PAYBILL:
-        raise BadDestination("account_reference", "A paybill needs the account to credit there.")
+        raise BadDestination(
+            "account_reference",
+            Text(
+                "A paybill needs the account to credit there.",
+                "Un numéro Paybill exige le compte à y créditer.",
+            ),
+        )
     return account
 
 
@@ -131,11 +152,23 @@ def account_reference(destination: Mapping[str, str], key: str) -> str:
 def _wallet_number(code: str, text: str, reach: Reach) -> str:
     if code not in _OPERATORS and not is_bank_code(code):
         operators = ", ".join(sorted(_OPERATORS))
-        raise BadDestination("bank_code", f"Give the operator's code, one of {operators}.")
+        raise BadDestination(
+            "bank_code",
+            Text(
+                f"Give the operator's code, one of {operators}.",
+                f"Indiquez le code de l’opérateur, parmi {operators}.",
+            ),
+        )
     country, number = _national(text)
     if country:
         if country not in _OPERATORS.get(code, _TRUNK_PREFIXES):
-            raise BadDestination("bank_code", f"{code} is not an operator in {country}.")
+            raise BadDestination(
+                "bank_code",
+                Text(
+                    f"{code} is not an operator in {country}.",
+                    f"{code} n’est pas un opérateur en {country}.",
+                ),
+            )
         # It is stored without its country, and 05… is a number both in Ghana and in Côte d'Ivoire.
         reach.require("account_number", at_home(country))
     return number
@@ -149,12 +182,23 @@ def _national(text: str) -> tuple[str, str]:
         country = country_of(mobile)
         if country not in _TRUNK_PREFIXES:
             countries = ", ".join(_TRUNK_PREFIXES)
-            raise BadDestination("account_number", f"Paystack pays wallets only in {countries}.")
+            raise BadDestination(
+                "account_number",
+                Text(
+                    f"Paystack pays wallets only in {countries}.",
+                    f"Paystack ne paie des portefeuilles qu’en {countries}.",
+                ),
+            )
         number = _TRUNK_PREFIXES[country] + mobile.removeprefix(f"+{calling_code(country)}")
     if not re.fullmatch("0[0-9]{9}", number):
         raise BadDestination(
             "account_number",
-            "A wallet's number has 10 digits and begins with 0. Ivorian ones gained two in 2021.",
+            Text(
+                "A wallet's number has 10 digits and begins with 0. "
+                "Ivorian ones gained two in 2021.",
+                "Le numéro d’un portefeuille a 10 chiffres et commence par 0. "
+                "Les numéros ivoiriens en ont gagné deux en 2021.",
+            ),
         )
     return country, number
 
@@ -167,7 +211,16 @@ def _countries_of(code: str, number: str) -> list[str]:
 
 def _business_number(code: str, number: str) -> str:
     if code not in (_TILL, _PAYBILL):
-        raise BadDestination("bank_code", f"Choose {_TILL} or {_PAYBILL}.")
+        raise BadDestination(
+            "bank_code",
+            Text(f"Choose {_TILL} or {_PAYBILL}.", f"Choisissez {_TILL} ou {_PAYBILL}."),
+        )
     if not re.fullmatch("[0-9]{5,10}", number):
-        raise BadDestination("account_number", "A till's or a paybill's number has 5 to 10 digits.")
+        raise BadDestination(
+            "account_number",
+            Text(
+                "A till's or a paybill's number has 5 to 10 digits.",
+                "Un numéro Till ou Paybill a de 5 à 10 chiffres.",
+            ),
+        )
     return number

@@ -81,7 +81,11 @@ class Stripe(Adapter):
         account = without_separators(typed["account"])
         if not re.fullmatch(r"acct_[A-Za-z0-9_]{1,100}", account):
             raise BadDestination(
-                "account", "Give the connected account's id, which starts with acct_."
+                "account",
+                Text(
+                    "Give the connected account's id, which starts with acct_.",
+                    "Indiquez l’identifiant du compte connecté, qui commence par acct_.",
+                ),
             )
         return {"account": account}
 

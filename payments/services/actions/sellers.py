@@ -10,9 +10,11 @@ from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Least
 
 from payments.models import DestinationChange, Merchant, Operation, Seller
+from payments.providers.destinations import BadDestination
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence
 from payments.services.base import clock, references
+from payments.services.base.destinations import fault_in_destination
 from payments.services.base.errors import Invalid
 from payments.services.base.events import record_event
 from payments.services.base.history import note
@@ -37,13 +39,12 @@ def create_seller(
 ) -> tuple[Seller, bool]:
     """The seller with this reference, and whether it is new."""
     seller_id = f"sel_{merchant.derive('seller', reference).hex}"
-    is_repeat = Seller.objects.filter(id=seller_id).exists()
-    terms = {
-        "name": name,
-        "provider": provider,
-        "destination": _clean(provider, destination, is_new=not is_repeat),
-        "payouts": payouts,
-    }
+    earlier = Seller.objects.filter(id=seller_id).first()
+    terms = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
+    # Before today's checks, which may refuse what an older release accepted.
+    if earlier and earlier.request_digest == references.digest(terms):
+        return earlier, False
+    terms["destination"] = _clean(provider, destination, is_new=earlier is None)
     digest = references.digest(terms)
     seller, created = Seller.objects.get_or_create(
         id=seller_id,
@@ -152,5 +153,7 @@ def _clean(provider: str, destination: Mapping[str, str], *, is_new: bool) -> di
         if is_new:
             adapter.check_payable(clean)
         return clean
-    except ValueError as error:
+    except BadDestination as error:
+        raise Invalid("destination", fault_in_destination(adapter.rules, error)) from error
+    except ValueError as error:  # as an adapter that was written for 0.1.0 raises
         raise Invalid("destination", str(error)) from error

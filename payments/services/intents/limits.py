@@ -11,9 +11,10 @@ from payments.providers.destinations import BadDestination
 from payments.providers.interface import Limits, Rules, Unavailable
 from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
-from payments.providers.registry import get_provider, rules_of
+from payments.providers.registry import get_provider, rules_of, title_of
 from payments.providers.requests import StartPayment
 from payments.sentences import Said, Sentence, account, joined, money, quoted
+from payments.services.base.destinations import parts_of_fault
 from payments.services.base.installation import not_supported, require_enabled
 
 _RULED_OUT = Sentence(
@@ -98,12 +99,8 @@ def obstacle_to_paying(seller: Seller, currency: str) -> Said | None:
         with suppress(Unavailable):  # the account is off, and its payouts wait for it
             get_provider(seller.provider).check_payable(seller.destination, currency)
     except BadDestination as error:
-        return _CANNOT_PAY(
-            provider=rules.title,
-            seller=seller.reference,
-            field=error.field,
-            cause=quoted(error.cause),
-        )
+        fault = parts_of_fault(rules, error)
+        return _CANNOT_PAY(provider=title_of(seller.provider), seller=seller.reference, **fault)
     return None
 
 

@@ -6,7 +6,8 @@ from payments.models import Payment
 from payments.providers.destinations import BadDestination
 from payments.providers.interface import Provider, Rules
 from payments.providers.registry import rules_of
-from payments.sentences import Said, Sentence, joined, money, quoted
+from payments.sentences import Said, Sentence, account, joined, money
+from payments.services.base.destinations import fault_in_destination
 from payments.services.base.errors import Invalid
 from payments.services.base.installation import not_supported, require_enabled
 
@@ -65,7 +66,7 @@ def check_refund(payment: Payment, amount: int, destination: Mapping[str, str] |
     try:
         provider.check_payable(destination, payment.currency)
     except BadDestination as error:
-        raise _unpayable(rules, error) from error
+        raise _unpayable(provider, error) from error
 
 
 def clean_destination(payment: Payment, destination: Mapping[str, str]) -> dict[str, str]:
@@ -73,7 +74,7 @@ def clean_destination(payment: Payment, destination: Mapping[str, str]) -> dict[
     try:
         return provider.clean_destination(destination)
     except BadDestination as error:
-        raise _unpayable(provider.rules, error) from error
+        raise _unpayable(provider, error) from error
 
 
 def may_need_a_payout(payment: Payment) -> bool:
@@ -99,5 +100,6 @@ def _obstacle_to_refunding(rules: Rules, payment: Payment, amount: int) -> Said 
     return None
 
 
-def _unpayable(rules: Rules, error: BadDestination) -> Invalid:
-    return Invalid("destination", _UNPAYABLE(provider=rules.title, cause=quoted(str(error))))
+def _unpayable(provider: Provider, error: BadDestination) -> Invalid:
+    fault = fault_in_destination(provider.rules, error)
+    return Invalid("destination", _UNPAYABLE(provider=account(provider.name), cause=fault))

@@ -99,6 +99,7 @@ def test_a_bad_destination_is_refused_with_its_field_and_cause(name, typed, mess
     with pytest.raises(BadDestination, match=message) as refusal:
         make_adapter(name).clean_destination(typed)
     assert refusal.value.field == message.partition(":")[0]
+    assert refusal.value.text.fr != refusal.value.text.en
 
 
 @pytest.mark.parametrize("name", ADAPTERS)
@@ -143,6 +144,9 @@ ACCRA_BANK = bank("GH280100", "0031625807099")
         ("flutterwave", "live", "", bank("WAVE", DAKAR), "GHS", "account_number"),
         ("flutterwave", "test", "CI", bank("WAVE", DAKAR), "", "account_number"),
         ("flutterwave", "test", "", bank("MTN", "0551234987"), "GHS", "account_number"),
+        # Stored by the release, at an operator that we do not list.
+        ("flutterwave", "live", "", bank("TNM", "265880000000"), "MWK", None),
+        ("flutterwave", "live", "", bank("FMM", "22670000000"), "XOF", None),
         ("flutterwave", "test", "", MPESA, "", "sender"),
         ("flutterwave", "live", "", MPESA | SENDER, "KES", None),
         ("flutterwave", "test", "", bank("68", "0123456"), "KES", "bank_code"),
