@@ -6,7 +6,7 @@ carries none. `live` is None where the provider does not say. `attention` explai
 is waiting for a person, or what it did that we cannot book.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -73,6 +73,7 @@ class RefundFact:
     failure_code: str = ""
     may_revive: bool = False  # failed, but the provider may try it again by itself
     dispute_id: str = ""  # the dispute that it repays: the two are the same money
+    alias: str = field(default="", compare=False)  # its name in the dashboard, if that is not `id`
     attention: str = ""
     occurred_at: datetime | None = None
 

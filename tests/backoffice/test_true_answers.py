@@ -81,6 +81,16 @@ def test_a_wave_refund_whose_reply_was_lost_is_resolved_with_waves_reference(sho
     assert (shop.ledger(), shop.cases()) == ({}, [])
 
 
+def test_a_reference_that_is_not_the_wave_refunds_is_not_taken_for_it(shop, reader):
+    _, operation = unheard_refund(shop, "wave")
+    page = reader.press(page_of("operation", operation.id, "identify"), provider_id="T_WRONG")
+    assert reader.words("did happen", "a bien eu lieu") not in page
+    assert reader.words("under another reference", "sous une autre référence") in page
+    assert refund_at_provider(shop) in page
+    operation.refresh_from_db()
+    assert operation.status == "unknown"
+
+
 def test_the_verdict_says_that_wave_cannot_show_a_payment_in_progress(shop, reader):
     order = shop.order()
     shop.sandbox.pay(shop.link(order, "wave"), "processing")

@@ -287,7 +287,8 @@ class Wave(Adapter):
     def _listed_refund(self, row: Document, patience: Patience) -> RefundFact | None:
         if kind(row) != REFUND:
             return None
-        return objects.refund(self._listed_payment(row, patience), at=row.time("timestamp"))
+        refund = objects.refund(self._listed_payment(row, patience), at=row.time("timestamp"))
+        return replace(refund, alias=row.label("transaction_id"))
 
     def _listed_payment(self, row: Document, patience: Patience) -> PaymentFact:
         session_id = row.required(SESSION)

@@ -29,7 +29,7 @@ RECENT_PAGES_TRUSTED_SECONDS = 60
 DAYS_KEPT = 32
 REFUNDS_KEPT_A_DAY = 2000
 
-_KEPT_FIELDS = (SESSION, "transaction_type", "is_reversal", "timestamp")
+_KEPT_FIELDS = (SESSION, "transaction_id", "transaction_type", "is_reversal", "timestamp")
 
 Page = tuple[list[Document], bool | None, str]
 

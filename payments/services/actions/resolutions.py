@@ -70,6 +70,11 @@ _NOT_IN_LISTS = Sentence(
     "The lists at %(provider)s show no such refund of this payment. "
     "They can lag, so try again later.",
 )
+_OTHER_NAME = Sentence(
+    "decision.other_name",
+    "This reference does not match, so nothing was booked. %(provider)s lists a refund of this "
+    "payment under another reference: %(name)s.",
+)
 _OTHER_TERMS = Sentence(
     "decision.other_terms",
     "That one has another amount, currency, payment or destination, "
@@ -212,10 +217,15 @@ def _read_named(operation: Operation, name: str, seen: Observation) -> RefundFac
 
 
 def _find_listed(refund: Refund, name: str, seen: Observation) -> RefundFact:
-    """Where a payment can have only one refund, that is the one, whatever a dashboard calls it."""
-    for fact in listed_refunds(refund.payment, seen):
-        if fact.id == name or not seen.provider.rules.partial_refunds:
+    """Where a payment can have only one refund, the payment's own reference names it too."""
+    payment, is_sole = refund.payment, not seen.provider.rules.partial_refunds
+    for fact in listed_refunds(payment, seen):
+        names = {fact.id, fact.alias, *((payment.provider_id, payment.alias) if is_sole else ())}
+        if name.casefold() in {each.casefold() for each in names if each}:
             return fact
+        if is_sole:
+            cause = _OTHER_NAME(provider=account(refund.provider), name=fact.alias or fact.id)
+            raise Invalid("provider_id", cause)
     raise Invalid("provider_id", _NOT_IN_LISTS(provider=account(refund.provider)))
 
 
