@@ -100,11 +100,18 @@ class Webhooks(Place):
         for model, other in kinds:
             rows = model.objects.filter(order__in=customer.order_ids)
             ids |= {str(each) for pair in rows.values_list("provider_id", other) for each in pair}
+        refunds = Refund.objects.filter(order__in=customer.order_ids).only("id")
+        ids |= {refund.marker for refund in refunds}
         any_id = "|".join(map(re.escape, ids - {""}))
         return super()._mentions(customer) | (Q(body__regex=any_id) if ids else Q())
 
     def _cleaned(self, row: Any, customer: Customer) -> dict[str, Any]:
-        orders = orders_named_in(row.provider, Notification(**row.cue), row.body) | {row.of_order}
+        notification = Notification(**row.cue)
+        named_ids = orders_named_in(row.provider, notification, row.body)
+        # A seller's payout is tied to the order that earned it, and is not its customer's.
+        if notification.subject == "payout" and not named_ids:
+            return {}
+        orders = named_ids | {row.of_order}
         is_own = bool(orders & customer.order_ids)
         cleaner = Cleaner(customer.details if is_own else customer.mention, is_own)
         body = row.body
@@ -158,13 +165,7 @@ PLACES = [
         {"body": Cleaner.answer}
         | dict.fromkeys(["finisher_argument", "presenter_argument"], Cleaner.shown),
     ),
-    Webhooks(
-        _("Webhooks received"),
-        InboundDelivery,
-        "order_id",
-        _texts("body", "last_error"),
-        sellers=Q(cue__subject="payout"),
-    ),
+    Webhooks(_("Webhooks received"), InboundDelivery, "order_id", _texts("body", "last_error")),
     Place(_("Deliveries to the shop"), OutboundDelivery, "event__order_id", _texts("last_error")),
     Place(
         _("Lines of Django's log"), LogEntry, "object_id", _texts("object_repr", "change_message")

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -156,3 +157,10 @@ def test_card_tokens_and_client_secrets_are_not_stored(provider, event):
     stored = str(InboundDelivery.objects.values().get())
     assert "HUSH" not in stored
     assert '"amount": 7350' in stored
+
+
+def test_no_order_is_looked_for_while_none_has_been_erased(shop):
+    with CaptureQueriesContext(connection) as queries:
+        expect(post_webhook("stripe", {"id": "evt_1", "type": "x.y", "data": {"object": {}}}), 200)
+    (statement,) = [each["sql"] for each in queries]
+    assert "payments_attempt" not in statement

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import connection
 
+from payments.models import Refund
 from payments.models.erasure import ERASED
 from payments.providers.facts import Notification
 
@@ -21,9 +22,11 @@ _ORDERS_NAMED = """
         OR provider = %s AND provider_id <> '' AND provider_id = ANY(%s::text[])
     UNION ALL SELECT order_id FROM payments_payment WHERE provider = %s
         AND (provider_id <> '' AND provider_id = ANY(%s::text[]) OR alias = ANY(%s::text[]))
-    UNION ALL SELECT order_id FROM payments_refund
-        WHERE provider = %s AND provider_id <> '' AND provider_id = ANY(%s::text[])
+    UNION ALL SELECT order_id FROM payments_refund WHERE id = ANY(%s::text[])
+        OR provider = %s AND provider_id <> '' AND provider_id = ANY(%s::text[])
+            AND (destination IS NOT NULL) = %s
 """
+NONE_IS_ERASED = "NOT EXISTS (SELECT FROM payments_erasedorder)"
 # Its values are those of `ids_in`, then the body. It is a part of the INSERT, which waits for an
 # erasure that is under way: a question asked beforehand could be out of date by then.
 BODY_UNLESS_ERASED = f"""
@@ -40,13 +43,17 @@ def ids_in(provider: str, notification: Notification, body: str) -> list[Any]:
     # A bare number may be an amount or the id of anything, so only the adapter's word counts.
     words = {word for word in _WORD.findall(body) if not word.isdigit()}
     words |= {notification.marker, notification.link_id, notification.payment_id}
-    refund = {notification.object_id} if notification.subject == "refund" else set()
-    names, refunds = (list(filter(_STORABLE.fullmatch, each)) for each in (words, refund))
-    if notification.subject == "payout":
+    is_payout = notification.subject == "payout"
+    sent = {notification.object_id} if is_payout or notification.subject == "refund" else set()
+    names, transfers = (list(filter(_STORABLE.fullmatch, each)) for each in (words, sent))
+    refunds = [Refund.id_for(name) for name in names if _UUID.fullmatch(name)]
+    # A payout is a seller's, whatever order it names, unless it is a refund that was sent as one.
+    if is_payout:
         names = []
     orders = [name for name in names if name.startswith("ord_")]
     markers = list(filter(_UUID.fullmatch, names))
-    return [orders, markers, provider, names, provider, names, names, provider, refunds]
+    of_refunds = [refunds, provider, transfers, is_payout]
+    return [orders, markers, provider, names, provider, names, names, *of_refunds]
 
 
 def orders_named_in(provider: str, notification: Notification, body: str) -> set[str]:

@@ -13,7 +13,7 @@ from payments.api.parsing import MAX_DEPTH
 from payments.counters import Counter
 from payments.providers.interface import BadWebhook, Provider
 from payments.services.base.queue import enqueue
-from webhooks.inbox.erased import BODY_UNLESS_ERASED, ids_in
+from webhooks.inbox.erased import BODY_UNLESS_ERASED, NONE_IS_ERASED, ids_in
 
 RECEIVED = Counter("payonce_webhooks_total", "Webhooks stored, copies included.", ["provider"])
 DUPLICATES = Counter(
@@ -23,11 +23,11 @@ REFUSED = Counter(
     "payonce_refused_webhooks_total", "Webhooks that were not authentic or readable.", ["provider"]
 )
 
-_INSERT = f"""
+_INSERT = """
     INSERT INTO webhooks_inbounddelivery AS stored
         (provider, event_id, event_type, cue, body, armed_at, status, due_at, finished_at)
-    VALUES (%s, %s, %s, %s, {BODY_UNLESS_ERASED}, statement_timestamp(), {{}})
-    ON CONFLICT (event_id, provider) DO UPDATE SET copies = stored.copies + 1 {{}}
+    SELECT %s, %s, %s, %s, {{body}}, statement_timestamp(), {} WHERE {{condition}}
+    ON CONFLICT (event_id, provider) DO UPDATE SET copies = stored.copies + 1 {}
     RETURNING id, copies, due_at <= statement_timestamp()
 """
 _DUE = "'due', statement_timestamp(), NULL"
@@ -59,9 +59,13 @@ def receive(provider: Provider, body: bytes, headers: Mapping[str, str]) -> None
     event_id = notification.event_id or f"sha256:{hashlib.sha256(body).hexdigest()}"
     # As ASCII text, because jsonb would refuse a NUL or half a surrogate pair in a customer's name.
     cue, text = json.dumps(vars(notification)), json.dumps(redact(body))
-    documents = cue, *ids_in(provider.name, notification, text), text
+    values = [provider.name, event_id, notification.event_type, cue]
     with connection.cursor() as cursor:
-        cursor.execute(statement, [provider.name, event_id, notification.event_type, *documents])
+        # Planning the search for an erased order takes longer than storing the webhook.
+        cursor.execute(statement.format(body="%s", condition=NONE_IS_ERASED), [*values, text])
+        if not cursor.rowcount:
+            values += [*ids_in(provider.name, notification, text), text]
+            cursor.execute(statement.format(body=BODY_UNLESS_ERASED, condition="true"), values)
         delivery_id, copies, is_due = cursor.fetchone()
     RECEIVED.add(provider.name)
     if copies > 1:

@@ -1,5 +1,6 @@
 import io
 import json
+from uuid import UUID
 
 import pytest
 from django.contrib.admin.models import CHANGE, LogEntry
@@ -8,7 +9,7 @@ from django.core.management import CommandError, call_command
 from backoffice.erasure.customers import customer_by_email
 from backoffice.erasure.erasing import erase_customer, plan_erasure
 from idempotency.models import RequestKey
-from payments.models import Attempt, Case, Event, History, Operation, Order
+from payments.models import Attempt, Case, Event, History, Operation, Order, Payout
 from payments.sentences import Sentence, quoted
 from payments.services.base.cases import open_case
 from payments.services.base.history import note
@@ -94,6 +95,30 @@ def test_what_staff_and_providers_wrote_is_erased_too(shop):
     assert traces() == set()
     line = History.objects.get(subject_id="x")
     assert line.detail == "The provider said [erased] <[erased]>\n[erased]."
+
+
+def test_the_webhooks_of_a_refund_that_was_sent_as_a_payout_are_erased_and_a_sellers_stay(shop):
+    def announce(transfer, name):
+        marker = str(UUID(transfer["id"][4:]))
+        data = {"id": len(name), "transfer_code": f"TRF_{len(name)}", "reference": marker}
+        data["recipient"] = {"name": name}
+        expect(post_webhook("paystack", {"event": "transfer.success", "data": data}), 200)
+
+    seller = shop.seller(payouts="automatic")
+    order = paid(shop, "wave", splits=[{"seller": seller["id"], "amount": 1000}])
+    terms = {"amount": 5000, "splits": [], "destination": {"mobile": AWA["phone"]}}
+    refund = expect(shop.refund(order, **terms), 202)
+    shop.settle(rounds=1)
+    announce(refund, "A. S. Diop")
+    announce({"id": Payout.objects.get().id}, f"Kofi {AWA['email']}")
+    payouts = InboundDelivery.objects.filter(cue__subject="payout").order_by("id")
+    payouts.update(order=order["id"])
+    hers, sellers = payouts.values_list("body", flat=True)
+
+    erase()
+    announce(refund, "Madame Diop")
+    assert "Diop" in hers
+    assert list(payouts.values_list("body", flat=True)) == ['"[erased]"', sellers, '"[erased]"']
 
 
 def test_other_people_keep_their_details(shop):
