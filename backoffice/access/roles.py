@@ -12,7 +12,7 @@ from backoffice.access.rights import Right
 _VIEWER = [
     *(f"view_{name}" for name in ("order", "payment", "refund", "payout", "operation", "case")),
     *(f"view_{name}" for name in ("seller", "merchant", "event", "requestkey", "recovery")),
-    *(f"view_{name}" for name in ("payoutrun", "runline", "payoutschedule")),
+    *(f"view_{name}" for name in ("attempt", "payoutrun", "runline", "payoutschedule")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
     "view_adjustment",
     *(f"view_{name}" for name in ("destinationchange", "approvallimit")),

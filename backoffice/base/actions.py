@@ -20,7 +20,7 @@ from django.utils.translation import gettext_lazy
 from backoffice.access.rights import Right
 from backoffice.base.display import address_of, moment_text
 from backoffice.base.refusals import explain
-from backoffice.base.secrecy import safe_text
+from backoffice.base.wording import actor_name
 from payments.models import History
 from payments.models.journal import AUDITED
 from payments.providers.interface import Unavailable
@@ -185,7 +185,7 @@ class Action(Generic[Row]):
             return explain(stale())
         earlier = _("“%(action)s” was last done by %(who)s on %(when)s.") % {
             "action": self.title,
-            "who": safe_text(last.source),
+            "who": actor_name(last.source),
             "when": moment_text(last.created_at),
         }
         return f"{explain(stale())} {earlier}"

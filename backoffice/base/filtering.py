@@ -78,7 +78,7 @@ class FilterForm(forms.Form):
         terms = Terms(self.cleaned_data["seller"])
         if not terms.text:
             return []
-        ids = ids_named(Seller, terms)
+        ids = ids_named(Seller, terms, terms.by_name)
         if not ids:
             raise forms.ValidationError(_("No seller has this name or reference."))
         # Two merchants may give one seller the same reference, and then both are meant.

@@ -57,7 +57,7 @@ class Listing:
             owners = self.pages.admin_of(model)
             if not owners.has_view_permission(self.request):
                 continue
-            ids = ids_named(model, self.terms)
+            ids = ids_named(model, self.terms, owners.names(self.terms))
             if len(ids) <= MOST_OWNERS:
                 found |= rows_of(ids)
                 continue

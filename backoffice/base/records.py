@@ -32,10 +32,11 @@ from backoffice.base.paging import sorted_apart as sorted_apart
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
-from backoffice.base.wording import words
+from backoffice.base.wording import actor_name, words
 from payments.days import business_zone
 from payments.filters import has_field, path_to
-from payments.models import History, Order, Seller
+from payments.models import History, Order, PayoutRun, Seller
+from payments.models.searching import text_index_of
 from payments.reading import reading
 
 if TYPE_CHECKING:
@@ -89,17 +90,31 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         """The rows that a search names exactly. Every branch must be an indexed look-up."""
         return Q(pk__in=[])
 
+    def names(self, terms: Terms) -> Q:
+        """The rows whose own rows a search finds in other lists, by `found_through`."""
+        return terms.by_name
+
     def found_through(self) -> dict[type[Model], Callable[[list[str]], Q]]:
-        """A search for an order or a seller finds their rows here, given their ids."""
+        """A search for an order, a seller or a run finds their rows here, given their ids."""
         paths: dict[type[Model], str] = {Order: path_to(self.model, "order")}
-        paths[Seller] = "seller" if has_field(self.model, "seller") else ""
+        for model, name in ((Seller, "seller"), (PayoutRun, "run")):
+            paths[model] = name if has_field(self.model, name) else ""
         return {model: partial(_among, path) for model, path in paths.items() if path}
+
+    @property
+    def is_searchable(self) -> bool:
+        has_matches = type(self).matches is not RecordAdmin.matches
+        return has_matches or bool(self.found_through() or text_index_of(self.model))
 
     def statuses(self) -> Statuses:
         return statuses_of(self.model)
 
     def add_up(self, rows: Rows) -> totals.Totals:
-        return totals.add_up(rows)
+        return totals.add_up(rows, self.statuses())
+
+    def in_sheet(self, name: str) -> spreadsheet.Columns:
+        """The columns that take this one's place in the CSV, if any do."""
+        return {}
 
     def related(self, request: HttpRequest, row: Any) -> list[Table]:
         return []
@@ -157,6 +172,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return display.money(value, row.currency)
         if name == "provider":
             return display.provider_title(value)
+        if name == "asked_by":
+            return actor_name(value)
         if label := getattr(row, f"get_{name}_display", None):
             return display.badge(value, label())
         if isinstance(value, Model):

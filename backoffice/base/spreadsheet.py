@@ -8,8 +8,10 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from django.db.models import DateTimeField, Model
 from django.http import StreamingHttpResponse
@@ -25,6 +27,9 @@ from payments.money import major_units
 from payments.services.ledger import LANGUAGES, as_text
 
 ROWS_PER_BATCH = 1000
+
+# Each header, with what gives a row's value.
+Columns = dict[str, Callable[[Any], object]]
 
 
 def download(listing: Listing) -> StreamingHttpResponse:
@@ -42,34 +47,38 @@ class _Sheet:
     def __init__(self, listing: Listing) -> None:
         self.listing, self.pages = listing, listing.pages
         more = [name for name in self.pages.details if name in (*AMOUNTS, "id")]
-        self.columns = [*self.pages.list_display, *more]
-        self.has_currency = any(name in AMOUNTS for name in self.columns)
+        names = [*self.pages.list_display, *more]
+        self.columns = [column for name in names for column in self._columns(name).items()]
+        self.has_currency = "currency" not in names and any(name in AMOUNTS for name in names)
         self.language = translation.get_language() or "en"
         self.style = LANGUAGES[self.language]
 
     def chunks(self) -> Iterator[bytes]:
-        # These are made after the view has returned, when the request's language is gone.
-        with translation.override(self.language):
-            head = self._written([self._headers()])
+        headers = [header for header, _value in self.columns]
+        with self._as_on_the_page():
+            head = self._written([[*headers, _("Currency")] if self.has_currency else headers])
         # Without the mark, Excel reads the file in the machine's legacy encoding.
         yield codecs.BOM_UTF8 + head
         last = None
         while rows := self.listing.page(last, ROWS_PER_BATCH):
-            with translation.override(self.language):
+            with self._as_on_the_page():
                 chunk = self._written(map(self._line, rows))
             yield chunk
             last = rows[-1]
 
-    def _headers(self) -> list[str]:
+    @contextmanager
+    def _as_on_the_page(self) -> Iterator[None]:
+        """Chunks are made after the view has returned, when its language and zone are gone."""
+        with translation.override(self.language), timezone.override(business_zone()):
+            yield
+
+    def _columns(self, name: str) -> Columns:
         times = [f.name for f in self.pages.opts.fields if isinstance(f, DateTimeField)]
-        headers = [
-            self.pages.header(name) + (f" ({business_zone()})" if name in times else "")
-            for name in self.columns
-        ]
-        return [*headers, _("Currency")] if self.has_currency else headers
+        header = self.pages.header(name) + (f" ({business_zone()})" if name in times else "")
+        return self.pages.in_sheet(name) or {header: lambda row: self._value(row, name)}
 
     def _line(self, row: Model) -> list[str]:
-        values = [self._value(row, name) for name in self.columns]
+        values = [value(row) for _header, value in self.columns]
         currency = next((value.currency for value in values if isinstance(value, Money)), "")
         cells = list(map(self._cell, values))
         return [*cells, re.sub(r"\W", "", currency)] if self.has_currency else cells

@@ -7,6 +7,8 @@ from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Q
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
 from backoffice.base.secrecy import safe_text
@@ -40,6 +42,12 @@ class Terms:
         folded = {word.strip() for word in fold([word.removeprefix("#") for word in typed])}
         # The spaces make a short one a whole word, such as the surname Ba.
         return sorted(word if len(word) >= 3 else f" {word} " for word in folded if word)
+
+    @property
+    def whole_words(self) -> str:
+        """The words that are too short to be found within another, for the page to say so."""
+        short = (word.strip() for word in self.words if word.startswith(" "))
+        return "" if self.phones else ", ".join(short)
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -78,6 +86,17 @@ class Terms:
     @property
     def by_name(self) -> Q:
         return Q(id__in=self.ids) | Q(reference__in=self.spellings)
+
+    @property
+    def by_contact(self) -> Q:
+        """The orders with this email or phone."""
+        found = Q(pk__in=[])
+        # The second half of each is its partial index's own condition.
+        if self.email:
+            found |= Q(Exact(Lower("customer_email"), self.email)) & ~Q(customer_email="")
+        if self.phones:
+            found |= Q(customer_phone__in=[*self.phones, self.text]) & ~Q(customer_phone="")
+        return found
 
     @property
     def at_provider(self) -> Q:

@@ -12,9 +12,10 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from backoffice.access.roles import ROLE_NAMES
 from backoffice.base.display import moment, provider_title, tone_of
 from backoffice.base.secrecy import safe_text
-from backoffice.base.wording import name_of_code, words
+from backoffice.base.wording import actor_name, name_of_code, words
 from payments.models import History, Seller
 
 # Of each kind of line. A provider's long outage can write thousands.
@@ -145,7 +146,6 @@ _SOURCES = {
     "checkout": _("checkout"),
     "expiry": _("expiry"),
     "reconciliation": _("reconciliation"),
-    "command line": _("command line"),
 }
 _ENDINGS = {
     "replaced": _("No longer needed"),
@@ -153,6 +153,8 @@ _ENDINGS = {
     "lost": _("The provider's reply was lost"),
     "refused": _("The provider refused it"),
 }
+# The detail of `staff.account`, which older releases wrote, lists these and the account's roles.
+_RIGHTS = {**ROLE_NAMES, "is_superuser": ROLE_NAMES["administrator"], "is_active": _("active")}
 # The lines whose detail is a `failure_code`.
 _FAILURES = ("refund.failed", "payout.failed", "attempt.declined")
 
@@ -181,7 +183,7 @@ def history_items(history: QuerySet[History]) -> list[TimelineItem]:
 
 def source_name(source: str) -> str:
     """Who brought some news: a part of the service, a provider or a person."""
-    return str(_SOURCES.get(source) or provider_title(source))
+    return str(_SOURCES.get(source) or actor_name(provider_title(source)))
 
 
 def _item(line: History) -> TimelineItem:
@@ -193,11 +195,11 @@ def _item(line: History) -> TimelineItem:
             "call": CALLS.get(call, call),
             "outcome": OUTCOMES.get(outcome, outcome),
         }
-        source = provider_title(line.source)
+        source = source_name(line.source)
         return TimelineItem(line.created_at, _("Provider call"), text, detail, source, tone=tone)
     title = LINES.get(line.what) or name_of_code("line", line.what)
     if family == "staff":
-        who = _("command line") if line.source == "command line" else line.source
+        who = actor_name(line.source)
         return TimelineItem(line.created_at, _("Staff"), title, detail, who, tone="staff")
     source = source_name(line.source)
     return TimelineItem(line.created_at, _("Status"), title, detail, source, tone=tone)
@@ -208,6 +210,8 @@ def _detail(line: History) -> str:
         return name_of_code("failure", line.detail)
     if line.what == "attempt.closed" and line.detail in _ENDINGS:
         return str(_ENDINGS[line.detail])
+    if line.what == "staff.account":
+        return ", ".join(str(_RIGHTS.get(name, name)) for name in line.detail.split(", "))
     if line.what == "seller.updated":
         with suppress(ValueError, TypeError, FieldDoesNotExist):
             changes = dict(json.loads(line.detail))

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import OperationalError
-from django.db.models import Count, Model, Q, Sum
+from django.db.models import Count, Model, Sum
 from django.utils.translation import gettext as _
 from psycopg.errors import QueryCanceled
 
 from backoffice.base import display
-from backoffice.base.filtering import statuses_of
+from backoffice.base.filtering import Statuses
 from backoffice.base.paging import Rows
 from payments.filters import has_field
 from payments.reading import reading
@@ -33,10 +33,10 @@ class Totals:
     rows: Sequence[Sequence[object]] = ()
 
 
-def add_up(rows: Rows) -> Totals:
+def add_up(rows: Rows, statuses: Statuses) -> Totals:
     if not (has_field(rows.model, "amount") and has_field(rows.model, "currency")):
         return Totals(rows.count())
-    return by_currency(rows, _sums_of(rows.model))
+    return by_currency(rows, _sums_of(rows.model, statuses))
 
 
 def by_currency(rows: Rows, sums: Mapping[str, Sum], count: int | None = None) -> Totals:
@@ -54,16 +54,15 @@ def by_currency(rows: Rows, sums: Mapping[str, Sum], count: int | None = None) -
     )
 
 
-def _sums_of(model: type[Model]) -> dict[str, Sum]:
+def _sums_of(model: type[Model], statuses: Statuses) -> dict[str, Sum]:
     """One sum would pass unpaid orders and failed refunds off as money that moved."""
-    statuses = statuses_of(model)
     sums = {_("Amount, whatever the status") if statuses else _("Amount"): Sum("amount")}
     for name, title in (("amount_paid", _("Of which paid")), ("amount_refunded", _("Paid back"))):
         if has_field(model, name):
             sums[title] = Sum(name)
     for status, title in (("succeeded", _("Of which succeeded")), ("pending", _("Under way"))):
         if status in statuses:
-            sums[title] = Sum("amount", filter=Q(status=status))
+            sums[title] = Sum("amount", filter=statuses[status][1])
     return sums
 
 

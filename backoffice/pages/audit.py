@@ -4,7 +4,6 @@ It reads the history, and Django's own log, where earlier versions recorded chan
 """
 
 from contextlib import suppress
-from datetime import datetime, time
 from typing import Any
 
 from django import forms
@@ -18,7 +17,6 @@ from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 from django.utils.translation import gettext
@@ -26,24 +24,17 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display
+from backoffice.base.filtering import DayField
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.timeline import LINES, history_items
 from backoffice.navigation import record_admin, record_admins
 from backoffice.pages.staff import Accounts
-from payments.models import Case, History, Order
+from payments.filters import in_period
+from payments.models import ApprovalLimit, Case, History, Order
 from payments.models.journal import AUDITED, IS_AUDITED
-from payments.services.actions import pause
+from payments.services.actions import approvals, pause
 from payments.services.actions.api_keys import COMMAND_LINE
-
-
-def _day(label: Any) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d", "%d/%m/%Y"],
-        widget=forms.DateInput({"type": "date"}),
-    )
 
 
 def _people() -> list[tuple[str, object]]:
@@ -70,8 +61,8 @@ def _kind_choices() -> list[tuple[str, object]]:
 class Filters(forms.Form):
     person = forms.ChoiceField(label=_("Who"), required=False, choices=_people)
     kind = forms.ChoiceField(label=_("What"), required=False, choices=_kind_choices)
-    first = _day(_("First day"))
-    last = _day(_("Last day, included"))
+    first = DayField(label=_("First day"), required=False)
+    last = DayField(label=_("Last day, included"), required=False)
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
@@ -79,15 +70,10 @@ class Filters(forms.Form):
             self.add_error("last", gettext("The last day is before the first."))
 
     def condition(self) -> Q:
-        chosen, zone = self.cleaned_data, timezone.get_current_timezone()
-        first, last = chosen["first"], chosen["last"]
-        wanted = {
-            "source": chosen["person"],
-            "what": chosen["kind"],
-            "created_at__gte": first and datetime.combine(first, time.min, zone),
-            "created_at__lte": last and datetime.combine(last, time.max, zone),
-        }
-        return Q(**{lookup: value for lookup, value in wanted.items() if value})
+        chosen = self.cleaned_data
+        wanted = {"source": chosen["person"], "what": chosen["kind"]}
+        period = in_period(chosen["first"], chosen["last"])
+        return Q(period, **{column: value for column, value in wanted.items() if value})
 
 
 def audit(request: HttpRequest) -> HttpResponse:
@@ -178,8 +164,13 @@ def _all_pages() -> list[RecordAdmin]:
 
 def _links(request: HttpRequest, subjects: set[str]) -> dict[str, str]:
     """The page of each subject that has one. A subject is a row's id, or "<kind>:<id>"."""
-    home = format_html('<a href="{}">{}</a>', reverse("admin:index"), _("The whole service"))
-    links: dict[str, str] = {pause.SUBJECT_ID: home}
+    anchor, limits = '<a href="{}">{}</a>', capfirst(record_admin(ApprovalLimit).plural)
+    links: dict[str, str] = {
+        pause.SUBJECT_ID: format_html(anchor, reverse("admin:index"), _("The whole service")),
+        approvals.LIMITS_SUBJECT_ID: format_html(
+            anchor, display.list_address(ApprovalLimit), limits
+        ),
+    }
     for pages in _all_pages():
         ids = _possible_ids(pages, subjects - set(links))
         for row in pages.get_queryset(request).filter(id__in=ids):

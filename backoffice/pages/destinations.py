@@ -4,24 +4,35 @@ from typing import Any, cast
 
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.http import HttpRequest
-from django.utils.translation import gettext, pgettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import address_of, badge, moment
+from backoffice.base.filtering import Statuses
 from backoffice.base.records import RecordAdmin, Rows, Table
-from backoffice.base.secrecy import safe_text
+from backoffice.base.wording import actor_name
 from backoffice.pages.holds import holds
 from payments.models import DestinationChange, Payout
 from payments.services.actions.destinations import approve_destination, refuse_destination
 from payments.states import TransferStatus
 
 Outcome = DestinationChange.Outcome
+
+# Each status, with the status whose colour it takes.
+_STANDINGS = {
+    "waiting": ("pending", pgettext_lazy("change", "Waiting")),
+    "over": ("", pgettext_lazy("change", "The wait is over")),
+    "return": ("", pgettext_lazy("change", "Undoes a change")),
+    Outcome.APPROVED: ("done", pgettext_lazy("change", "Approved")),
+    Outcome.REFUSED: ("refused", pgettext_lazy("change", "Refused")),
+    Outcome.REPLACED: ("", pgettext_lazy("change", "Replaced while it waited")),
+}
 
 
 def _waits(change: Any) -> bool:
@@ -106,6 +117,19 @@ class DestinationChangeAdmin(RecordAdmin):
     def subject_id(self, row: DestinationChange) -> str:
         return row.seller_id
 
+    def statuses(self) -> Statuses:
+        waits = DestinationChange.waiting()
+        returns = Q(provider=F("previous_provider"), destination=F("previous_destination"))
+        rows = {
+            "waiting": waits,
+            "return": returns & ~waits,
+            "over": Q(~waits, ~returns, outcome=""),
+        }
+        return {
+            name: (label, rows.get(name, Q(~returns, outcome=name)))
+            for name, (_tone, label) in _STANDINGS.items()
+        }
+
     @admin.display(description=_("new destination"))
     def new(self, change: DestinationChange) -> str:
         return destination_in_words(change.provider, change.destination)
@@ -118,16 +142,8 @@ class DestinationChangeAdmin(RecordAdmin):
     @admin.display(description=_("status"))
     def standing(self, change: DestinationChange) -> str:
         if _waits(change):
-            return badge("pending", pgettext("change", "Waiting"))
-        if change.is_a_return:
-            return badge("", pgettext("change", "Undoes a change"))
-        tone, label = {
-            "": ("", pgettext("change", "The wait is over")),
-            Outcome.APPROVED: ("done", pgettext("change", "Approved")),
-            Outcome.REFUSED: ("refused", pgettext("change", "Refused")),
-            Outcome.REPLACED: ("", pgettext("change", "Replaced while it waited")),
-        }[change.outcome]
-        return badge(tone, label)
+            return badge(*_STANDINGS["waiting"])
+        return badge(*_STANDINGS["return" if change.is_a_return else change.outcome or "over"])
 
     @admin.display(description=_("payouts wait until"))
     def until(self, change: DestinationChange) -> str:
@@ -137,7 +153,7 @@ class DestinationChangeAdmin(RecordAdmin):
 
     @admin.display(description=_("changed by"))
     def who(self, change: DestinationChange) -> str:
-        return safe_text(change.source)
+        return actor_name(change.source)
 
     @admin.display(description=_("answered by"))
     def answered(self, change: DestinationChange) -> str:

@@ -4,8 +4,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import OuterRef, Q, Subquery, Sum
-from django.db.models.functions import Lower
-from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext
@@ -131,14 +129,11 @@ class OrderAdmin(RecordAdmin):
     def order_id(self, row: Order) -> str:
         return row.id
 
+    def names(self, terms: Terms) -> Q:
+        return terms.by_name | terms.by_contact
+
     def matches(self, terms: Terms) -> Q:
-        found = terms.by_name | Q(id__in=self.orders_named_by(terms))
-        # The second half of each is its partial index's own condition.
-        if terms.email:
-            found |= Q(Exact(Lower("customer_email"), terms.email)) & ~Q(customer_email="")
-        if terms.phones:
-            found |= Q(customer_phone__in=[*terms.phones, terms.text]) & ~Q(customer_phone="")
-        return found
+        return self.names(terms) | Q(id__in=self.orders_named_by(terms))
 
     def orders_named_by(self, terms: Terms) -> list[str]:
         own = Q(id__in=terms.ids) | terms.at_provider

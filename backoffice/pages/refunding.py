@@ -5,12 +5,13 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
-from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
+from backoffice.base.destinations import destination_fields
 from backoffice.base.display import money, provider_title
 from backoffice.base.wording import words
 from backoffice.pages.holds import accepted, holds
@@ -184,19 +185,8 @@ class RepayByPayout(RefundPayment):
         return lines
 
     def way_fields(self) -> dict[str, forms.Field]:
-        language = get_language() or ""
-        return {
-            f"{_TO}{field.name}": forms.CharField(
-                label=field.label.in_language(language),
-                help_text=field.hint.in_language(language),
-                required=field.required,
-                max_length=100,
-                widget=forms.Select(choices=[(each, each) for each in ("", *field.choices)])
-                if field.choices
-                else None,
-            )
-            for field in rules_of(self.row.provider).destination
-        }
+        fields = destination_fields(self.row.provider, {})
+        return {f"{_TO}{name}": field for name, field in fields.items()}
 
     def way(self, values: dict[str, Any]) -> dict[str, Any]:
         given = ((name, text) for name, text in values.items() if name.startswith(_TO) and text)

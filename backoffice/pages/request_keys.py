@@ -15,7 +15,7 @@ from backoffice.base import display
 from backoffice.base.actions import Action
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows
 from backoffice.base.terms import Terms
-from idempotency.models import RequestKey, State
+from idempotency.models import RequestKey, Source, State
 from idempotency.upkeep import retry_key, stuck_keys
 from payments.models import Order
 from payments.services.base.errors import Refusal
@@ -25,6 +25,12 @@ STANDINGS = {
     "pending": _("In progress"),
     "done": _("Answered"),
     "invalidated": _("Answered, since overtaken"),
+}
+_SOURCES: dict[str, object] = {
+    Source.HTTP: _("API"),
+    Source.QUEUE: _("queued job"),
+    Source.CRON: _("scheduled job"),
+    Source.WEBHOOK: _("webhook"),
 }
 
 
@@ -98,7 +104,7 @@ class RequestKeyAdmin(RecordAdmin):
 
     @admin.display(description=_("source"))
     def source_name(self, key: RequestKey) -> str:
-        return key.source
+        return str(_SOURCES[key.source])
 
     @admin.display(description=_("answer"))
     def answer(self, key: RequestKey) -> str:

@@ -205,9 +205,6 @@ class RunLineAdmin(RecordAdmin):
     def subject_id(self, row: RunLine) -> str:
         return f"run_line:{row.pk}"
 
-    def matches(self, terms: Terms) -> Q:
-        return Q(run__in=terms.ids)
-
     def statuses(self) -> Statuses:
         paid: Statuses = {value: (name, Q(status=value)) for value, name in TransferStatus.choices}
         return paid | {"left_out": (_("Left out"), Q(amount=0))}

@@ -16,11 +16,24 @@ from backoffice.base.records import RecordAdmin
 from backoffice.base.terms import Terms
 from backoffice.navigation import record_admin
 from idempotency.models import RequestKey
-from payments.models import Event, Operation, Order, Payment, Payout, Refund, Seller
+from payments.models import (
+    Adjustment,
+    Event,
+    Operation,
+    Order,
+    Payment,
+    Payout,
+    PayoutRun,
+    Refund,
+    Seller,
+)
 from payments.reading import reading
 from webhooks.models import InboundDelivery
 
-SEARCHED = (Order, Payment, Refund, Payout, Seller, Operation, RequestKey, InboundDelivery, Event)
+SEARCHED = (
+    *(Order, Payment, Refund, Payout, PayoutRun, Seller, Adjustment),
+    *(Operation, RequestKey, InboundDelivery, Event),
+)
 MOST_RESULTS = 20
 
 Found = dict[RecordAdmin, list[Any]]
@@ -36,8 +49,9 @@ def search(request: HttpRequest) -> HttpResponse:
     only = _only_result(found)
     # An order's whole reference leads to it, although longer references contain it too.
     if not (isinstance(only, Order) and (only.reference in terms.spellings or terms.ids)):
-        for pages, rows in found.items():
-            rows += [row for row in _with_words(pages, request, terms) if row not in rows]
+        with reading():
+            for pages, rows in found.items():
+                rows += [row for row in _with_words(pages, request, terms) if row not in rows]
         only = _only_result(found)
     if only:
         return redirect(address_of(only))
@@ -52,7 +66,7 @@ def search(request: HttpRequest) -> HttpResponse:
         for pages, rows in found.items()
         if rows
     ]
-    context = {"title": _("Search"), "typed": terms.safe_text, "tables": tables}
+    context = {"title": _("Search"), "typed": terms.safe_text, "terms": terms, "tables": tables}
     return render(request, "backoffice/search.html", admin.site.each_context(request) | context)
 
 
@@ -65,9 +79,7 @@ def _with_words(pages: RecordAdmin, request: HttpRequest, terms: Terms) -> list[
     match, rows = Match(pages.model, terms), pages.get_queryset(request)
     if not match.has_words:
         return []
-    with reading():
-        keys = match.first_keys(rows, Q(), pages.order_by, MOST_RESULTS + 1)
-    return load(rows, keys)
+    return load(rows, match.first_keys(rows, Q(), pages.order_by, MOST_RESULTS + 1))
 
 
 def _only_result(found: Found) -> Model | None:

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Record
 from payments.models.merchants import Merchant
+from payments.models.searching import NAMED_BY_PEOPLE, text_index
 from payments.models.sellers import Seller
 
 
@@ -36,6 +37,7 @@ class Adjustment(Record):
             models.Index(fields=["merchant", "created_at"], name="adjustments_of_merchant"),
             models.Index(fields=["seller", "created_at"], name="adjustments_of_seller"),
             models.Index(fields=["created_at"], name="adjustments_by_time"),
+            text_index("adjustments_by_text", "reference", condition=NAMED_BY_PEOPLE),
         ]
         triggers = [
             pgtrigger.ReadOnly(name="terms_never_change", exclude=["created_at"]),

@@ -9,6 +9,7 @@ from django.utils.translation import pgettext_lazy
 from payments.models.base import Dated, Record
 from payments.models.fields import SentenceField
 from payments.models.merchants import Merchant
+from payments.models.searching import NAMED_BY_PEOPLE, text_index
 from payments.models.sellers import Seller
 
 
@@ -90,6 +91,7 @@ class PayoutRun(RunTerms, Record):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="runs_due"),
             models.Index(fields=["merchant", "created_at"], name="runs_of_merchant"),
             models.Index(fields=["created_at"], name="runs_by_time"),
+            text_index("runs_by_text", "reference", condition=NAMED_BY_PEOPLE),
         ]
         triggers = [pgtrigger.ReadOnly(name="terms_never_change", fields=["currency", "minimum"])]
 

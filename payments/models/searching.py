@@ -10,6 +10,9 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import connection, models
 from django.db.models import Func, Q
 
+# The references that we make are for machines, and nobody types a part of one.
+NAMED_BY_PEOPLE = ~Q(reference__startswith="payonce:")
+
 
 class Folded(Func):
     """The columns in lower case and without accents, with a space around each."""

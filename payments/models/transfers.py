@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import Watched, provider_index, status_index
 from payments.models.merchants import Merchant
-from payments.models.searching import text_index
+from payments.models.searching import NAMED_BY_PEOPLE, text_index
 from payments.states import TransferStatus
 
 
@@ -108,12 +108,10 @@ def transfer_constraints(kind: str) -> list[models.BaseConstraint]:
 
 
 def transfer_list_indexes(plural: str) -> list[models.Index]:
-    # The references that we make are for machines, and nobody types a part of one.
-    chosen = ~models.Q(reference__startswith="payonce:")
     return [
         provider_index(f"{plural}_by_provider"),
         status_index(f"{plural}_by_status", TransferStatus.SUCCEEDED.value),
-        text_index(f"{plural}_by_text", "reference", condition=chosen),
+        text_index(f"{plural}_by_text", "reference", condition=NAMED_BY_PEOPLE),
     ]
 
 

@@ -8,7 +8,18 @@ import uuid
 from types import SimpleNamespace
 from urllib.parse import urljoin
 
-from payments.models import Attempt, Merchant, Order, Payment, Payout, Refund, Seller, Split
+from payments.models import (
+    Adjustment,
+    Attempt,
+    Merchant,
+    Order,
+    Payment,
+    Payout,
+    PayoutRun,
+    Refund,
+    Seller,
+    Split,
+)
 from tests.backoffice.staff import text_of
 
 ORDERS, PAYMENTS = "/admin/payments/order/", "/admin/payments/payment/"
@@ -70,6 +81,21 @@ def payout(seller, reference, amount=100, status="succeeded", **fields):
     fields |= {"provider": seller.provider, "currency": "XOF", "destination": {}}
     owners = {"seller": seller, "merchant": seller.merchant}
     return _transfer(Payout, "out", reference, amount, status, **owners, **fields)
+
+
+def adjustment(seller, reference):
+    terms = {"reference": reference, "amount": 100, "currency": "XOF", "reason": "Prime"}
+    return _new(Adjustment, "adj", seller=seller, merchant=seller.merchant, **terms)
+
+
+def run(reference, **fields):
+    terms = {"reference": reference, "currency": "XOF", "prepared_at": "2026-03-01T00:00Z"}
+    return _new(PayoutRun, "run", merchant=merchant(), **terms, **fields)
+
+
+def run_line(run, seller, reference, amount=100, status="succeeded"):
+    run.lines.create(seller=seller, currency="XOF", available=amount, amount=amount)
+    return payout(seller, reference, amount, status, run=run)
 
 
 def listed(response):

@@ -9,7 +9,6 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
@@ -170,26 +169,27 @@ def test_a_new_action_appears_with_no_more_work(boss, rf, monkeypatch, own_line)
 
 
 def test_what_the_released_version_logged_shows_in_both_languages(boss):
-    awa = account("operator", "awa")
+    awa, rights = account("operator", "awa"), "operator, is_superuser, is_active"
     logged(boss.user, awa, ADDITION, '[{"added": {}}]')
     logged(boss.user, awa, CHANGE, '[{"changed": {"fields": ["password"]}}]', NOON + timedelta(1))
     logged(boss.user, awa, CHANGE, '[{"changed": {"fields": ["Roles"]}}]', NOON + timedelta(2))
-    line(NOON + timedelta(3), "staff.account", subject_id=f"user:{awa.pk}", detail="is_active")
+    line(NOON + timedelta(3), "staff.account", subject_id=f"user:{awa.pk}", detail=rights)
 
     rows = rows_on(boss.get(AUDIT))
     assert {(who, *links) for who, *_, links in rows} == {("boss", page_of("user", awa.pk))}
     assert [(what, why) for _, what, _, why, _ in rows] == [
-        ("Saved the account", "is_active"),
+        ("Saved the account", "operator, administrator, active"),
         ("Saved the account", "Changed Roles."),
         ("Changed the password", "Changed password."),
         ("Added the account", "Added."),
     ]
     assert rows_on(boss.get(AUDIT, kind="staff.set_password", person="boss")) == rows[2:3]
     french = rows_on(Staff("administrator", language="fr").get(AUDIT))
+    assert french[0][3] == "opérateur, administrateur, actif"
     assert french[1][1::2] == ("A enregistré le compte", "Modification de Rôles.")
 
 
-def test_it_is_filtered_by_person_kind_and_day_in_the_pages_time_zone(boss):
+def test_it_is_filtered_by_person_kind_and_day_in_the_pages_time_zone(boss, settings):
     account("operator", "awa")
     line(detail="a")
     line(NOON + timedelta(hours=11, minutes=30), "staff.resume", detail="b")
@@ -203,13 +203,11 @@ def test_it_is_filtered_by_person_kind_and_day_in_the_pages_time_zone(boss):
     assert shown(person="boss", kind="staff.pause") == "a"
     assert (shown(first="2026-03-11"), shown(last="10/03/2026")) == ("c", "ba")
     assert shown(first="0001-01-01", last="9999-12-31", after="9" * 30) == "cba"
-    filters = audit.Filters({"last": "2026-03-10"})
-    with timezone.override("Africa/Lagos"):
-        assert filters.is_valid()
-        assert History.objects.filter(filters.condition(), what="staff.resume").count() == 0
+    settings.PAYONCE_TIME_ZONE = "Africa/Lagos"
+    assert shown(last="2026-03-10") == "a"
 
     assert "before the first" in boss.read(AUDIT, first="2026-03-11", last="2026-03-10")
-    assert "Enter a valid date" in boss.read(AUDIT, first="yesterday")
+    assert "Write a day that exists" in boss.read(AUDIT, first="yesterday")
 
 
 def test_its_pages_miss_and_repeat_nothing_across_both_logs(boss, monkeypatch):

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 from django.contrib.auth.models import Permission
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from backoffice.base import listing, matching, records
 from payments.models import Order
@@ -30,7 +31,7 @@ def either_way(request, monkeypatch):
 
 def test_names_and_parts_of_references_are_found_whatever_the_case_and_accents(staff, either_way):
     cases = {
-        ("CMD-1001", "Awa Diop"): ["Awa Diop", "Diop", "diop, AWA", "Awa\tDiop", "1001", "#1001"],
+        ("CMD-1001", "Awa Diop"): ["Awa Diop", "Diop", "diop, AWA", "Awa\tDiop", "#1001", "001"],
         ("Cmd-AbC7", "Aïssatou N’Diaye"): ["cmd-abc7", "bc7", "CMD–ABC7", "aissatou", "N'Diaye"],
         ("INV20270042", "Helene Ba"): ["0042", "Hélène", "HE\u0301LE\u0300NE", "ba", "“Ba”"],
         ("Été/9", "Jean-Noël Cœur"): ["ete/9", "jean noel", "Jean-Noel", "COEUR"],
@@ -63,6 +64,49 @@ def test_every_page_of_a_search_agrees_with_a_plain_reading(staff, monkeypatch):
             response = staff.get(link(response, "Next page"))
             found += listed(response)
         assert found == expected, (typed, depth)
+
+
+def test_a_fairly_common_name_is_found_without_sorting_all_who_have_it(staff, monkeypatch):
+    monkeypatch.setattr(matching, "COMMON_ONE_IN", 4)
+    monkeypatch.setattr(records, "PAGE_SIZE", 4)
+    for number in range(60):
+        rows.order(f"R{number}", "Sow" if number % 6 else "Diop")
+    with CaptureQueriesContext(connection) as queries:
+        assert listed(staff.get(ORDERS, q="diop")) == ["R54", "R48", "R42", "R36"]
+    sorts = [each["sql"] for each in queries if "GREATEST" in each["sql"]]
+    assert [sql for sql in sorts if "payonce_trigrams" in sql] == []
+
+
+def test_the_page_says_how_it_read_what_was_typed(staff):
+    rows.order("CMD-1001")
+    for address in (ORDERS, FIND):
+        assert "only as whole words: 10" in staff.read(address, q="10")
+        assert "whole words" not in staff.read(address, q="77 123 45 67")
+        assert "three or more characters" in staff.read(address, q="nobody")
+    assert 'name="q"' not in staff.get("/admin/payments/recovery/").text
+
+
+def test_a_customers_email_or_phone_gives_their_rows_in_other_lists(staff):
+    hers = rows.paid("A", customer_email="Awa@example.com", customer_phone="+221771234567")
+    rows.paid("B", customer_email="ali@example.com")
+    for typed in ("awa@example.com", "77 123 45 67"):
+        assert listed(staff.get(PAYMENTS, q=typed)) == [hers.provider_id], typed
+
+
+def test_runs_and_adjustments_are_found_as_other_money_is(staff):
+    seller = rows.seller("S-1")
+    run, bonus = rows.run("Paie-Décembre"), rows.adjustment(seller, "PRIME-4471")
+    rows.payout(seller, "VIR-1")
+    rows.run_line(run, rows.seller("S-2", "Fatou"), "VIR-2")
+    for address, typed, found in [
+        ("/admin/payments/payoutrun/", "decembre", "Paie-Décembre"),
+        ("/admin/payments/adjustment/", "447", "PRIME-4471"),
+        ("/admin/payments/runline/", "Paie-Décembre", "S-2 · Fatou"),
+        (PAYOUTS, "paie-decembre", "VIR-2"),
+    ]:
+        assert listed(staff.get(address, q=typed)) == [found], address
+    for typed, page in [(run.id, ("payoutrun", run.id)), ("prime", ("adjustment", bonus.id))]:
+        assert staff.get(FIND, q=typed).request["PATH_INFO"] == page_of(*page)
 
 
 def test_the_search_box_goes_to_the_one_result_or_lists_several(staff):

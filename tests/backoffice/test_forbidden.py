@@ -25,6 +25,7 @@ def test_each_page_names_its_role_and_leads_home(db):
     nobody = Staff("none")
     for address, role in {
         "/admin/payments/order/": "viewer",
+        "/admin/payments/attempt/": "viewer",
         "/admin/new-link/": "operator",
         "/admin/payments/posting/": "finance",
         "/admin/payments/posting/export/": "finance",

@@ -1,13 +1,15 @@
 """A list's filters, its totals and its CSV."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from backoffice.base import records, spreadsheet, totals
-from payments.models import Balance, Case, Order
+from payments.models import ApprovalLimit, Balance, Case, DestinationChange, Order
+from payments.sentences import joined
 from tests.backoffice import rows, situations
 from tests.backoffice.rows import (
     LEDGER,
@@ -133,7 +135,7 @@ def test_a_total_that_cannot_be_had_in_time_is_offered_and_never_cut_short(
     with monkeypatch.context() as patch:
         if obstacle == "too slow":
             patch.setattr(totals, "PATIENCE_MS", 50)
-            patch.setattr(totals, "add_up", lambda _: connection.cursor().execute(NEVER_ENDS))
+            patch.setattr(totals, "add_up", lambda *_: connection.cursor().execute(NEVER_ENDS))
         else:
             monkeypatch.setattr(totals, "HOPELESS_ROWS", 0)
         response = staff.get(ORDERS, status="paid")
@@ -153,6 +155,56 @@ def test_the_csv_has_the_filtered_rows_with_numbers_and_local_times(staff, trade
         **{"Merchant": "Boutique", "Created (Africa/Lagos)": "2026-03-01 01:00:00"},
         **{"Id": trade[0].order_id, "Currency": "XOF"},
     }
+
+
+def test_sellers_balances_are_numbers_in_a_column_for_each_currency(staff, trade):
+    fatou = Balance.objects.get(seller__reference="S-1")
+    Balance.objects.filter(pk=fatou.pk).update(earned=26_100, held=30)
+    Balance.objects.create(seller=fatou.seller, currency="EUR", earned=1999)
+    columns = ("Available (EUR)", "Available (XOF)", "Held (EUR)", "Held (XOF)")
+    assert [
+        [line[name] for name in columns] for line in sheet(staff.get(SELLERS, format="csv"))
+    ] == [
+        ["19.99", "26000", "0.00", "30"],
+        ["0.00", "-100", "0.00", "0"],
+    ]
+
+
+def test_a_csv_has_one_currency_column_and_one_time_zone(staff, settings):
+    settings.PAYONCE_TIME_ZONE = "Africa/Lagos"
+    ApprovalLimit.objects.create(currency="XOF", amount=500)
+    response = staff.get("/admin/payments/approvallimit/", format="csv")
+    assert next(response.streaming_content).count(b"Currency") == 1
+    noon = datetime(2026, 3, 1, 12, tzinfo=UTC)
+    Case.objects.create(kind="attention", subject_id="x", detail=joined([noon]))
+    (case,) = sheet(staff.get("/admin/payments/case/", format="csv"))
+    assert "13:00:00" in case["Detail"]
+
+
+def test_a_runs_lines_add_up_apart_what_was_paid(staff):
+    run = rows.run("R-1")
+    rows.run_line(run, rows.seller("S-1"), "P-1", 700)
+    rows.run_line(run, rows.seller("S-2"), "P-2", 50, "failed")
+    assert part(staff.get("/admin/payments/runline/"), "totals").endswith(
+        "Of which succeeded Under way XOF 750 F CFA 700 F CFA 0 F CFA"
+    )
+
+
+def test_changes_of_destination_are_filtered_by_the_status_that_they_show(staff):
+    terms = {"seller": rows.seller("S-1"), "provider": "wave", "previous_provider": "wave"}
+    past, old = "2026-03-01T00:00Z", {"mobile": "0"}
+    kinds = {
+        "waiting": {},
+        "over": {"clears_at": past},
+        "return": {"clears_at": past, "previous_destination": {"mobile": "return"}},
+        **{name: {"outcome": name} for name in DestinationChange.Outcome.values},
+    }
+    for name, fields in kinds.items():
+        fields = {"previous_destination": old} | fields
+        DestinationChange.objects.create(destination={"mobile": name}, **terms, **fields)
+    for name in kinds:
+        response = staff.get("/admin/payments/destinationchange/", status=name)
+        assert listed(response) == [f"Wave · {name}"]
 
 
 def test_the_csv_keeps_text_as_text_and_secrets_out(staff):

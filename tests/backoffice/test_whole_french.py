@@ -11,11 +11,12 @@ from payments.reasons import Failure
 from payments.services.actions.pause import pause
 from payments.services.actions.resolutions import withdraw_unsent
 from payments.tasks import reconcile as nightly_run
-from tests.backoffice import situations
+from tests.backoffice import rows, situations
 from tests.backoffice.restores import backup as backup
 from tests.backoffice.restores import forget_a_payout, lose_the_refund_list
 from tests.backoffice.staff import Staff, page_of, text_of
 from tests.backoffice.test_french import translations
+from tests.payments.runs.steps import run_now, sellers_owed
 from tests.payments.steps import charge, shared
 from tests.support.shop import PROVIDERS, expect
 
@@ -25,6 +26,7 @@ RAW_CODES = [
     *(code for code in (*Failure, *Case.Kind.values) if "_" in code),
     *(f"(?:at|chez) {name}" for name in PROVIDERS),
     *("command line", "look-up", "replayed", "superseded", "withdrawn", "balance", "automatic"),
+    *("api key", "approval limits"),
 ]
 
 
@@ -41,13 +43,13 @@ def english_phrases():
     }
 
 
-def faults_on_pages(staff):
+def faults_on_pages(staff, pages=PAGES):
     phrases, faults, waiting, seen = english_phrases(), set(), ["/admin/"], set()
     while waiting:
         seen.add(address := waiting.pop())
         response = staff.get(address)
         assert response.status_code == 200, address
-        waiting += set(re.findall(rf'href="({PAGES}[^"?]*)"', response.text)) - {*seen, *waiting}
+        waiting += set(re.findall(rf'href="({pages}[^"?]*)"', response.text)) - {*seen, *waiting}
         # A provider's own words are quoted, and a stored request is shown as it was sent.
         response.text = re.sub(r"<pre>.*?</pre>|«.*?»", "", response.text, flags=re.S)
         text = text_of(response)
@@ -109,6 +111,31 @@ def test_a_recovery_reads_in_french(shop, backup):
     faults, seen = faults_on_pages(finance)
     assert sorted(faults) == []
     assert any("end_recovery" in address for address in seen)
+
+
+@pytest.mark.slow
+def test_sellers_runs_and_the_audit_read_in_french(shop):
+    boss = Staff("administrator", "mariam", "fr")
+    limit = "/admin/payments/approvallimit/set_approval_limit/"
+    boss.act(limit, currency="XOF", amount="9000", reason="Prudence")
+    first, _ = sellers_owed(shop, 5000, 25_000)
+    run_now(shop)
+    expect(shop.post(f"sellers/{first['id']}", {"destination": {"mobile": "+221770000009"}}), 200)
+    pages = r"/admin/(?:audit|payments/(?:seller|payoutrun|destinationchange|approvallimit))/"
+    faults, seen = faults_on_pages(boss, pages)
+    assert sorted(faults) == []
+    assert {"/admin/audit/", page_of("seller", first["id"])} <= seen
+
+
+def test_an_api_key_and_the_command_line_are_named_in_french(db):
+    staff, key = Staff("administrator", language="fr"), "api key …abcd"
+    run = rows.run("R-1", asked_by=key)
+    for what in ("endpoint.created", "staff.revoke_api_key"):
+        History.objects.create(what=what, subject_id=run.id, source=key)
+    assert staff.read(page_of("payoutrun", run.id)).count("clé d’API …abcd") == 3
+    pause("command line")
+    page = staff.read("/admin/payments/operation/pause/")
+    assert ("par ligne de commande" in page, "command line" in page) == (True, False)
 
 
 def test_a_timeline_is_in_french_and_still_shows_the_english_that_was_stored(shop):
