@@ -1,5 +1,6 @@
 """Sellers, their balances, and how they are paid."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -18,6 +19,7 @@ from backoffice.base.destinations import destination_fields, labelled_destinatio
 from backoffice.base.display import money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.spreadsheet import Columns
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.external import AdjustBalance, RecordPayout
@@ -144,6 +146,17 @@ class SellerAdmin(RecordAdmin):
 
     def destination(self, seller: Seller) -> str:
         return labelled_destination(seller.provider, seller.destination)
+
+    def in_sheet(self, name: str) -> Columns:
+        """A cell holds one number, so each currency has its own column."""
+        if name not in ("available", "held"):
+            return {}
+        codes = Balance.objects.order_by("currency").values_list("currency", flat=True).distinct()
+        return {f"{self.header(name)} ({code})": partial(self._part, name, code) for code in codes}
+
+    def _part(self, name: str, currency: str, seller: Seller) -> str:
+        balances = (each for each in seller.balances.all() if each.currency == currency)
+        return money(sum(getattr(each, name) for each in balances), currency)
 
     def matches(self, terms: Terms) -> Q:
         return terms.by_name
