@@ -82,5 +82,6 @@ TRANSITIONS: dict[str, dict[str, set[str]]] = {
     "payment": {"authorized": {"succeeded", "canceled"}},
     "refund": _TRANSFER,
     "payout": _TRANSFER,
+    "movement": _TRANSFER | {"unconfirmed": {"pending", "succeeded", "failed"}},
     "dispute": {"open": {"won", "lost"}, "lost": {"open", "won"}, "won": {"open", "lost"}},
 }

@@ -6,7 +6,13 @@ from payments.services.actions import cancellations
 from payments.services.apply import pay_due_balance
 from payments.services.base import case_emails
 from payments.services.dispatch import send_operation
-from payments.services.sync import enqueue_due_work, poll_row, read_lists, reconcile_recent_days
+from payments.services.sync import (
+    compare_balances,
+    enqueue_due_work,
+    poll_row,
+    read_lists,
+    reconcile_recent_days,
+)
 
 
 @shared_task(name="payments.sweep")
@@ -42,6 +48,11 @@ def catch_up(catch_up_id: str) -> None:
 @shared_task(name="payments.reconcile")
 def reconcile() -> None:
     reconcile_recent_days()
+
+
+@shared_task(name="payments.compare_balances")
+def compare(account: str) -> None:
+    compare_balances([account])
 
 
 @shared_task(name="payments.email_cases")

@@ -1,7 +1,9 @@
 from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
+from payments.models.balances import BalanceReading, BalanceWatch, Movement
 from payments.models.base import EXTERNAL
 from payments.models.erasure import ErasedOrder
+from payments.models.finance import Assignment, FinanceEntry
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -19,19 +21,24 @@ __all__ = [
     "AccountKey",
     "Adjustment",
     "ApiKey",
+    "Assignment",
     "Attempt",
     "Balance",
+    "BalanceReading",
+    "BalanceWatch",
     "Case",
     "CatchUp",
     "Clawback",
     "Dispute",
     "ErasedOrder",
     "Event",
+    "FinanceEntry",
     "Finding",
     "History",
     "Installation",
     "Line",
     "Merchant",
+    "Movement",
     "Operation",
     "Order",
     "Payment",

@@ -102,6 +102,11 @@ class Document:
             return None
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
+    def required_time(self, name: str) -> datetime:
+        if moment := self.time(name):
+            return moment
+        raise _lacks(name)
+
     def child(self, name: str) -> "Document":
         """A nested object; an empty one where providers put null, "", 0 or an id."""
         value = self.get(name)

@@ -11,6 +11,8 @@ from datetime import datetime
 from typing import Literal
 
 TransferStatus = Literal["pending", "succeeded", "failed"]
+# `unconfirmed`: the provider lists it, and nothing says whether it has left the balance.
+MovementStatus = Literal["unconfirmed", "pending", "succeeded", "failed"]
 DisputeOutcome = Literal["open", "won", "lost"]
 
 
@@ -118,6 +120,22 @@ class BalanceFact:
     currency: str
     available: int  # what payouts can draw on; refunds and disputes can take it below zero
     pending: int | None = None  # paid in, and not yet available; None if the provider does not say
+
+
+@dataclass(frozen=True, kw_only=True)
+class MovementFact:
+    """A change to the balance that is no payment, refund, dispute or payout."""
+
+    id: str
+    # A settlement goes to our own bank. What is `unknown` is shown to finance, and never booked.
+    kind: Literal["settlement", "fee", "unknown"]
+    status: MovementStatus = "succeeded"
+    amount: int  # what it does to the balance: a settlement or a fee is below zero
+    currency: str
+    description: str  # the provider's own word for it
+    occurred_at: datetime
+    arrived_at: datetime | None = None  # when it reached the bank, if that is a later step
+    returned_at: datetime | None = None  # when a failed one came back to the balance
 
 
 Fact = LinkFact | PaymentFact | RefundFact | PayoutFact | DisputeFact

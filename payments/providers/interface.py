@@ -12,6 +12,7 @@ from payments.providers.facts import (
     BalanceFact,
     DisputeFact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
@@ -80,6 +81,8 @@ class Rules:
     marks_disputes: bool = False
     # A lost dispute may also be listed as a refund, with or without a `dispute_id`.
     disputes_may_show_as_refunds: bool = False
+    # A sentence on what is unverified about its balance, for finance to read beside a difference.
+    balance_caveat: str = ""
     resend_start: Resend | None = None  # None: never resend
     resend_refund: Resend | None = None
     resend_payout: Resend | None = None
@@ -238,6 +241,10 @@ class Provider(ABC):
         return []
 
     def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
+        return iter(())
+
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        """All those made or changed in [start, end). Others do no harm."""
         return iter(())
 
     @abstractmethod

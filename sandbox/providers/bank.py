@@ -274,7 +274,7 @@ class Bank(ABC):
             row |= {"link": record.parent, "surcharge": record.data.get("surcharge", 0)}
         elif record.kind in ("refund", "dispute"):
             row["payment"] = record.parent
-        elif record.kind in ("payout", "recipient"):
+        elif record.kind in ("payout", "recipient", "settlement"):
             row["destination"] = record.data["destination"]
         if record.kind == "payout":
             row["reversed"] = record.status == "reversed"

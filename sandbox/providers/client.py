@@ -173,6 +173,21 @@ class Sandbox:
     def top_up(self, provider: str, currency: str, amount: int) -> None:
         self._post("top-up", provider=provider, currency=currency, amount=amount)
 
+    def settlement(
+        self,
+        provider: str,
+        currency: str,
+        amount: int,
+        status: str = "succeeded",
+        destination: str = "bank",
+    ) -> Row:
+        """Send money to the merchant's bank. At Wave, that is a withdrawal in its portal."""
+        terms = {"currency": currency, "amount": amount, "destination": destination}
+        return self._post("settlement", provider=provider, status=status, **terms)
+
+    def settlement_status(self, id: str, status: str) -> Row:
+        return self._post("settlement/status", id=str(id), status=status)
+
     def make_available(self, provider: str) -> None:
         self._post("make-available", provider=provider)
 

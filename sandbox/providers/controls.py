@@ -11,6 +11,7 @@ from .faults import Fault, Then
 from .money import EXPONENTS
 from .outbox import Settings
 from .provider import Provider
+from .settlements import charge_dispute_fee, move_settlement, send_to_bank
 from .store import Record, conditions
 from .switches import Switches
 from .wire import Call, Json, Reply, json_object
@@ -20,6 +21,8 @@ MOVEMENT = (
     "(kind IN ('refund', 'payout') OR (kind = 'charge' AND status = ?))",
     "succeeded",
 )
+Kind = Literal["link", "charge", "refund", "payout", "recipient", "dispute", "settlement"]
+SettlementStatus = Literal["pending", "succeeded", "failed"]
 
 
 class Controls:
@@ -45,6 +48,8 @@ class Controls:
             "POST reverse-unpaid": self.reverse_unpaid,
             "POST balance": self.set_balance,
             "POST top-up": self.top_up,
+            "POST settlement": self.settlement,
+            "POST settlement/status": self.settlement_status,
             "POST make-available": self.make_available,
             "POST clock": self.advance,
             "POST forget-keys": self.forget_keys,
@@ -104,11 +109,11 @@ class Controls:
     def objects(
         self,
         provider: str | None = None,
-        kind: Literal["link", "charge", "refund", "payout", "recipient", "dispute"] | None = None,
+        kind: Kind | None = None,
         status: str | None = None,
         marker: str | None = None,
     ) -> Json:
-        internal = [("kind != ?", "intent"), ("kind != ?", "statement")]
+        internal = [("kind != ?", each) for each in ("intent", "statement", "dispute_fee")]
         rows = self._describe(internal, provider=provider, kind=kind, marker=marker)
         return {"objects": [row for row in rows if status in (None, row["status"])]}
 
@@ -264,8 +269,10 @@ class Controls:
         if dispute is None:
             first = "inquiry" if status == "inquiry" else "open"
             dispute = provider.open_dispute(charge, first, amount or charge.amount)
+            charge_dispute_fee(provider, dispute)
         if dispute.status != status:
             provider.move_dispute(dispute, status, amount)
+            charge_dispute_fee(provider, dispute)
         return self._row(dispute)
 
     def reverse_unpaid(self, url: str) -> Json:
@@ -284,6 +291,30 @@ class Controls:
 
     def top_up(self, provider: str, currency: str, amount: int) -> None:
         self.world.providers[provider].funds.top_up(currency, amount)
+
+    def settlement(
+        self,
+        provider: str,
+        currency: str,
+        amount: int,
+        status: SettlementStatus = "succeeded",
+        destination: Literal["bank", "wallet"] = "bank",
+    ) -> Json:
+        fake = self.world.providers[provider]
+        if not amount or status not in fake.settlement_statuses:
+            raise bad_control(f"{fake.title} makes no settlement of {amount} that is {status}.")
+        if destination == "wallet" and not fake.settles_to_wallet:
+            raise bad_control(f"{fake.title} settles only to a bank.")
+        return self._row(send_to_bank(fake, amount, currency, status, destination))
+
+    def settlement_status(self, id: str, status: SettlementStatus) -> Json:
+        record = self.store.latest(id=id, kind="settlement")
+        if record is None:
+            raise bad_control(f"There is no settlement {id}.", 404)
+        fake = self._fake_of(record)
+        if status == record.status or status not in fake.settlement_statuses:
+            raise bad_control(f"This settlement at {fake.title} cannot become {status}.")
+        return self._row(move_settlement(fake, record, status))
 
     def make_available(self, provider: str) -> None:
         self.world.providers[provider].funds.make_available()

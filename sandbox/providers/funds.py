@@ -58,6 +58,9 @@ class Funds:
         if record.kind == "payout" and not record.data.get("drew_on_pending"):
             sign = (was in PAID_OUT) - (status in PAID_OUT)
             self._move_pinned(record.currency, sign * (record.amount + record.data["fee"]))
+        elif record.kind == "settlement" and record.data["destination"] == "bank":
+            sign = (was in PAID_OUT) - (status in PAID_OUT)
+            self._move_pinned(record.currency, sign * record.amount)
 
     def _entries(self) -> Iterator[tuple[str, int, bool]]:
         """Each change to a balance: its currency, its amount, and whether it is still pending."""
@@ -80,6 +83,11 @@ class Funds:
                 source = charges.get(payout.data.get("source", ""))
                 cost = payout.amount + payout.data["fee"]
                 yield payout.currency, -cost, source is not None and self.is_pending(source)
+        for settlement in self._records("settlement"):
+            if settlement.status in PAID_OUT and settlement.data["destination"] == "bank":
+                yield settlement.currency, -settlement.amount, False
+        for line in self._records("dispute_fee"):
+            yield line.currency, -line.amount, False
 
     def _records(self, kind: str) -> list[Record]:
         return self.store.find(provider=self.bank.name, kind=kind)

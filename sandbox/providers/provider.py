@@ -38,6 +38,9 @@ class Provider(Bank):
     status_fields: ClassVar[tuple[str, ...]] = ("status",)
     # None: for ever.
     key_seconds: float | None = None
+    # The statuses that its settlements can have. Where there is only one, it is a withdrawal.
+    settlement_statuses: ClassVar[tuple[str, ...]] = ()
+    settles_to_wallet = False
     has_disputes = False
     has_inquiries = False
     partial_refunds = True

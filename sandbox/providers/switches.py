@@ -15,6 +15,8 @@ class Switches:
     stale_refund_lists: bool = False
     page_size: int | None = None
     fee_bps: int = 0
+    dispute_fee: int = 0
+    dispute_fee_returned: bool = False
     opening_float: int | None = None
     settlement_currency: str | None = None
     balance_unauthorized: bool = False

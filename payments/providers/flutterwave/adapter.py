@@ -13,12 +13,13 @@ from payments.providers.facts import (
     BalanceFact,
     DisputeFact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
     RefundFact,
 )
-from payments.providers.flutterwave import destinations, events, objects
+from payments.providers.flutterwave import destinations, events, movements, objects
 from payments.providers.flutterwave.methods import CURRENCIES, METHODS
 from payments.providers.flutterwave.objects import wire_amount
 from payments.providers.http import Reply, segment
@@ -52,6 +53,7 @@ class Flutterwave(Adapter):
         needs_email=True,
         closes_links=True,
         reports_disputes=True,
+        balance_caveat=movements.CAVEAT,
         resend_start=None,  # a repeat makes a second payable link
         resend_refund=None,  # a repeat refunds again
         resend_payout=None,  # nothing official says that a repeated reference is refused
@@ -286,6 +288,10 @@ class Flutterwave(Adapter):
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
         return read_each(self._list("/transfers", _period(start, end), WHOLE_LIST), objects.payout)
 
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        period = _period(start - movements.MAY_CHANGE_FOR, end)
+        return read_each(self._list("/settlements", period, WHOLE_LIST), movements.settlement)
+
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         require_match([headers.get("verif-hash", "")], self._webhook_secrets)
         return events.notification(read_event(body))
@@ -302,11 +308,11 @@ class Flutterwave(Adapter):
     def _list(
         self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
     ) -> Iterator[Document]:
-        get = self._get_if_allowed if path == "/chargebacks" else self._get
+        get = self._get_if_allowed if path in ("/chargebacks", "/settlements") else self._get
 
         def fetch(page: int) -> tuple[list[Document], int]:
             reply = get(path, {**query, "page": page})
-            if path in ("/refunds", "/chargebacks"):
+            if path in ("/refunds", "/chargebacks", "/settlements"):
                 _require_access(reply, path.strip("/"))
             envelope = _envelope(reply)
             pages = envelope.child("meta").child("page_info").number("total_pages")

@@ -13,6 +13,7 @@ from payments.providers.facts import (
     DisputeFact,
     Fact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
@@ -24,7 +25,7 @@ from payments.providers.interface import LATE_PAYMENT, Limits, Resend, Rules, Un
 from payments.providers.outcomes import Accepted, Outcome
 from payments.providers.owners import payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
-from payments.providers.paystack import destinations, events, objects
+from payments.providers.paystack import destinations, events, movements, objects
 from payments.providers.paystack.methods import METHODS
 from payments.providers.paystack.objects import hundredths
 from payments.providers.signatures import read_event, require_match, sign
@@ -48,6 +49,7 @@ class Paystack(Adapter):
         needs_recipient=True,
         reports_disputes=True,
         disputes_may_show_as_refunds=True,
+        balance_caveat=movements.CAVEAT,
         resend_start=None,  # a repeat is told "duplicate", and never gets the link
         resend_refund=None,  # a repeat refunds again
         resend_payout=Resend(),
@@ -186,6 +188,10 @@ class Paystack(Adapter):
     def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
         return read_each(self._list("/dispute", _period(start, end), WHOLE_LIST), objects.dispute)
 
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        period = _period(start - movements.MAY_CHANGE_FOR, end)
+        return read_each(self._list("/settlement", period, WHOLE_LIST), movements.settlement)
+
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         expected = [sign(secret, body, "sha512") for secret in self._webhook_secrets]
         require_match([headers.get("x-paystack-signature", "")], expected)
@@ -207,7 +213,7 @@ class Paystack(Adapter):
     def _list(
         self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
     ) -> Iterator[Document]:
-        get = self._get_if_allowed if path == "/dispute" else self._get
+        get = self._get_if_allowed if path in ("/dispute", "/settlement") else self._get
 
         def fetch(page: int) -> tuple[list[Document], int]:
             envelope = _envelope(get(path, {**query, "perPage": 100, "page": page}))

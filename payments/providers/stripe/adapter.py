@@ -18,6 +18,7 @@ from payments.providers.facts import (
     DisputeFact,
     Fact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
@@ -29,7 +30,7 @@ from payments.providers.methods import Method
 from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, cursor_pages
 from payments.providers.signatures import read_event, verify_timestamped
-from payments.providers.stripe import calls, events, objects, transfers
+from payments.providers.stripe import calls, events, movements, objects, transfers
 from payments.providers.stripe.sdk import Call, call_stripe
 
 if TYPE_CHECKING:
@@ -261,6 +262,15 @@ class Stripe(Adapter):
             lambda v1, page: v1.disputes.list(page | _created(start, end)), WHOLE_LIST
         )
         return read_each(rows, objects.dispute)
+
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        made = _created(start - movements.MAY_FAIL_FOR, end)
+        made["expand"] = ["data.failure_balance_transaction"]
+        payouts = self._list(lambda v1, page: v1.payouts.list(page | made), WHOLE_LIST)
+        yield from read_each(payouts, movements.settlement)
+        query = _created(start, end) | {"type": "adjustment"}
+        rows = self._list(lambda v1, page: v1.balance_transactions.list(page | query), WHOLE_LIST)
+        yield from read_each(rows, movements.dispute_fee)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Notification:
         header = headers.get("Stripe-Signature", "")

@@ -24,6 +24,7 @@ from payments.providers.documents import Document, Unreadable, fee_of, minor_uni
 from payments.providers.facts import (
     BalanceFact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
@@ -45,7 +46,7 @@ from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unk
 from payments.providers.owners import payout_text
 from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
-from payments.providers.wave import objects
+from payments.providers.wave import movements, objects
 from payments.providers.wave.statement import REFUND, SESSION, Page, PageRefused, Statement, kind
 
 _SESSIONS = "/v1/checkout/sessions"
@@ -78,6 +79,7 @@ class Wave(Adapter):
         closes_links=True,
         shows_payments_in_progress=False,
         partial_refunds=False,
+        balance_caveat=movements.CAVEAT,
         resend_start=None,  # a repeat makes a second payable session
         resend_refund=Resend(),
         resend_payout=Resend(),
@@ -276,6 +278,11 @@ class Wave(Adapter):
         for payouts in read_each(self._rows_since(start, end), read):
             yield from (payout for payout in payouts if payout.id not in seen)
             seen.update(payout.id for payout in payouts)
+
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        payment_of = partial(self._listed_payment, patience=WHOLE_LIST)
+        read = partial(movements.movement, payment_of=payment_of)
+        return read_each(self._rows_since(start, end), read)
 
     def _listed_refund(self, row: Document, patience: Patience) -> RefundFact | None:
         if kind(row) != REFUND:

@@ -14,6 +14,7 @@ from payments.services.apply.external import (
 )
 from payments.services.apply.facts import apply_fact
 from payments.services.apply.found import give_payout, give_refund
+from payments.services.apply.movements import apply_movement
 from payments.services.apply.observation import Observation, find_attempt, find_payment
 from payments.services.apply.orders import claim_found_payments
 from payments.services.apply.payouts import change_payout, merge_found_payout
@@ -31,6 +32,7 @@ from payments.services.apply.transfers import goes_to, has_terms, same_amount
 __all__ = [
     "Observation",
     "apply_fact",
+    "apply_movement",
     "change_dispute",
     "change_payout",
     "change_refund",

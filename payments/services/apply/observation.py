@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from idempotency.derivation import derive
-from payments.models import Attempt, Payment
+from payments.models import Attempt, Movement, Payment
 from payments.models.base import Watched
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
@@ -28,7 +28,7 @@ class Observation:
         """A slow reply must not undo what a later, quicker one has told us."""
         return row.seen_at is None or row.seen_at <= self.at
 
-    def row_id(self, model: type[Watched], provider_id: str) -> str:
+    def row_id(self, model: type[Watched] | type[Movement], provider_id: str) -> str:
         """Our id for something that we know only by the provider's."""
         prefix = model.id_prefix
         return f"{prefix}_{derive(_FOUND, prefix, self.provider.name, provider_id).hex}"

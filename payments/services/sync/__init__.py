@@ -1,5 +1,6 @@
 """Asking providers how things stand: on a notification, by polling, or by their lists."""
 
+from payments.services.sync.balances import compare_balances
 from payments.services.sync.catch_up import read_lists
 from payments.services.sync.fetch import (
     check_transfer,
@@ -17,6 +18,12 @@ from payments.services.sync.fetch import (
 )
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
+from payments.services.sync.readings import (
+    BalanceComparison,
+    follow_entry,
+    last_comparisons,
+    lock_readings,
+)
 from payments.services.sync.reconcile import (
     RECENT,
     Comparison,
@@ -27,8 +34,10 @@ from payments.services.sync.recovery import findings_of, watch_for_restore
 
 __all__ = [
     "RECENT",
+    "BalanceComparison",
     "Comparison",
     "check_transfer",
+    "compare_balances",
     "enqueue_due_work",
     "expired_orders",
     "fetch_attempt",
@@ -40,8 +49,11 @@ __all__ = [
     "fetch_repayments",
     "fetch_transfer",
     "findings_of",
+    "follow_entry",
     "follow_notification",
+    "last_comparisons",
     "listed_refunds",
+    "lock_readings",
     "observe",
     "order_id_for",
     "poll_row",

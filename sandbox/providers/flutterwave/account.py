@@ -30,6 +30,8 @@ def flw_ref(charge_id: str | None) -> str:
 
 class Account(Provider):
     title = "Flutterwave"
+    settlement_statuses = ("pending", "succeeded", "failed")
+    settles_to_wallet = True
     has_disputes = True
     holds_disputed_money = True
 
@@ -123,6 +125,23 @@ class Account(Provider):
             "created_at": iso_time(dispute.created),
             "transaction_id": int(dispute.parent or 0),
             "tx_ref": dispute.reference,
+        }
+
+    def show_settlement(self, settlement: Record) -> Json:
+        amount = major(settlement.amount, settlement.currency)
+        is_done = settlement.status == "succeeded"
+        return {
+            "id": int(settlement.id),
+            "status": "completed" if is_done else settlement.status,
+            "currency": settlement.currency,
+            "gross_amount": amount,
+            "app_fee": 0,
+            "net_amount": amount,
+            "destination": "account" if settlement.data["destination"] == "bank" else "autowallet",
+            "settlement_account": "0690000031",
+            "due_date": iso_time(settlement.created),
+            "processed_date": iso_time(settlement.data["updated"]) if is_done else None,
+            "created_at": iso_time(settlement.created),
         }
 
     def transfer(self, payout: Record) -> Json:

@@ -31,6 +31,7 @@ STATUS_FILTERS = {
     "charge": {"successful": "succeeded", "failed": "declined", "pending": "processing"},
     "payout": {"successful": "succeeded"},
     "refund": {},
+    "settlement": {"completed": "succeeded"},
     "dispute": {"initiated": "open"},
 }
 
@@ -97,6 +98,7 @@ class Flutterwave(Account):
             ("POST /transfers", "payout", self.create_transfer),
             ("GET /transfers/*", "read", self.read_transfer),
             ("GET /transfers", "list", self.list_transfers),
+            ("GET /settlements", "list", self.list_settlements),
             ("GET /balances", "read", self.read_balances),
             ("GET /balances/*", "read", self.read_balances),
         ]
@@ -262,6 +264,9 @@ class Flutterwave(Account):
     def list_transfers(self, call: Call) -> Json:
         found = call.query.get("reference")
         return self._page(call, "Transfers fetched", "payout", self.transfer, 10, reference=found)
+
+    def list_settlements(self, call: Call) -> Json:
+        return self._page(call, "Settlements fetched", "settlement", self.show_settlement, 20)
 
     def read_balances(self, call: Call, currency: str | None = None) -> Json:
         if self.switches.balance_unauthorized:

@@ -24,6 +24,7 @@ def subunits(amount: int, currency: str) -> int:
 
 class Account(Provider):
     title = "Paystack"
+    settlement_statuses = ("pending", "succeeded", "failed")
     has_disputes = True
     reverses_unpaid_links = True
 
@@ -165,6 +166,24 @@ class Account(Provider):
             "refunded_at": iso_time(refund.data["updated"]) if done else None,
             "createdAt": iso_time(refund.created),
             "updatedAt": iso_time(refund.data["updated"]),
+        }
+
+    def show_settlement(self, settlement: Record) -> Json:
+        amount = subunits(settlement.amount, settlement.currency)
+        return {
+            "id": int(settlement.id),
+            "domain": "test",
+            "status": "success" if settlement.status == "succeeded" else settlement.status,
+            "currency": settlement.currency,
+            "integration": INTEGRATION,
+            "total_processed": amount,
+            "total_fees": 0,
+            "total_amount": amount,
+            "deductions": None,
+            "effective_amount": amount,
+            "settlement_date": iso_time(settlement.created // 86_400 * 86_400),
+            "createdAt": iso_time(settlement.created),
+            "updatedAt": iso_time(settlement.data["updated"]),
         }
 
     def show_recipient(self, recipient: Record) -> Json:

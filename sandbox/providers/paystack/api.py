@@ -38,6 +38,7 @@ STATUS_FILTERS = {
     "link": {"success": "paid", "abandoned": "open", "failed": "open"},
     "payout": {"success": "succeeded"},
     "refund": {"processed": "succeeded"},
+    "settlement": {"success": "succeeded"},
     "dispute": {"awaiting-merchant-feedback": "open"},
 }
 
@@ -106,6 +107,7 @@ class Paystack(Account):
             ("GET /transfer/verify/*", "read", self.verify_transfer),
             ("GET /transfer/*", "read", self.read_transfer),
             ("GET /transfer", "list", self.list_transfers),
+            ("GET /settlement", "list", self.list_settlements),
             ("GET /balance", "read", self.read_balance),
             ("GET /bank", "list", lambda call: success("Banks retrieved", [])),
         ]
@@ -325,6 +327,9 @@ class Paystack(Account):
 
     def list_transfers(self, call: Call) -> Json:
         return self._page(call, "Transfers retrieved", "payout", self.transfer, [])
+
+    def list_settlements(self, call: Call) -> Json:
+        return self._page(call, "Settlements retrieved", "settlement", self.show_settlement, [])
 
     def read_balance(self, call: Call) -> Json:
         if self.switches.balance_unauthorized:

@@ -13,7 +13,10 @@ from .objects import KINDS, Objects
 
 API_VERSION = "2026-12-16.endive"
 PENDING_SECONDS = 2 * DAY
-PREFIXES = {kind: prefix for prefix, kind in KINDS.items()} | {"link": "cs_test"}
+PREFIXES = {kind: prefix for prefix, kind in KINDS.items()} | {
+    "link": "cs_test",
+    "dispute_fee": "txn",
+}
 INTENT_EVENTS = {
     "succeeded": "succeeded",
     "authorized": "amount_capturable_updated",
@@ -24,6 +27,7 @@ INTENT_EVENTS = {
 
 class Account(Provider):
     title = "Stripe"
+    settlement_statuses = ("pending", "succeeded", "failed")
     instant = True
     statusless = ("payout",)
     payout_fees = False

@@ -46,6 +46,9 @@ COLLECTIONS: dict[str, tuple[str, dict[str, str]]] = {
     "charges": ("charge", {"payment_intent": "reference"}),
     "refunds": ("refund", {"payment_intent": "reference", "charge": "parent"}),
     "disputes": ("dispute", {"payment_intent": "reference", "charge": "parent"}),
+    "payouts": ("settlement", {}),
+    # Only the adjustments that carry a dispute's fee.
+    "balance_transactions": ("dispute_fee", {"type": "'adjustment'"}),
     "transfers": (
         "payout",
         {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..bank import AUTHORIZATION_SECONDS, Bank
+from ..bank import AUTHORIZATION_SECONDS, DAY, Bank
 from ..funds import settled
 from ..store import Record
 from ..wire import Json
@@ -15,8 +15,13 @@ KINDS = {
     "re": "refund",
     "tr": "payout",
     "dp": "dispute",
+    "po": "settlement",
 }
-EXPANDABLE = ("payment_intent", "latest_charge", "charge", "balance_transaction")
+EXPANDABLE = (
+    *("payment_intent", "latest_charge", "charge"),
+    *("balance_transaction", "failure_balance_transaction"),
+)
+PAYOUT_STATUSES = {"pending": "in_transit", "succeeded": "paid", "failed": "failed"}
 INTENT_STATUSES = {
     "succeeded": "succeeded",
     "authorized": "requires_capture",
@@ -47,6 +52,8 @@ class Objects:
             "refund": self._refund,
             "payout": self._transfer,
             "dispute": self._dispute,
+            "settlement": self._payout,
+            "dispute_fee": self._adjustment,
         }[record.kind](record)
         return {
             "id": record.id,
@@ -60,6 +67,10 @@ class Objects:
     def by_id(self, id: str) -> Json | None:
         prefix, _, rest = id.partition("_")
         if prefix == "txn":
+            if failed := self.bank.get("settlement", f"po_{rest}"):
+                return self._payout_failure(failed)
+            if line := self.bank.get("dispute_fee", id):
+                return self.show(line)
             charge = self.bank.get("charge", f"ch_{rest}")
             return self._balance_transaction(charge) if charge else None
         record = self.bank.get(KINDS.get(prefix, ""), id)
@@ -239,6 +250,53 @@ class Objects:
             "is_charge_refundable": dispute.status in REFUNDABLE,
             "balance_transactions": [],
             "reason": "fraudulent",
+        }
+
+    def _payout(self, settlement: Record) -> Json:
+        failed, paid = settlement.status == "failed", settlement.status == "succeeded"
+        arrival = settlement.data["updated"] if paid else settlement.created + 2 * DAY
+        return {
+            "object": "payout",
+            "status": PAYOUT_STATUSES[settlement.status],
+            "amount": on_wire(settlement.amount, settlement.currency),
+            "arrival_date": int(arrival),
+            "automatic": True,
+            "destination": "ba_sandbox",
+            "failure_code": "account_closed" if failed else None,
+            "failure_balance_transaction": f"txn_{settlement.id[3:]}" if failed else None,
+            "type": "bank_account",
+        }
+
+    def _payout_failure(self, settlement: Record) -> Json:
+        amount = on_wire(settlement.amount, settlement.currency)
+        return {
+            "id": f"txn_{settlement.id[3:]}",
+            "object": "balance_transaction",
+            "amount": amount,
+            "fee": 0,
+            "net": amount,
+            "currency": settlement.currency.lower(),
+            "created": int(settlement.data["updated"]),
+            "source": settlement.id,
+            "type": "payout_failure",
+            "reporting_category": "payout_reversal",
+        }
+
+    def _adjustment(self, line: Record) -> Json:
+        dispute = self.bank.get("dispute", line.parent)
+        assert dispute is not None
+        sign = 1 if line.amount > 0 else -1
+        disputed = settled(self.bank.parent(dispute), dispute.amount)[1]
+        amount = -sign * on_wire(disputed, line.currency)
+        fee = sign * on_wire(abs(line.amount), line.currency)
+        return {
+            "object": "balance_transaction",
+            "amount": amount,
+            "fee": fee,
+            "net": amount - fee,
+            "source": dispute.id,
+            "type": "adjustment",
+            "reporting_category": "dispute" if sign > 0 else "dispute_reversal",
         }
 
 

@@ -24,6 +24,7 @@ def wave_time(seconds: float) -> str:
 
 class Account(Provider):
     title = "Wave"
+    settlement_statuses = ("succeeded",)
     instant = True
     statusless = ("refund",)
     partial_refunds = False
@@ -127,6 +128,8 @@ class Account(Provider):
             charge = self.parent(record)
             fee, origin = charge.data["fee"], _origin(self.parent(charge))
             self._enter(record, "api_checkout_refund", fee - record.amount, fee, **origin)
+        elif record.kind == "settlement":
+            self._enter(record, "merchant_sweep", -record.amount, 0)
         elif record.kind == "payout" and (was == "succeeded") != (record.status == "succeeded"):
             back = was == "succeeded"
             self._enter(
