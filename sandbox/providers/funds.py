@@ -82,6 +82,7 @@ class Funds:
             if payout.status in PAID_OUT:
                 source = charges.get(payout.data.get("source", ""))
                 cost = payout.amount + payout.data["fee"]
+                cost = cost * bank.unit("payout") // bank.unit("balance")
                 yield payout.currency, -cost, source is not None and self.is_pending(source)
         for settlement in self._records("settlement"):
             if settlement.status in PAID_OUT and settlement.data["destination"] == "bank":

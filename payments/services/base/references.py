@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from payments.models import Adjustment, Order, Payment, Payout, Refund, Seller
+from payments.models import Adjustment, Order, Payment, Payout, PayoutRun, Refund, Seller
 from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
 
@@ -14,7 +14,7 @@ from payments.services.base.errors import Invalid, Refusal
 RESERVED_PREFIX = "payonce:"
 
 Named = TypeVar("Named", Order, Seller)
-Requested = Order | Payment | Refund | Payout | Seller | Adjustment
+Requested = Order | Payment | Refund | Payout | PayoutRun | Seller | Adjustment
 
 _CONFLICT = Sentence(
     "reference.conflict",
