@@ -10,9 +10,13 @@ from django.views.i18n import set_language
 
 from backoffice.access import second_factor
 from backoffice.pages import (
+    approvals,
     attempts,
     audit,
+    balances,
     cases,
+    destinations,
+    entries,
     external,
     ledger,
     merchants,
@@ -27,6 +31,7 @@ from backoffice.pages import (
     sellers,
     staff,
     transfers,
+    unmatched,
 )
 from backoffice.pages import webhooks as webhook_pages
 from backoffice.pages.orders import PaymentAdmin
@@ -45,10 +50,15 @@ PAGES: dict[Any, Any] = {
     payments.PayoutSchedule: schedules.PayoutScheduleAdmin,
     payments.Seller: sellers.SellerAdmin,
     payments.Adjustment: external.AdjustmentAdmin,
+    payments.DestinationChange: destinations.DestinationChangeAdmin,
+    payments.ApprovalLimit: approvals.ApprovalLimitAdmin,
     payments.Operation: operations.OperationAdmin,
     payments.Case: cases.CaseAdmin,
     payments.Recovery: recovery.RecoveryAdmin,
     payments.Posting: ledger.PostingAdmin,
+    payments.FinanceEntry: entries.EntryAdmin,
+    payments.Movement: balances.MovementAdmin,
+    payments.Assignment: unmatched.AssignmentAdmin,
     payments.Merchant: merchants.MerchantAdmin,
     payments.ApiKey: merchants.ApiKeyAdmin,
     payments.Event: webhook_pages.EventAdmin,
@@ -68,6 +78,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/audit/", admin.site.admin_view(audit.audit), name="audit"),
     path("admin/new-link/", admin.site.admin_view(payment_links.new_link), name="new_link"),
+    path("admin/balances/", admin.site.admin_view(balances.balances), name="balances"),
+    path("admin/unmatched/", admin.site.admin_view(unmatched.unmatched), name="unmatched"),
     path("admin/find/", admin.site.admin_view(search.search), name="search"),
     path("admin/language/", set_language, name="set_language"),
     path("admin/second-factor/", second_factor.give_code, name="second_factor"),

@@ -5,8 +5,8 @@ from celery import shared_task
 from payments.services.actions import cancellations
 from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
-from payments.services.base import case_emails
-from payments.services.dispatch import send_operation
+from payments.services.base import case_emails, destination_emails
+from payments.services.dispatch import check_funds, send_operation
 from payments.services.sync import (
     compare_balances,
     enqueue_due_work,
@@ -51,6 +51,11 @@ def work_lane(account: str, lane: str) -> None:
     sending.work_lane(account, int(lane))
 
 
+@shared_task(name="payments.check_funds")
+def watch_funds(funds_id: str) -> None:
+    check_funds(int(funds_id))
+
+
 @shared_task(name="payments.expire")
 def expire(order_id: str) -> None:
     cancellations.expire_order(order_id)
@@ -73,4 +78,5 @@ def compare(account: str) -> None:
 
 @shared_task(name="payments.email_cases")
 def email_cases() -> None:
+    destination_emails.email_destination_changes()
     case_emails.email_new_cases()

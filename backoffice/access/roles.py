@@ -15,11 +15,13 @@ _VIEWER = [
     *(f"view_{name}" for name in ("payoutrun", "runline", "payoutschedule")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
     "view_adjustment",
+    *(f"view_{name}" for name in ("destinationchange", "approvallimit")),
 ]
+_BALANCES = ["view_financeentry", "view_movement", "view_assignment"]
 ROLES = {
     "viewer": _VIEWER,
     "operator": [*_VIEWER, Right.OPERATE],
-    "finance": [*_VIEWER, Right.OPERATE, Right.MOVE_MONEY, "view_posting"],
+    "finance": [*_VIEWER, Right.OPERATE, Right.MOVE_MONEY, "view_posting", *_BALANCES],
 }
 ROLE_NAMES = {
     "viewer": pgettext_lazy("role", "viewer"),

@@ -37,7 +37,8 @@ ADVICE = {
         "it, or repay it by other means and book that. Until then the customer must not pay again."
     ),
     Kind.UNMATCHED: _(
-        "Money moved at the provider without a request of ours. Find out who moved it and why."
+        "Money moved at the provider without a request of ours. Find out who moved it and why. "
+        "Finance can then say whose it is, on the page “Unmatched money”."
     ),
     Kind.LATE_FAILURE: _(
         "It failed after it was accepted. Check with the provider before it is sent again."
@@ -53,6 +54,10 @@ ADVICE = {
     Kind.DISPUTE: _(
         "Answer it in the provider's dashboard. The case ends with the dispute. If PayOnce "
         "cannot read the result there, record it here."
+    ),
+    Kind.FUNDS: _(
+        "Top up this account at the provider. The payouts then leave, oldest first, and this "
+        "case closes by itself."
     ),
     Kind.RESTORE: _("Open the recovery from the home page. This case closes when that ends."),
     Kind.DIFFERENCE: _("Our books and the provider's differ. Compare with its dashboard."),
@@ -76,7 +81,7 @@ class CloseCase(Action[Case]):
     own_page_only = True
 
     def is_offered(self) -> bool:
-        return self.row.closed_at is None
+        return self.row.closed_at is None and self.row.kind != Kind.FUNDS
 
     def consequences(self) -> list[str]:
         return [gettext("The case leaves the home page for good. Closing it moves no money.")]

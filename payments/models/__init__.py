@@ -2,8 +2,10 @@ from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
 from payments.models.balances import BalanceReading, BalanceWatch, Movement
 from payments.models.base import EXTERNAL
+from payments.models.controls import Approval, ApprovalLimit, DestinationChange
 from payments.models.erasure import ErasedOrder
 from payments.models.finance import Assignment, FinanceEntry
+from payments.models.funds import Funds
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
@@ -22,6 +24,8 @@ __all__ = [
     "AccountKey",
     "Adjustment",
     "ApiKey",
+    "Approval",
+    "ApprovalLimit",
     "Assignment",
     "Attempt",
     "Balance",
@@ -30,11 +34,13 @@ __all__ = [
     "Case",
     "CatchUp",
     "Clawback",
+    "DestinationChange",
     "Dispute",
     "ErasedOrder",
     "Event",
     "FinanceEntry",
     "Finding",
+    "Funds",
     "History",
     "Installation",
     "Line",

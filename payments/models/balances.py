@@ -13,7 +13,7 @@ class Movement(Record):
     """A change to a provider's balance that is no payment, refund, dispute or payout."""
 
     class Kind(models.TextChoices):
-        SETTLEMENT = "settlement", pgettext_lazy("movement", "Settlement")
+        SETTLEMENT = "settlement", _("Settlement")
         FEE = "fee", pgettext_lazy("movement", "Fee")
         # Shown to finance, and never booked.
         UNKNOWN = "unknown", pgettext_lazy("movement", "Meaning unknown, not booked")

@@ -4,7 +4,6 @@ import pgtrigger
 from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from payments.models.base import Record
 
@@ -19,7 +18,7 @@ class FinanceEntry(Record):
         WITHDRAWAL = "withdrawal", _("Withdrawal")
         CONVERSION = "conversion", _("Conversion")
         WRITE_OFF = "write_off", _("Write-off")
-        OPENING = "opening", pgettext_lazy("entry", "Opening balance")
+        OPENING = "opening", _("Provider's opening balance")
 
     kind = models.TextField(_("kind"), choices=Kind)
     provider = models.TextField(_("provider"))

@@ -75,6 +75,10 @@ class Rules:
     shows_payments_in_progress: bool = True
     partial_refunds: bool = True
     needs_recipient: bool = False
+    # Whether a payout with a `payment_id` can be paid out of that, whatever the balance.
+    pays_out_of_payments: bool = False
+    # One field is both a payout's key and its marker, so `read_payouts` is given the key.
+    finds_payouts_by_key: bool = False
     reports_disputes: bool = False
     # Whether `PaymentFact.touched` is sure to be set once the payment has a refund, or a dispute.
     marks_refunds: bool = False

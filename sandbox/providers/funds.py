@@ -51,7 +51,7 @@ class Funds:
         self._move_pinned(currency, amount)
 
     def pin(self, currency: str, amount: int | None) -> None:
-        """Put this in the place of the books' figure. Only payouts and top-ups then move it."""
+        """Put this in the place of the books' figure. Payouts, settlements and top-ups move it."""
         self._set("balances", currency, amount)
 
     def follow(self, record: Record, was: str, status: str) -> None:

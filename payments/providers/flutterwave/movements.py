@@ -14,7 +14,7 @@ CAVEAT = Sentence(
 # The list filters on when a settlement was made, and a flagged one is released later.
 MAY_CHANGE_FOR = timedelta(days=31)
 # Any other destination, such as `autowallet`, may leave the money at Flutterwave.
-_BANK = ("account", "bank")
+_BANK = "account"
 _STATUSES: dict[str, MovementStatus] = {"completed": "succeeded", "failed": "failed"}
 
 
@@ -24,7 +24,7 @@ def settlement(row: Document) -> MovementFact:
     return MovementFact(
         id=row.required("id"),
         # A flagged one is withheld.
-        kind="settlement" if destination in _BANK and word != "flagged" else "unknown",
+        kind="settlement" if destination == _BANK and word != "flagged" else "unknown",
         status=_STATUSES.get(word, "unconfirmed"),
         amount=-minor_units(row.signed_number("net_amount"), currency),
         currency=currency,

@@ -192,7 +192,8 @@ class Wave(Adapter):
         }
         if text := payout_text(request, _LONGEST_REASON):
             fields["payment_reason"] = text
-        reply = self._post("/v1/payout", fields, deadline, {"Idempotency-Key": request.key})
+        headers = {"Idempotency-Key": request.idempotency_key}
+        reply = self._post("/v1/payout", fields, deadline, headers)
         return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
 
     def read_link(self, marker: str, link_id: str) -> LinkFact | None:

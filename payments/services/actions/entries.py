@@ -8,21 +8,19 @@ from django.db import transaction
 from idempotency.derivation import derive
 from payments import days
 from payments.models import BalanceReading, FinanceEntry
-from payments.money import DIGITS, MAX_AMOUNT
+from payments.money import DIGITS, MAX_AMOUNT, MAX_BALANCE
 from payments.providers.registry import account_names
 from payments.sentences import Sentence, account
 from payments.services.base import clock
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.ledger import book_entry, require_open
+from payments.services.ledger import book_entry
 from payments.services.sync import follow_entry, lock_readings
 
 Kind = FinanceEntry.Kind
 
 # Entries belong to no merchant, so their ids derive under a namespace of their own.
 _ENTRIES = UUID("b7c1f0de-3a59-4c0e-8f65-2d9a4e71c3b8")
-# A balance is a sum of many amounts.
-_LARGEST_OPENING = 1000 * MAX_AMOUNT
 _FIRST_DAY = date(2000, 1, 1)
 _SIGNS: dict[str, int] = {Kind.TOP_UP: 1, Kind.WITHDRAWAL: -1, Kind.CONVERSION: -1}
 
@@ -110,7 +108,7 @@ def _check_terms(entry: FinanceEntry) -> None:
     if entry.provider not in account_names():
         raise Invalid("provider", _NO_ACCOUNT())
     if entry.kind == Kind.OPENING:
-        if abs(entry.amount) > _LARGEST_OPENING:
+        if abs(entry.amount) > MAX_BALANCE:
             raise Invalid("amount", _BAD_AMOUNT())
         return
     if entry.currency not in DIGITS:
@@ -131,7 +129,6 @@ def _enter(entry: FinanceEntry, readings: dict[str, BalanceReading], line: str) 
     if not _FIRST_DAY <= entry.day <= days.day_of(now):
         raise Invalid("day", _BAD_DAY())
     moved_at = min(days.end_of(entry.day), now)
-    require_open(moved_at)
     entry.save(force_insert=True)
     book_entry(entry, moved_at)
     note(line, subject_id=entry.id, order_id=None, source=entry.entered_by, detail=entry.reason)

@@ -45,7 +45,7 @@ def apply_movement(fact: MovementFact, seen: Observation) -> None:
 def _is_news(movement: Movement, fact: MovementFact, seen: Observation) -> bool:
     if seen.at < movement.seen_at:
         return False
-    is_understood_now = movement.kind == Movement.Kind.UNKNOWN != fact.kind
+    is_understood_now = movement.kind == Movement.Kind.UNKNOWN and fact.kind != movement.kind
     return is_understood_now or fact.status in TRANSITIONS["movement"][movement.status]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import connection
-from django.db.models import F, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
 from payments.models import Assignment, Dispute, Line, Payment, Payout, Posting, Refund
 from payments.services.ledger import posting, treasury
@@ -82,6 +82,8 @@ def book_assignment(assignment: Assignment, item: Item) -> None:
     ]
     fact = f"{assignment.id}:{own.count()}{':reversed' if assignment.undone_at else ''}"
     # With the last of its money, so that the two fall in one month.
-    moved = postings.filter(lines__account=UNMATCHED).order_by(F("id").desc())
-    moved_at = moved.values_list("provider_time", flat=True).first()
+    moved = postings.filter(lines__account=UNMATCHED).exclude(fact__startswith="asg_")
+    last = max(moved, key=lambda each: each.pk)
+    # Of a failure, providers tell when the transfer was made, and not when it came back.
+    moved_at = None if last.fact.endswith(":reversed") else last.provider_time or last.booked_at
     posting.post(fact, item, lines, provider_time=moved_at)

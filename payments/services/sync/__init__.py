@@ -16,6 +16,7 @@ from payments.services.sync.fetch import (
     observe,
     search_refunds,
 )
+from payments.services.sync.funds import fresh_funds, read_funds
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.readings import (
@@ -51,6 +52,7 @@ __all__ = [
     "findings_of",
     "follow_entry",
     "follow_notification",
+    "fresh_funds",
     "last_comparisons",
     "listed_refunds",
     "lock_readings",
@@ -58,6 +60,7 @@ __all__ = [
     "order_id_for",
     "poll_row",
     "poll_soon",
+    "read_funds",
     "read_lists",
     "reconcile_period",
     "reconcile_recent_days",

@@ -114,10 +114,12 @@ class _Comparing:
             if not (possible := self._judge(balances, seen.at)):
                 break
             is_new = any(self.known.get(code) not in each for code, each in possible.items())
-            # A new difference may be an old refund's late failure, of which no webhook came.
-            self._catch_up(recent_days=is_new and not self.has_read_recent_days)
+            self.trouble = ""
+            # Before the lists, which then show that they lag if they omit a payment found here.
             with self._noting_failure("in_flight"):
                 self.fees = look_at_money_in_flight(self.name, _SOURCE)
+            # A new difference may be an old refund's late failure, of which no webhook came.
+            self._catch_up(recent_days=is_new and not self.has_read_recent_days)
             self.possible = self._judge(balances, seen.at)
         books = read_books(self.name, seen.at, self.fees) if possible else {}
         for code in possible.keys() - self.judged.keys():
@@ -179,15 +181,13 @@ class _Comparing:
         start = watch.caught_up_to - _OVERLAP if watch.caught_up_to else watch.since
         start, end = min(start, now - RECENT) if recent_days else start, now + _CLOCK_MARGIN
         self.has_read_recent_days |= start <= now - RECENT
-        self.trouble = ""
         for result in reconcile_period(start, end, [self.name], listed_until=now):
             # A list that is refused for good would otherwise hide every difference for good.
             if result.not_checked and not result.is_refused:
                 self._note(result.kind, result.not_checked)
         with self._noting_failure("movements"):
             seen = observe(self.name, _SOURCE)
-            facts = seen.provider.list_movements(start, end)
-            for fact in facts:
+            for fact in seen.provider.list_movements(start, end):
                 apply_movement(fact, seen)
         if not self.trouble:
             watches.update(caught_up_to=Greatest("caught_up_to", Value(now)))

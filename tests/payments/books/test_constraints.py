@@ -19,6 +19,16 @@ CATCH_UP = """
     INSERT INTO payments_catchup (recovery_id, provider, tries, not_checked, is_cleared, is_waived)
     SELECT id, 'wave', 0, '{}', false, false FROM payments_recovery
 """
+MOVEMENT = f"""
+    INSERT INTO payments_movement (id, provider, provider_id, kind, status, amount, currency,
+        description, occurred_at, seen_at, steps, is_in_opening)
+    VALUES ({NEW_ID}, 'wave', 'T1', 'fee', 'succeeded', 1, 'XOF', '', now(), now(), 0, false)
+"""
+READING = """
+    INSERT INTO payments_balancereading
+        (provider, currency, ledger, in_transit, trouble, read_at, is_opened)
+    VALUES ('wave', 'XOF', 0, 0, '', now(), false)
+"""
 MODELS = list(apps.get_app_config("payments").get_models())
 
 
@@ -42,6 +52,22 @@ def adjustment(amount, reason):
             (id, merchant_id, seller_id, reference, request_digest, amount, currency, reason)
         SELECT {NEW_ID}, merchant_id, id, 'bonus', '', {amount}, 'XOF', '{reason}'
         FROM payments_seller
+    """
+
+
+def entry(kind, reason):
+    return f"""
+        INSERT INTO payments_financeentry (id, kind, provider, amount, currency, bought,
+            bought_currency, day, reason, entered_by)
+        VALUES ({NEW_ID}, '{kind}', 'wave', 1, 'XOF', 0, '', now(), '{reason}', 'finance')
+    """
+
+
+def assignment(reason):
+    return f"""
+        INSERT INTO payments_assignment (id, subject_id, provider, provider_id, amount, currency,
+            owner, owner_id, account, credited, reason, assigned_by)
+        VALUES ({NEW_ID}, 'pay', 'wave', 'T1', 1, 'XOF', 'top_up', '', 'bank', 0, '{reason}', '')
     """
 
 
@@ -97,6 +123,12 @@ def breaches():
         "one_adjustment_per_reference": f"{adjustment(1, 'Bonus')}; {adjustment(2, 'Bonus')}",
         "adjustment_moves_money": adjustment(0, "Bonus"),
         "adjustment_has_a_reason": adjustment(1, ""),
+        "one_movement_per_object": f"{MOVEMENT}; {MOVEMENT}",
+        "one_reading_per_currency": f"{READING}; {READING}",
+        "entry_has_a_reason": entry("top_up", ""),
+        "conversion_has_two_currencies": entry("conversion", "Sold"),
+        "unmatched_money_has_one_owner": f"{assignment('Ours')}; {assignment('Ours')}",
+        "assignment_has_a_reason": assignment(""),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
