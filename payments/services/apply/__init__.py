@@ -31,6 +31,7 @@ from payments.services.apply.refunds import (
     payment_of,
 )
 from payments.services.apply.repayments import owed_back, restate_payment
+from payments.services.apply.siblings import siblings_call
 from payments.services.apply.transfers import describe as describe_transfer
 from payments.services.apply.transfers import goes_to, has_terms, same_amount
 
@@ -69,5 +70,6 @@ __all__ = [
     "restate_assignment",
     "restate_payment",
     "same_amount",
+    "siblings_call",
     "standing_assignments",
 ]
