@@ -32,6 +32,10 @@ def posting_amount(posting: Posting) -> str:
 def posting_title(posting: Posting) -> str:
     kinds = {"pay": _("Payment"), "ref": _("Refund"), "out": _("Payout"), "adj": _("Adjustment")}
     kind = str(kinds.get(posting.subject_id[:3], _("Dispute")))
+    if posting.fact.startswith(("mov_", "ent_")):
+        kind = str(dict(Line.Kind.choices).get(posting.fact.split(":")[1], ""))
+    if posting.fact.startswith("asg_"):
+        kind = str(Line.Kind.ASSIGNMENT.label)
     if ":fee" in posting.fact:
         kind = gettext("Provider's fee")
     reversal = gettext("%(kind)s, reversed") % {"kind": kind}

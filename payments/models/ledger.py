@@ -100,6 +100,13 @@ class Line(models.Model):
         PAYOUT = "payout", _("Payout")
         UNMATCHED = "unmatched", _("Unmatched")
         ADJUSTMENT = "adjustment", _("Adjustment")
+        SETTLEMENT = "settlement", _("Settlement")
+        TOP_UP = "top_up", _("Top-up")
+        WITHDRAWAL = "withdrawal", _("Withdrawal")
+        CONVERSION = "conversion", _("Conversion")
+        WRITE_OFF = "write_off", _("Write-off")
+        OPENING = "opening", _("Provider's opening balance")
+        ASSIGNMENT = "assignment", _("Assignment")
 
     posting = models.ForeignKey(Posting, models.PROTECT, related_name="lines")
     account = models.TextField(_("account"))
@@ -115,6 +122,9 @@ class Line(models.Model):
         indexes = [
             models.Index(
                 fields=["account", "posting"], condition=OF_A_SELLER, name="lines_of_seller"
-            )
+            ),
+            models.Index(
+                fields=["posting"], condition=models.Q(account="unmatched"), name="lines_unmatched"
+            ),
         ]
         triggers = [*append_only(), _balanced("NEW.posting_id")]

@@ -55,6 +55,10 @@ _KINDS = {
     "payout": "versement",
     "unmatched": "non_rapproché",
     "adjustment": "ajustement",
+    "settlement": "règlement",
+    "top_up": "approvisionnement",
+    "withdrawal": "retrait",
+    "assignment": "rattachement",
 }
 _ACCOUNTS = {
     "provider": "prestataire",
@@ -66,6 +70,12 @@ _ACCOUNTS = {
     "unmatched": "non_rapproché",
     "external": "autres_moyens",
     "adjustments": "ajustements",
+    "bank": "banque",
+    "in_transit": "en_transit",
+    "opening": "ouverture",
+    "conversion": "conversion",
+    "write_off": "pertes_et_profits",
+    "other_system": "autre_système",
 }
 _FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
 

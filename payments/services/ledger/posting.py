@@ -4,7 +4,18 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from payments.models import Adjustment, Dispute, Line, Order, Payment, Payout, Posting, Refund
+from payments.models import (
+    Adjustment,
+    Dispute,
+    FinanceEntry,
+    Line,
+    Movement,
+    Order,
+    Payment,
+    Payout,
+    Posting,
+    Refund,
+)
 
 SALES = "sales"
 COMMISSION = "commission"
@@ -14,7 +25,7 @@ UNMATCHED = "unmatched"
 EXTERNAL = "external"
 ADJUSTMENTS = "adjustments"
 
-Subject = Payment | Refund | Payout | Dispute | Adjustment
+Subject = Payment | Refund | Payout | Dispute | Adjustment | Movement | FinanceEntry
 
 
 def provider_account(provider: str) -> str:
@@ -62,6 +73,8 @@ def _whereabouts(subject: Subject) -> tuple[Order | None, str, str]:
     """Its order, its provider, and its name there."""
     if isinstance(subject, Adjustment):
         return None, "", ""
+    if isinstance(subject, Movement | FinanceEntry):
+        return None, subject.provider, subject.provider_id
     if isinstance(subject, Payment) and subject.is_external:
         return subject.order, subject.provider, subject.reference
     order = subject.payment.order if isinstance(subject, Dispute) else subject.order
