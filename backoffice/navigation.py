@@ -60,6 +60,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Adjustment, "tune"),
         item(payments.DestinationChange, "move_up"),
         item(payments.Posting, "menu_book"),
+        page(_("Balances"), "account_balance", "balances", Right.MOVE_MONEY),
+        page(_("Unmatched money"), "help", "unmatched", Right.MOVE_MONEY),
     ]
     traffic = [
         item(RequestKey, "key"),

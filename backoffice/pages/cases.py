@@ -37,7 +37,8 @@ ADVICE = {
         "it, or repay it by other means and book that. Until then the customer must not pay again."
     ),
     Kind.UNMATCHED: _(
-        "Money moved at the provider without a request of ours. Find out who moved it and why."
+        "Money moved at the provider without a request of ours. Find out who moved it and why. "
+        "Finance can then say whose it is, on the page “Unmatched money”."
     ),
     Kind.LATE_FAILURE: _(
         "It failed after it was accepted. Check with the provider before it is sent again."

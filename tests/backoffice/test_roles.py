@@ -16,6 +16,8 @@ FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_re
 FINANCE |= {"pay_seller", "start_run", "retry_run", "add_schedule", "set_schedule", "stop_schedule"}
 FINANCE |= {"record_payment", "record_payout", "adjust", "repay"}
 FINANCE |= {"approve", "refuse", "approve_payouts", "approve_destination", "refuse_destination"}
+FINANCE |= {"read_balances", "opening", "top_up", "withdrawal", "conversion", "write_off"}
+FINANCE |= {"reverse_entry", "unassign"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

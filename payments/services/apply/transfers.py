@@ -9,6 +9,7 @@ from payments.models import Case, Payout, Refund, Transfer
 from payments.providers.facts import PayoutFact, RefundFact
 from payments.reasons import NEVER_SHOWN, REPLACED
 from payments.sentences import Said, Sentence, account, label, money, quoted
+from payments.services.apply.assignments import follow_assignment, is_another_systems
 from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation
 from payments.services.base import clock
@@ -112,7 +113,7 @@ def is_news(transfer: Refund | Payout, fact: RefundFact | PayoutFact, seen: Obse
     if transfer.status == TransferStatus.PENDING and transfer.due_at is None:
         transfer.due_at = seen.at + clock.back_off(0)
     transfer.save(update_fields=["seen_at", "due_at"])
-    if fact.attention:
+    if fact.attention and not is_another_systems(transfer):
         detail = _ATTENTION(transfer=describe(transfer), news=quoted(fact.attention))
         open_case(
             Case.Kind.ATTENTION,
@@ -160,7 +161,9 @@ def change_status(
             book_repayment(transfer, provider_time)
         else:
             book_payout(transfer, provider_time)
-    _update_cases(transfer, before, was_released=was_released)
+    follow_assignment(transfer)
+    if not is_another_systems(transfer):
+        _update_cases(transfer, before, was_released=was_released)
     return True
 
 
