@@ -8,7 +8,7 @@ import payments.models.searching
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0015_payout_controls"),
+        ("payments", "0016_balances"),
     ]
 
     operations = [
