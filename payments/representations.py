@@ -1,4 +1,7 @@
-"""The objects as the shop sees them, in API answers and in events alike."""
+"""The objects as the shop sees them, in API answers and in events alike.
+
+Each field is described for users in payments/api/reference/objects.yaml.
+"""
 
 from collections.abc import Callable
 from datetime import UTC
@@ -57,6 +60,14 @@ class Time(serializers.DateTimeField):
         return str(value.astimezone(UTC).isoformat()).replace("+00:00", "Z")
 
 
+class OptionalMethod(serializers.SerializerMethodField):
+    """One that some callers are not shown. The schema takes any read-only field for required."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False)
+        self.read_only = False
+
+
 class Rows(serializers.ListSerializer[Any]):
     """An order's rows: those in its `loaded_…` attribute if it has one, else from the database."""
 
@@ -70,9 +81,9 @@ class AttemptSerializer(Output[Attempt]):
     provider = serializers.CharField()
     flow = serializers.CharField()
     status = serializers.ChoiceField(AttemptStatus.values)
-    url = serializers.SerializerMethodField(help_text="Where to send the customer, while live.")
-    client_secret = serializers.SerializerMethodField(help_text="For Stripe.js, while live.")
-    failure_code = serializers.CharField(allow_blank=True, help_text="The latest decline.")
+    url = serializers.SerializerMethodField()
+    client_secret = serializers.SerializerMethodField()
+    failure_code = serializers.CharField(allow_blank=True)
     created_at = Time()
 
     # A link that we left may still take money, so it is shown to nobody.
@@ -93,10 +104,10 @@ class CustomerSerializer(Output[Order]):
 class SplitSerializer(Output[Split]):
     seller = serializers.CharField(source="seller_id")
     seller_reference = serializers.CharField(source="seller.reference")
-    amount = serializers.IntegerField(help_text="Gross.")
+    amount = serializers.IntegerField()
     commission = serializers.IntegerField()
     net = serializers.IntegerField()
-    refunded = serializers.IntegerField(help_text="Gross.")
+    refunded = serializers.IntegerField()
     released = serializers.BooleanField()
 
 
@@ -118,20 +129,19 @@ class CustomerOrderSerializer(Output[Order]):
     currency = serializers.CharField()
     amount_paid = serializers.IntegerField()
     amount_refunded = serializers.IntegerField()
-    amount_disputed = serializers.IntegerField(help_text="In open or lost disputes.")
+    amount_disputed = serializers.IntegerField()
     capture = serializers.CharField()
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
     country = serializers.CharField(allow_blank=True)
     providers = serializers.ListField(
         child=serializers.CharField(),
-        help_text="The accounts that may take it. Empty for any.",
     )
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
     attempts = Rows(child=AttemptSerializer())
-    pay_url = serializers.CharField(required=False, help_text="Not shown to the `read` scope.")
-    client_token = serializers.CharField(required=False, help_text="Not shown to the `read` scope.")
+    pay_url = serializers.CharField(required=False)
+    client_token = serializers.CharField(required=False)
     created_at = Time()
 
 
@@ -142,9 +152,7 @@ class OrderSerializer(CustomerOrderSerializer):
     commission_bps = serializers.IntegerField(required=False)
     hold = serializers.BooleanField(required=False)
     splits = Rows(child=SplitSerializer(), required=False)
-    external_payment = serializers.SerializerMethodField(
-        required=False, help_text="If it was paid outside any provider."
-    )
+    external_payment = OptionalMethod()
 
     @extend_schema_field(ExternalPaymentSerializer(allow_null=True))
     def get_external_payment(self, order: Order) -> dict[str, Any] | None:
@@ -171,11 +179,11 @@ class TransferSerializer(Output[Any]):
     provider = serializers.CharField()
     origin = serializers.ChoiceField(Transfer.Origin.values)
     order = serializers.CharField(source="order_id", allow_null=True)
-    needs_review = serializers.SerializerMethodField(help_text="A case about it is open.")
-    waiting_for = serializers.SerializerMethodField(help_text="Why it is not being sent yet.")
+    needs_review = serializers.SerializerMethodField()
+    waiting_for = serializers.SerializerMethodField()
     failure_code = serializers.SerializerMethodField()
     retry_of = serializers.CharField(source="retry_of_id", allow_null=True)
-    external = serializers.SerializerMethodField(help_text="It was booked, and never sent.")
+    external = serializers.SerializerMethodField()
     created_at = Time()
 
     def get_external(self, transfer: Transfer) -> bool:
@@ -215,13 +223,9 @@ def with_transfer_details(transfers: QuerySet[Sent]) -> QuerySet[Sent]:
 
 class RefundSerializer(TransferSerializer):
     reason = serializers.CharField(allow_blank=True)
-    destination = serializers.DictField(
-        child=serializers.CharField(), allow_null=True, help_text="If it is sent as a payout."
-    )
+    destination = serializers.DictField(child=serializers.CharField(), allow_null=True)
     repaid_by = serializers.CharField(source="repaid_by_id", allow_null=True)
-    surplus = serializers.SerializerMethodField(
-        help_text="It returns a payment that never counted for the order, which stays as it is."
-    )
+    surplus = serializers.SerializerMethodField()
 
     def get_surplus(self, refund: Refund) -> bool:
         return refund.payment.role != Payment.Role.KEPT
@@ -241,8 +245,8 @@ class SellerSerializer(Output[Seller]):
     provider = serializers.CharField()
     destination = serializers.DictField(child=serializers.CharField())
     payouts = serializers.ChoiceField(Seller.Payouts.values)
-    balances = serializers.SerializerMethodField(help_text="Available, by currency.")
-    held = serializers.SerializerMethodField(help_text="Not yet released, by currency.")
+    balances = serializers.SerializerMethodField()
+    held = serializers.SerializerMethodField()
     created_at = Time()
 
     def get_balances(self, seller: Seller) -> dict[str, int]:
@@ -256,7 +260,7 @@ class EventSerializer(Output[Any]):
     id = serializers.CharField()
     type = serializers.CharField()
     created_at = Time()
-    data = serializers.DictField(help_text="The object as it was then.")  # type: ignore[assignment]
+    data = serializers.DictField()  # type: ignore[assignment]
 
 
 @cache

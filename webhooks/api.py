@@ -16,7 +16,7 @@ from payments.api.fields import Input, Name, OneOf
 from payments.api.inputs import CursorQuery, PageQuery
 from payments.api.schema import page_of, reads, writes
 from payments.models import Event
-from payments.representations import show
+from payments.representations import Time, show
 from payments.services.base.errors import Invalid
 from webhooks.models import Endpoint, OutboundDelivery
 from webhooks.outbox.deliveries import resend
@@ -24,32 +24,28 @@ from webhooks.outbox.endpoints import create_endpoint, disable_endpoint, rotate_
 
 
 class EndpointInput(Input):
-    url = serializers.CharField(max_length=2000, help_text="A public https:// address.")
+    url = serializers.CharField(max_length=2000)
 
 
 class ResendInput(Input):
-    event = Name(help_text="The event's id.")
+    event = Name()
 
 
 class DeliveryQuery(PageQuery):
     status = OneOf(OutboundDelivery.Status.values, required=False)
-    cursor = serializers.IntegerField(
-        min_value=1, max_value=2**53, required=False, help_text="From `next`."
-    )
+    cursor = serializers.IntegerField(min_value=1, max_value=2**53, required=False)
 
 
 class EndpointSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     url = serializers.CharField()
-    scopes = serializers.ListField(
-        child=serializers.CharField(), help_text="It receives the events of these scopes."
-    )
-    created_at = serializers.DateTimeField()
-    disabled_at = serializers.DateTimeField(allow_null=True)
+    scopes = serializers.ListField(child=serializers.CharField())
+    created_at = Time()
+    disabled_at = Time(allow_null=True)
 
 
 class EndpointWithSecretSerializer(EndpointSerializer):
-    secret = serializers.CharField(help_text="Verifies deliveries. It cannot be read later.")
+    secret = serializers.CharField()
 
 
 class DeliverySerializer(serializers.Serializer[Any]):
@@ -58,8 +54,8 @@ class DeliverySerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField(OutboundDelivery.Status.values)
     tries = serializers.IntegerField()
     last_error = serializers.CharField(allow_blank=True)
-    next_try_at = serializers.DateTimeField(source="due_at", allow_null=True)
-    finished_at = serializers.DateTimeField(allow_null=True)
+    next_try_at = Time(source="due_at", allow_null=True)
+    finished_at = Time(allow_null=True)
 
 
 class ScopedCaller(Caller):

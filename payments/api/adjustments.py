@@ -17,12 +17,11 @@ from payments.services.actions.adjustments import adjust_balance
 
 
 class AdjustmentInput(Input):
-    reference = NewReference(help_text="Your own name for the adjustment, used once for ever.")
-    seller = Name(help_text="Its id or reference.")
+    reference = NewReference()
+    seller = Name()
     amount = WholeNumber(
         min_value=-MAX_AMOUNT,
         max_value=MAX_AMOUNT,
-        help_text="In the currency's minor unit. Above zero the seller is owed more, below less.",
         error_messages={"invalid": "It must be a whole number of minor units: 19.99 EUR is 1999."},
     )
     currency = OneOf(inputs.CURRENCIES)
@@ -31,14 +30,14 @@ class AdjustmentInput(Input):
 
 class AdjustmentQuery(inputs.CursorQuery):
     reference = Name(required=False)
-    seller = Name(required=False, help_text="Its id or reference.")
+    seller = Name(required=False)
 
 
 class AdjustmentSerializer(Output[Adjustment]):
     id = serializers.CharField()
     reference = serializers.CharField()
     seller = serializers.CharField(source="seller_id")
-    amount = serializers.IntegerField(help_text="Above zero the seller is owed more.")
+    amount = serializers.IntegerField()
     currency = serializers.CharField()
     reason = serializers.CharField()
     created_at = Time()

@@ -13,11 +13,9 @@ from payments.services.actions.external import record_payment
 
 
 class ExternalPaymentInput(Input):
-    reference = NewReference(help_text="Your own name for the payment, used once for ever.")
+    reference = NewReference()
     method = OneOf(Payment.ExternalMethod.values)
-    collected_by = Name(
-        required=False, allow_null=True, help_text="The seller who holds the money, if one does."
-    )
+    collected_by = Name(required=False, allow_null=True)
 
 
 class ExternalPaymentViewSet(ApiViewSet):

@@ -76,7 +76,6 @@ class Amount(WholeNumber):
     def __init__(self, **options: Any) -> None:
         whole = "It must be a whole number of minor units: 19.99 EUR is 1999, 500 XOF is 500."
         messages = {"invalid": whole, "min_value": f"It must be above zero. {whole}"}
-        options.setdefault("help_text", "In the currency's minor unit.")
         super().__init__(min_value=1, max_value=MAX_AMOUNT, error_messages=messages, **options)
 
 

@@ -1,4 +1,4 @@
-"""What each call takes."""
+"""What each call takes. Each field is described for users in `reference/`."""
 
 from typing import Any
 
@@ -34,19 +34,18 @@ EVENT_TYPES = [
     *("refund.succeeded", "refund.failed", "payout.succeeded", "payout.failed", "seller.updated"),
 ]
 
-_DAYS = "A day is one of the business's time zone."
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _OPTIONAL_TEXT: dict[str, Any] = {**_OPTIONAL, "allow_blank": True}
 
 
 class CustomerInput(Input):
     email = serializers.EmailField(max_length=254, **_OPTIONAL_TEXT)
-    phone = ContactPhone(max_length=100, help_text="As the customer typed it.", **_OPTIONAL_TEXT)
+    phone = ContactPhone(max_length=100, **_OPTIONAL_TEXT)
     name = Text(max_length=200, **_OPTIONAL_TEXT)
 
 
 class SplitInput(Input):
-    seller = Name(help_text="Its id or reference.")
+    seller = Name()
     amount = Amount()
 
 
@@ -54,33 +53,28 @@ class OrderSplitInput(SplitInput):
     commission = WholeNumber(
         min_value=0,
         max_value=MAX_AMOUNT,
-        help_text="An amount in the minor unit, in place of `commission_bps`.",
         **_OPTIONAL,
     )
 
 
-def _splits(help_text: str, each: type[Input] = SplitInput) -> serializers.ListSerializer[Any]:
-    return serializers.ListSerializer(
-        child=each(), max_length=100, help_text=help_text, **_OPTIONAL
-    )
+def _splits(each: type[Input]) -> serializers.ListSerializer[Any]:
+    return serializers.ListSerializer(child=each(), max_length=100, **_OPTIONAL)
 
 
 def payout_description() -> Text:
-    help_text = "For the seller, where the provider has a field for it. It is cut to fit."
-    return Text(max_length=Payout.LONGEST_DESCRIPTION, help_text=help_text, **_OPTIONAL_TEXT)
+    return Text(max_length=Payout.LONGEST_DESCRIPTION, **_OPTIONAL_TEXT)
 
 
 class OrderInput(Input):
-    reference = NewReference(help_text="Your own name for the order, used once for ever.")
+    reference = NewReference()
     amount = Amount()
     currency = OneOf(CURRENCIES)
     customer = CustomerInput(**_OPTIONAL)
-    country = Country(help_text="Where the customer pays from, such as SN.", **_OPTIONAL_TEXT)
+    country = Country(**_OPTIONAL_TEXT)
     providers = serializers.ListField(
         child=AccountName(),
         min_length=1,
         max_length=100,
-        help_text="The only accounts at which it may be paid. By default, any that can take it.",
         **_OPTIONAL,
     )
     description = Text(max_length=500, **_OPTIONAL_TEXT)
@@ -88,44 +82,40 @@ class OrderInput(Input):
     return_url = ReturnAddress(max_length=2000, **_OPTIONAL_TEXT)
     expires_at = Moment(**_OPTIONAL)
     metadata = Metadata(**_OPTIONAL)
-    splits = _splits("Sellers' gross parts. The merchant gets the rest.", OrderSplitInput)
+    splits = _splits(OrderSplitInput)
     commission_bps = WholeNumber(min_value=0, max_value=10_000, required=False)
-    hold = Flag(required=False, help_text="Keep the sellers' shares until they are released.")
+    hold = Flag(required=False)
 
 
 class CheckoutInput(Input):
-    order = Name(help_text="Its id or reference.")
+    order = Name()
     provider = AccountName()
     flow = OneOf(["hosted", "embedded"], **_OPTIONAL)
-    method = OneOf(KINDS, help_text="Has the provider offer only this, if it can.", **_OPTIONAL)
-    amount = Amount(required=False, help_text="Only checked against the order's.")
-    customer = CustomerInput(help_text="Fills in what the order lacks.", **_OPTIONAL)
+    method = OneOf(KINDS, **_OPTIONAL)
+    amount = Amount(required=False)
+    customer = CustomerInput(**_OPTIONAL)
 
 
 class CaptureInput(Input):
-    amount = Amount(required=False, help_text="By default, all that is authorised.")
+    amount = Amount(required=False)
 
 
 class ReleaseInput(Input):
-    seller = Name(required=False, help_text="By default, every seller of the order.")
+    seller = Name(required=False)
 
 
 class RefundInput(Input):
-    order = Name(help_text="Its id or reference.")
-    reference = NewReference(help_text="Your own name for the refund, used once for ever.")
-    amount = Amount(required=False, help_text="By default, all that is left.")
+    order = Name()
+    reference = NewReference()
+    amount = Amount(required=False)
     reason = Text(max_length=500, **_OPTIONAL_TEXT)
-    splits = _splits("Whose share it comes from. The rest comes from the merchant's own part.")
-    external = Flag(required=False, help_text="Repaid by other means: book it, send nothing.")
+    splits = _splits(SplitInput)
+    external = Flag(required=False)
     destination = serializers.DictField(
         child=Text(max_length=100),
-        help_text="Repay by a payout, where the provider cannot refund this amount. "
-        "It needs the `payouts` scope too.",
         **_OPTIONAL,
     )
     repaid_by = Name(
-        help_text="With `external`, if the seller who collected the payment repaid the customer. "
-        "It needs the `books` scope too.",
         **_OPTIONAL,
     )
 
@@ -138,29 +128,29 @@ class SellerChangeInput(Input):
 
 
 class SellerInput(SellerChangeInput):
-    reference = NewReference(help_text="Your own name for the seller.")
+    reference = NewReference()
     name = Text(max_length=200)
     provider = AccountName()
     destination = serializers.DictField(child=Text(max_length=100))
 
 
 class PayoutInput(Input):
-    reference = NewReference(help_text="Your own name for the payout, used once for ever.")
-    seller = Name(help_text="Its id or reference.")
+    reference = NewReference()
+    seller = Name()
     amount = Amount()
     currency = OneOf(CURRENCIES)
     description = payout_description()
-    external = Flag(required=False, help_text="Paid by hand: book it, send nothing.")
+    external = Flag(required=False)
 
 
 class PageQuery(Input):
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
-    created_from = DayOrMoment(required=False, help_text=f"The first day or time. {_DAYS}")
-    created_to = DayOrMoment(required=False, help_text=f"The last day or time, included. {_DAYS}")
+    created_from = DayOrMoment(required=False)
+    created_to = DayOrMoment(required=False)
 
 
 class CursorQuery(PageQuery):
-    cursor = Name(required=False, help_text="From `next`.")
+    cursor = Name(required=False)
 
 
 class ListQuery(CursorQuery):
@@ -170,20 +160,20 @@ class ListQuery(CursorQuery):
 
 class OrderQuery(ListQuery):
     status = OneOf(OrderStatus.values, required=False)
-    seller = Name(required=False, help_text="Its id or reference.")
+    seller = Name(required=False)
 
 
 class TransferQuery(ListQuery):
     status = OneOf(TransferStatus.values, required=False)
-    seller = Name(required=False, help_text="Its id or reference.")
-    order = Name(required=False, help_text="Its id or reference.")
+    seller = Name(required=False)
+    order = Name(required=False)
 
 
 class PayoutQuery(TransferQuery):
-    run = Name(required=False, help_text="A payout run's id.")
+    run = Name(required=False)
 
 
 class EventQuery(PageQuery):
     order = Name(required=False)
     type = OneOf(EVENT_TYPES, required=False)
-    after = Name(required=False, allow_blank=True, help_text="The last event id that you handled.")
+    after = Name(required=False, allow_blank=True)

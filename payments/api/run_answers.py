@@ -31,17 +31,17 @@ class PlannedSerializer(Output[Planned | RunLine]):
     seller = serializers.CharField(source="seller.id")
     seller_reference = serializers.CharField(source="seller.reference")
     available = serializers.IntegerField()
-    amount = serializers.IntegerField(help_text="Zero if the seller is left out.")
-    reason = serializers.SerializerMethodField(help_text="Why it is left out, or gets this amount.")
+    amount = serializers.IntegerField()
+    reason = serializers.SerializerMethodField()
 
     def get_reason(self, line: Planned | RunLine) -> str | None:
         return str(line.reason) or None
 
 
 class RunLineSerializer(PlannedSerializer):
-    payout = serializers.CharField(allow_null=True, help_text="Its latest try in this run.")
-    status = serializers.CharField(allow_null=True, help_text="That payout's.")
-    not_retried = serializers.CharField(allow_blank=True, help_text="Why a retry passed it over.")
+    payout = serializers.CharField(allow_null=True)
+    status = serializers.CharField(allow_null=True)
+    not_retried = serializers.CharField(allow_blank=True)
 
 
 class RunSummarySerializer(Output[PayoutRun]):
@@ -55,23 +55,23 @@ class RunSummarySerializer(Output[PayoutRun]):
 
 
 class RunSerializer(RunSummarySerializer):
-    waiting_for = serializers.CharField(allow_null=True, help_text="`recovery`, or null.")
+    waiting_for = serializers.CharField(allow_null=True)
     sellers_done = serializers.IntegerField()
     sellers_to_come = serializers.IntegerField()
     pending = TallySerializer()
     succeeded = TallySerializer()
     failed = TallySerializer()
-    to_retry = TallySerializer(help_text="The failures that `retry` would take up.")
-    waiting = GroupSerializer(many=True, help_text="The pending payouts, by what they wait for.")
-    left_out = GroupSerializer(many=True, help_text="The sellers left out, and their balances.")
+    to_retry = TallySerializer()
+    waiting = GroupSerializer(many=True)
+    left_out = GroupSerializer(many=True)
 
 
 class NeedSerializer(Output[Need]):
     provider = serializers.CharField()
     count = serializers.IntegerField()
-    amount = serializers.IntegerField(help_text="What this run would send, without fees.")
-    waiting = serializers.IntegerField(help_text="In other refunds and payouts not yet sent.")
-    balance = serializers.IntegerField(allow_null=True, help_text="Null if it cannot be read.")
+    amount = serializers.IntegerField()
+    waiting = serializers.IntegerField()
+    balance = serializers.IntegerField(allow_null=True)
     shortfall = serializers.IntegerField(allow_null=True)
     balance_error = serializers.CharField(source="unread", allow_blank=True)
 
@@ -81,10 +81,8 @@ class RunPreviewSerializer(serializers.Serializer[Any]):
     reference = serializers.CharField()
     currency = serializers.CharField()
     minimum = serializers.IntegerField()
-    existing_run = serializers.CharField(
-        allow_null=True, help_text="The run that has this reference. Asking again pays nothing."
-    )
-    count = serializers.IntegerField(help_text="Of the sellers who would be paid.")
+    existing_run = serializers.CharField(allow_null=True)
+    count = serializers.IntegerField()
     amount = serializers.IntegerField()
     left_out = GroupSerializer(many=True)
     accounts = NeedSerializer(many=True)

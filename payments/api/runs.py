@@ -27,15 +27,13 @@ from payments.money import MAX_AMOUNT
 from payments.services.actions.runs.making import retry_run, start_run
 from payments.services.actions.runs.progress import with_payouts, with_status
 
-_MINIMUM = "A smaller balance waits for a later run. In the currency's minor unit."
-
 
 class RunInput(Input):
-    reference = NewReference(help_text="Your own name for the run, used once for ever.")
+    reference = NewReference()
     currency = OneOf(inputs.CURRENCIES)
-    minimum = WholeNumber(min_value=0, max_value=MAX_AMOUNT, required=False, help_text=_MINIMUM)
+    minimum = WholeNumber(min_value=0, max_value=MAX_AMOUNT, required=False)
     description = inputs.payout_description()
-    preview = Flag(required=False, help_text="Say what would be paid, and pay nothing.")
+    preview = Flag(required=False)
 
 
 class RunQuery(inputs.CursorQuery):
@@ -45,20 +43,16 @@ class RunQuery(inputs.CursorQuery):
 
 class LineQuery(Input):
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
-    left_out = serializers.BooleanField(required=False, help_text="Only those, or only the others.")
-    cursor = serializers.IntegerField(
-        min_value=1, max_value=2**53, required=False, help_text="From `next`."
-    )
+    left_out = serializers.BooleanField(required=False)
+    cursor = serializers.IntegerField(min_value=1, max_value=2**53, required=False)
 
 
 class PreviewQuery(Input):
     currency = OneOf(inputs.CURRENCIES)
-    minimum = serializers.IntegerField(
-        min_value=0, max_value=MAX_AMOUNT, default=0, help_text=_MINIMUM
-    )
+    minimum = serializers.IntegerField(min_value=0, max_value=MAX_AMOUNT, default=0)
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
-    left_out = serializers.BooleanField(required=False, help_text="Only those, or only the others.")
-    cursor = Name(required=False, help_text="From `next`.")
+    left_out = serializers.BooleanField(required=False)
+    cursor = Name(required=False)
 
 
 class PayoutRunViewSet(ApiViewSet):

@@ -1,4 +1,4 @@
-"""How the API describes itself in OpenAPI."""
+"""The API's shapes in OpenAPI. Its words and examples are in `reference/`."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -8,7 +8,6 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import (
     OpenApiParameter,
-    OpenApiResponse,
     PolymorphicProxySerializer,
     extend_schema,
     extend_schema_serializer,
@@ -16,29 +15,15 @@ from drf_spectacular.utils import (
 from rest_framework import serializers
 
 from payments.api.fields import Input
+from payments.api.reference.calls import describe_call
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_ERRORS = {
-    400: "Malformed. Mend it; the same key serves.",
-    401: "No valid API key or client token.",
-    403: "Not allowed to this key or token.",
-    404: "No such object.",
-    413: "The body is larger than 256 KiB.",
-    429: "Too many requests. Retry after `Retry-After`.",
-    503: "Retry with the same key after `Retry-After`.",
-}
-_POST_ERRORS = {
-    409: "With `Retry-After`, retry with the same key. Without it, this is the answer.",
-    415: "The body is not `application/json`.",
-    422: "The key was used for another request.",
-}
 _KEY = OpenApiParameter(
     "Idempotency-Key",
     {"type": "string", "pattern": "^[!-~]{1,255}$"},
     OpenApiParameter.HEADER,
     required=True,
-    description="A new random value for each thing you mean to do, and the same on every retry.",
 )
 
 
@@ -51,8 +36,8 @@ class ProblemSerializer(serializers.Serializer[Any]):
     type = serializers.CharField()
     title = serializers.CharField()
     status = serializers.IntegerField()
-    code = serializers.CharField(help_text="Stable: branch on this.")
-    detail = serializers.CharField(help_text="What to do.")
+    code = serializers.CharField()
+    detail = serializers.CharField()
     errors = FaultSerializer(many=True, required=False)  # type: ignore[assignment]
 
 
@@ -61,11 +46,17 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
     name = "bearer"
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "An API key or a client token."}
+        about = "An API key from `payonce create_api_key`, or one order's `client_token`."
+        return {"type": "http", "scheme": "bearer", "description": about}
 
 
 class ApiSchema(AutoSchema):
-    """Adds what holds for every call: its key, the form of its id, and its name."""
+    """Adds what holds for every call: its key, the form of its id, its name and its words."""
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        if operation := super().get_operation(*args, **kwargs):
+            describe_call(operation, self.view, self.method, self.path)
+        return operation
 
     def get_override_parameters(self) -> list[Any]:
         extra = [_KEY] if self.method == "POST" else []
@@ -87,23 +78,20 @@ def refuse_unknown_fields(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     return result
 
 
-def _problems(errors: dict[int, str]) -> dict[Any, Any]:
-    return {
-        (status, "application/problem+json"): OpenApiResponse(ProblemSerializer, meaning)
-        for status, meaning in errors.items()
-    }
+# It puts `Problem` among the components. Each call's problems are listed by `describe_call`.
+_PROBLEM = {(400, "application/problem+json"): ProblemSerializer}
 
 
 def reads(summary: str, answer: Any, query: type[Input] | None = None) -> Callable[[View], View]:
     parameters = [query] if query else []
-    responses = {200: answer, **_problems(_ERRORS)}
+    responses = {200: answer, **_PROBLEM}
     return extend_schema(summary=summary, parameters=parameters, responses=responses)
 
 
 def writes(
     summary: str, body: type[Input] | None, answer: Any, statuses: Iterable[int]
 ) -> Callable[[View], View]:
-    responses = {**dict.fromkeys(statuses, answer), **_problems(_ERRORS | _POST_ERRORS)}
+    responses = {**dict.fromkeys(statuses, answer), **_PROBLEM}
     return extend_schema(summary=summary, request=body, responses=responses)
 
 

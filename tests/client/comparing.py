@@ -86,7 +86,16 @@ class Comparison:
                 yield from self.answer(returned, answer)
 
     def answer(self, shape, schema):
-        yield from self.fields(events.UnknownEvent if shape == events.Event else shape, schema)
+        if shape == events.Event:
+            return  # `event_types` compares each
+        options = self.named(schema).get("oneOf", [schema])
+        ours = {each.__name__: each for each in options_of(shape)}
+        for option in options:
+            if found := ours.get(class_name(option)) if len(options) > 1 else shape:
+                yield from self.fields(found, option)
+            else:
+                wanted = f"{class_name(option)}` beside `{'`, `'.join(sorted(ours))}"
+                yield f"client.py: return `{wanted}`{self.new_class(option, False)}"
 
     def fields(self, shape, schema):
         schema, is_input = self.resolved(schema), is_typeddict(shape)
@@ -129,8 +138,18 @@ class Comparison:
             yield f'events.py, EVENTS: add `"{name}": {name.partition(".")[0].title()}Event,`'
         for name in sorted(set(events.EVENTS) - set(types)):
             yield f"events.py, EVENTS: remove `{name}`, which the API does not have"
+        shapes = self.schema["components"]["schemas"]["Event"]["discriminator"]["mapping"]
+        for name in sorted(shapes.keys() & events.EVENTS.keys()):
+            data = class_name(self.resolved({"$ref": shapes[name]})["properties"]["data"])
+            if fields_of(events.EVENTS[name])["data"].__name__ == data:
+                yield from self.fields(events.EVENTS[name], {"$ref": shapes[name]})
+            else:
+                yield f'events.py, EVENTS: change to `"{name}": {data}Event,`'
 
     # Reading the schema
+
+    def named(self, schema):
+        return self.schema["components"]["schemas"].get(class_name(schema), schema)
 
     def resolved(self, schema):
         schema = (schema.get("allOf") or schema.get("oneOf") or [schema])[0]

@@ -95,6 +95,23 @@ def test_refusals_are_typed_and_an_amount_of_none_refunds_nothing(shop, payonce)
     assert list(payonce.refunds.list()) == []
 
 
+def test_a_preview_has_typed_totals_and_starts_nothing(shop, payonce):
+    rich, poor = shop.seller(payouts="scheduled"), shop.seller(payouts="scheduled")
+    shop.paid_order(
+        splits=[{"seller": rich["id"], "amount": 9000}, {"seller": poor["id"], "amount": 400}]
+    )
+    shop.sandbox.set_balance("wave", "XOF", 2000)
+    terms = {"reference": "week-1", "currency": "XOF", "minimum": 500}
+
+    preview = payonce.payout_runs.create(**terms, preview=True)
+    assert (preview.count, preview.amount, preview.existing_run) == (1, 9000, None)
+    assert [(each.reason, each.amount) for each in preview.left_out] == [("below_minimum", 400)]
+    assert [(each.provider, each.shortfall) for each in preview.accounts] == [("wave", 7000)]
+    assert [each.amount for each in preview.results] == [9000, 0]
+    assert list(payonce.payout_runs.list()) == []
+    assert payonce.payout_runs.create(**terms, preview=False).status == "preparing"
+
+
 def test_lists_page_on_the_clients_own_address(shop, front, payonce, settings):
     settings.PAYONCE_PUBLIC_URL = front.url + "/public"
     made = [shop.order()["id"] for _ in range(5)]

@@ -34,6 +34,8 @@ def test_each_difference_is_reported_as_the_edit_that_mends_it(schema):
     shapes["Order"]["properties"]["amount"]["nullable"] = True
     shapes["SplitInputRequest"]["properties"]["tip"] = {"type": "integer"}
     shapes["CaptureInputRequest"]["required"] = ["amount"]
+    shapes["Need"]["properties"]["fee"] = {"type": "integer"}
+    shapes["DisputeWonEvent"]["properties"]["data"] = {"$ref": "#/components/schemas/Refund"}
     del shapes["Refund"]["properties"]["surplus"]
     paths["/api/orders/{id}/void"] = paths.pop("/api/orders/{id}/cancel")
     paths["/api/orders/{id}/void"]["post"]["operationId"] = "orders_void"
@@ -46,6 +48,8 @@ def test_each_difference_is_reported_as_the_edit_that_mends_it(schema):
         "objects.py, class Order: change `amount` to `amount: int | None`",
         "inputs.py, class SplitInput: add `tip: int`",
         "inputs.py, class CaptureInput: change `amount` to `amount: Required[int]`",
+        "objects.py, class Need: add `fee: int`",
+        'events.py, EVENTS: change to `"dispute.won": RefundEvent,`',
         "objects.py, class Refund: remove `surplus`, which the API does not have",
         "client.py: remove Orders.cancel: the API has no POST /api/orders/{}/cancel",
         "client.py: add POST /api/orders/{}/void to the class of `orders`:\n"

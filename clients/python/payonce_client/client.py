@@ -1,7 +1,7 @@
 """Every call of the API."""
 
 from collections.abc import Iterator
-from typing import Self, Unpack
+from typing import Literal, Self, Unpack, overload
 
 import httpx
 
@@ -20,6 +20,7 @@ from payonce_client.objects import (
     Refund,
     Run,
     RunLine,
+    RunPreview,
     RunSummary,
     Seller,
 )
@@ -113,8 +114,23 @@ class Adjustments(Calls):
 
 
 class PayoutRuns(Calls):
-    def create(self, **fields: Unpack[inputs.RunInput]) -> Run:
-        """With `preview=True` nothing starts, and the answer's `raw` is the preview."""
+    @overload
+    def create(
+        self, *, preview: Literal[True], **fields: Unpack[inputs.RunTerms]
+    ) -> RunPreview: ...
+
+    @overload
+    def create(
+        self, *, preview: Literal[False] = ..., **fields: Unpack[inputs.RunTerms]
+    ) -> Run: ...
+
+    @overload
+    def create(self, **fields: Unpack[inputs.RunInput]) -> Run | RunPreview: ...
+
+    def create(self, **fields: Unpack[inputs.RunInput]) -> Run | RunPreview:
+        """With `preview=True` nothing starts, and the answer has what a run would pay."""
+        if fields.get("preview"):
+            return self._api.post(RunPreview.read, "payout-runs", fields)
         return self._api.post(Run.read, "payout-runs", fields)
 
     def get(self, id: str) -> Run:

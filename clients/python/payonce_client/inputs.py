@@ -110,11 +110,14 @@ class AdjustmentInput(Post, total=False):
     reason: Required[str]
 
 
-class RunInput(Post, total=False):
+class RunTerms(Post, total=False):
     reference: Required[str]
     currency: Required[str]
     minimum: int
     description: str | None
+
+
+class RunInput(RunTerms, total=False):
     preview: bool
 
 

@@ -157,6 +157,34 @@ class RunLine(Planned):
     not_retried: str
 
 
+class Need(Object):
+    """What a run asks of one account. `balance` and `shortfall` are None if it cannot be read."""
+
+    provider: str
+    count: int
+    amount: int
+    waiting: int
+    balance: int | None
+    shortfall: int | None
+    balance_error: str
+
+
+class RunPreview(Object):
+    """The totals cover every seller. `results` has the first 100, and `payout_runs.preview` all."""
+
+    preview: bool
+    reference: str
+    currency: str
+    minimum: int
+    existing_run: str | None
+    count: int
+    amount: int
+    left_out: list[Group]
+    accounts: list[Need]
+    results: list[Planned]
+    next: str | None
+
+
 class Seller(Object):
     id: str
     reference: str

@@ -10,10 +10,19 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from tests.payments.api.reading import codes_of
 from tests.payments.external.steps import Bookkeeper
 from tests.support.shop import expect
 
+
+def names_its_problem(context, response, case):
+    if response.status_code >= 400:
+        described = case.operation.definition.raw["responses"][str(response.status_code)]
+        assert response.json()["code"] in codes_of(described)
+
+
 CHECKS = [
+    names_its_problem,
     not_a_server_error,
     checks.status_code_conformance,
     checks.content_type_conformance,
