@@ -1,6 +1,6 @@
-"""A list as CSV, in the form of the ledger's export.
+"""Rows as CSV, in the form of the ledger's export.
 
-It is read in short statements, so a slow download holds nothing open in the database.
+They are read in short statements, so a slow download holds nothing open in the database.
 """
 
 import codecs
@@ -9,7 +9,7 @@ import html
 import io
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import date, datetime
 
 from django.db.models import DateTimeField, Model
 from django.http import StreamingHttpResponse
@@ -26,14 +26,56 @@ from payments.services.ledger import LANGUAGES, as_text
 
 ROWS_PER_BATCH = 1000
 
+Batch = Iterable[Iterable[object]]
+
 
 def download(listing: Listing) -> StreamingHttpResponse:
     name = f"{listing.pages.opts.model_name}-{day_of(timezone.now())}.csv"
+    return attachment(name, _Sheet(listing).batches())
+
+
+def attachment(name: str, batches: Iterator[Batch]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        _Sheet(listing).chunks(),
+        _chunks(batches, translation.get_language() or "en"),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
+
+
+def _chunks(batches: Iterator[Batch], language: str) -> Iterator[bytes]:
+    # Without the mark, Excel reads the file in the machine's legacy encoding.
+    mark = codecs.BOM_UTF8
+    while True:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=LANGUAGES[language].separator, quoting=csv.QUOTE_ALL)
+        # These are made after the view has returned, when the request's language is gone.
+        with translation.override(language):
+            if (batch := next(batches, None)) is None:
+                return
+            writer.writerows([_cell(value, language) for value in row] for row in batch)
+        yield mark + text.getvalue().encode()
+        mark = b""
+
+
+def _cell(value: object, language: str) -> str:
+    style = LANGUAGES[language]
+    if isinstance(value, Money):
+        amount = format(major_units(value.amount, value.currency), "f")
+        return amount.replace(".", style.decimal_mark)
+    if isinstance(value, datetime):
+        # The one form that spreadsheets read as the same date in every language.
+        return f"{value.astimezone(business_zone()):%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, date | Code):
+        return str(value)
+    text = _without_markup(str(value)) if isinstance(value, SafeData) else str(value)
+    return "" if text in ("", "–") else as_text(text, style.separator)
+
+
+class Code(str):
+    """A currency's, which needs no apostrophe once it has nothing but letters and digits."""
+
+    def __new__(cls, text: str) -> "Code":
+        return super().__new__(cls, re.sub(r"\W", "", text))
 
 
 class _Sheet:
@@ -44,20 +86,12 @@ class _Sheet:
         more = [name for name in self.pages.details if name in (*AMOUNTS, "id")]
         self.columns = [*self.pages.list_display, *more]
         self.has_currency = any(name in AMOUNTS for name in self.columns)
-        self.language = translation.get_language() or "en"
-        self.style = LANGUAGES[self.language]
 
-    def chunks(self) -> Iterator[bytes]:
-        # These are made after the view has returned, when the request's language is gone.
-        with translation.override(self.language):
-            head = self._written([self._headers()])
-        # Without the mark, Excel reads the file in the machine's legacy encoding.
-        yield codecs.BOM_UTF8 + head
+    def batches(self) -> Iterator[Batch]:
+        yield [self._headers()]
         last = None
         while rows := self.listing.page(last, ROWS_PER_BATCH):
-            with translation.override(self.language):
-                chunk = self._written(map(self._line, rows))
-            yield chunk
+            yield map(self._line, rows)
             last = rows[-1]
 
     def _headers(self) -> list[str]:
@@ -68,32 +102,16 @@ class _Sheet:
         ]
         return [*headers, _("Currency")] if self.has_currency else headers
 
-    def _line(self, row: Model) -> list[str]:
+    def _line(self, row: Model) -> list[object]:
         values = [self._value(row, name) for name in self.columns]
         currency = next((value.currency for value in values if isinstance(value, Money)), "")
-        cells = list(map(self._cell, values))
-        return [*cells, re.sub(r"\W", "", currency)] if self.has_currency else cells
+        return [*values, Code(currency)] if self.has_currency else values
 
     def _value(self, row: Model, name: str) -> object:
         value = None if hasattr(self.pages, name) else getattr(row, name)
         if isinstance(value, Model):
             return safe_text(str(value))
         return value if isinstance(value, datetime) else self.pages.cell(row, name)
-
-    def _cell(self, value: object) -> str:
-        if isinstance(value, Money):
-            amount = format(major_units(value.amount, value.currency), "f")
-            return amount.replace(".", self.style.decimal_mark)
-        if isinstance(value, datetime):
-            # The one form that spreadsheets read as the same date in every language.
-            return f"{value.astimezone(business_zone()):%Y-%m-%d %H:%M:%S}"
-        text = _without_markup(str(value)) if isinstance(value, SafeData) else str(value)
-        return "" if text in ("", "–") else as_text(text, self.style.separator)
-
-    def _written(self, lines: Iterable[Iterable[str]]) -> bytes:
-        text = io.StringIO()
-        csv.writer(text, delimiter=self.style.separator, quoting=csv.QUOTE_ALL).writerows(lines)
-        return text.getvalue().encode()
 
 
 def _without_markup(markup: str) -> str:

@@ -8,6 +8,7 @@ from payments.api.orders import CheckoutViewSet, OrderViewSet
 from payments.api.refunds import RefundViewSet
 from payments.api.runs import PayoutRunViewSet
 from payments.api.sellers import PayoutViewSet, SellerViewSet
+from payments.api.statements import StatementViewSet
 
 router = SimpleRouter(trailing_slash=False)
 router.register("orders", OrderViewSet, "order")
@@ -23,6 +24,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     re_path(
         "^orders/(?P<id>[0-9a-z_]+)/payments$",
         ExternalPaymentViewSet.as_view({"post": "record_payment"}),
+    ),
+    re_path(
+        "^sellers/(?P<id>[0-9a-z_]+)/statement$", StatementViewSet.as_view({"get": "statement"})
     ),
     # A seller is changed by POST, which routers do not know.
     re_path("^sellers$", SellerViewSet.as_view({"get": "list", "post": "create"})),

@@ -13,6 +13,7 @@ from payments.models.recovery import CatchUp, Finding, Recovery
 from payments.models.refunds import Refund
 from payments.models.runs import PayoutRun, PayoutSchedule, RunLine
 from payments.models.sellers import Balance, Clawback, Payout, Seller, Split
+from payments.models.statements import StatementLine
 from payments.models.transfers import Transfer
 
 __all__ = [
@@ -51,5 +52,6 @@ __all__ = [
     "RunLine",
     "Seller",
     "Split",
+    "StatementLine",
     "Transfer",
 ]

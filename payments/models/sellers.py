@@ -152,6 +152,24 @@ _WITHIN_BALANCE = """
     END IF;
     RETURN NULL;
 """
+# Whenever that trigger changes a balance, this one says why. Triggers fire in order of name, so it
+# runs under the lock on the balance.
+_ON_STATEMENT = """
+    IF OLD.reserved = NEW.reserved AND OLD.seller_id IS NOT DISTINCT FROM NEW.seller_id THEN
+        RETURN NULL;
+    END IF;
+    INSERT INTO payments_statementline
+        (seller_id, currency, kind, cause, subject_id, reference, note, amount)
+    SELECT seller_id, NEW.currency, kind, cause, NEW.id, NEW.reference, note, amount
+    FROM (VALUES
+        (OLD.reserved, OLD.seller_id, 'payout_returned', OLD.amount, '',
+         CASE WHEN NEW.reserved THEN 'moved' ELSE NEW.failure_code END),
+        (NEW.reserved, NEW.seller_id, 'payout', -NEW.amount, NEW.description,
+         CASE WHEN NOT OLD.reserved THEN 'revived' ELSE NEW.origin END)
+    ) change (counts, seller_id, kind, amount, note, cause)
+    WHERE counts AND seller_id IS NOT NULL;
+    RETURN NULL;
+"""
 
 
 class Payout(Transfer):
@@ -207,6 +225,12 @@ class Payout(Transfer):
                 operation=pgtrigger.Insert | pgtrigger.Update,
                 declare=[("available", "bigint")],
                 func=_WITHIN_BALANCE,
+            ),
+            pgtrigger.Trigger(
+                name="written_on_statement",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                func=_ON_STATEMENT,
             ),
         ]
 

@@ -102,3 +102,13 @@ def test_lists_page_on_the_clients_own_address(shop, front, payonce, settings):
     since = payonce.orders.get(made[2]).created_at
     recent = payonce.orders.list(limit=2, status="open", created_from=since)
     assert [order.id for order in recent] == made[:1:-1]
+
+
+def test_a_statement_has_the_lines_of_all_its_pages(shop, payonce):
+    seller = shop.seller()
+    for amount in (1000, 2000, 4000):
+        shop.paid_order(splits=[{"seller": seller["id"], "amount": amount}])
+    since = datetime(2020, 1, 1, tzinfo=UTC)
+    statement = payonce.sellers.statement(seller["id"], currency="XOF", from_=since, limit=2)
+    assert [line.amount for line in statement.results] == [1000, 2000, 4000]
+    assert (statement.opening, statement.closing, statement.next) == (0, 7000, None)

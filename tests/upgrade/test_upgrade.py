@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from django.test import Client
 from standardwebhooks import Webhook
 
+from tests.payments.statements.reading import whole
 from tests.support.shop import PROVIDERS, expect
 from tests.upgrade.comparing import differences
 from tests.upgrade.shop import command, open_cases, resume_session, sign_in
@@ -61,6 +62,17 @@ def test_the_books_and_the_open_cases_are_the_same(upgraded, record):
     assert [(case["kind"], case["order"]) for case in now[len(before) :]] == [
         ("wrong_amount", debt)
     ]
+
+
+def test_each_statement_closes_on_the_balance_that_the_release_showed(upgraded, record):
+    types = set()
+    for seller in record["reads"]["sellers?limit=500"]["results"]:
+        for currency, balance in seller["balances"].items():
+            statement = whole(upgraded, seller, currency=currency)
+            assert statement["closing"] == balance
+            assert statement["closing_held"] == seller["held"][currency]
+            types |= {line["type"] for line in statement["results"]}
+    assert types >= {"sale", "payout", "payout_returned"}
 
 
 def test_old_request_keys_replay(upgraded, record):

@@ -22,6 +22,7 @@ from payonce_client.objects import (
     RunLine,
     RunSummary,
     Seller,
+    Statement,
 )
 
 
@@ -83,6 +84,12 @@ class Sellers(Calls):
 
     def update(self, id: str, **fields: Unpack[inputs.SellerChangeInput]) -> Seller:
         return self._api.post(Seller.read, "sellers/{}", fields, id)
+
+    def statement(self, id: str, **query: Unpack[inputs.StatementQuery]) -> Statement:
+        """The whole period: it reads every page, so its `results` add up and `next` is None."""
+        pages = list(self._api.raw_pages("sellers/{}/statement", query, id))
+        lines = [line for page in pages for line in page["results"]]
+        return Statement.read(pages[-1] | {"results": lines})
 
 
 class Payouts(Calls):

@@ -64,9 +64,13 @@ class Connection:
         return read(self._send("GET", _filled(path, ids), params=_for_the_api(query)))
 
     def pages(self, read: Callable[[Json], T], path: str, query: Fields, *ids: str) -> Iterator[T]:
+        for page in self.raw_pages(path, query, *ids):
+            yield from map(read, page["results"])
+
+    def raw_pages(self, path: str, query: Fields, *ids: str) -> Iterator[Json]:
         while True:
             page = self.get(dict, path, query, *ids)
-            yield from map(read, page["results"])
+            yield page
             if not page["next"]:
                 return
             # Only its query. `next` names the service's public host, which need not be the one

@@ -177,6 +177,15 @@ class RunPreviewQuery(RunLineQuery, total=False):
     minimum: int
 
 
+class StatementQuery(TypedDict, total=False):
+    currency: str
+    from_: date | datetime
+    to: date | datetime
+    language: str
+    limit: int  # of each page, not of the whole statement
+    cursor: str
+
+
 class DeliveryQuery(CursorQuery, total=False):
     status: str
 

@@ -169,6 +169,33 @@ class Seller(Object):
     created_at: datetime
 
 
+class StatementLine(Object):
+    number: int
+    created_at: datetime
+    type: str
+    description: str
+    amount: int
+    balance: int
+    held: int
+    gross: int | None
+    commission: int | None
+    order: str | None
+    order_reference: str | None
+    subject: str
+    reference: str | None
+
+
+class Statement(Object):
+    seller: str
+    currency: str
+    opening: int
+    closing: int
+    opening_held: int
+    closing_held: int
+    results: list[StatementLine]
+    next: str | None
+
+
 class Adjustment(Object):
     id: str
     reference: str

@@ -57,7 +57,9 @@ def adjust_balance(
     if not seller.balances.filter(currency=currency).exists():
         limits.check_payout_currency(seller, currency)
     book_adjustment(adjustment)
-    add_to_earnings(seller, currency, amount, cause_id=adjustment.id)
+    add_to_earnings(
+        seller, currency, amount, cause_id=adjustment.id, reason=reason, reference=reference
+    )
     detail = _ADJUSTED(amount=money(amount, currency), reason=reason)
     note("seller.adjusted", subject_id=seller.id, order_id=None, source=source, detail=detail)
     pay_automatically(seller, currency, source)

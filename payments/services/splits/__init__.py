@@ -1,4 +1,4 @@
-"""Sellers' shares of an order, their balances, and who bears a refund or a dispute."""
+"""Sellers' shares, balances and statements, and who bears a refund or a dispute."""
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
 from payments.services.splits.balances import (
@@ -19,21 +19,29 @@ from payments.services.splits.shares import (
     restate_shares,
     set_against_share,
 )
+from payments.services.splits.statements import Edge, Statement, statement_of
+from payments.services.splits.wording import OPENING_PREFIX, describe_line, reference_on
 
 __all__ = [
+    "OPENING_PREFIX",
+    "Edge",
+    "Statement",
     "add_to_earnings",
     "balance_of",
     "claw_back",
     "commission_on",
+    "describe_line",
     "forget_shortfall",
     "owed_on_request",
     "parts_of_refund",
     "reallocate",
+    "reference_on",
     "refundable",
     "release_share",
     "remainders",
     "restate_shares",
     "set_against_share",
+    "statement_of",
     "unconfirmed_automatic_payouts",
     "unnamed_repayments",
     "unsent_payouts",

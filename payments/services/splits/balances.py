@@ -5,7 +5,7 @@ Every function here runs under the seller's lock.
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from payments.models import Balance, Operation, Payout, Seller, Split, Transfer
+from payments.models import Balance, Operation, Payout, Seller, Split, StatementLine, Transfer
 from payments.providers.requests import SendPayout
 from payments.services.base.queue import reconsider
 from payments.states import OperationStatus, TransferStatus
@@ -55,7 +55,7 @@ def is_paid_unasked(seller: Seller) -> bool:
 
 
 def add_to_balance(split: Split, currency: str, change: int) -> None:
-    """Follow a change in what a split owes its seller. The caller saves the split."""
+    """Follow a change in what a split owes its seller. The caller saves it and its lines."""
     if not change:
         return
     balance = balance_of(split.seller_id, currency)
@@ -75,8 +75,23 @@ def add_to_balance(split: Split, currency: str, change: int) -> None:
     _earn(balance, change)
 
 
-def add_to_earnings(seller: Seller, currency: str, change: int, *, cause_id: str) -> None:
-    """Follow a change that is no share: an adjustment, or money that the seller has in hand."""
+def add_to_earnings(
+    seller: Seller, currency: str, change: int, *, cause_id: str, reason: str, reference: str = ""
+) -> None:
+    """Follow a change that no order caused. The seller reads the reason on its statement."""
+    seller.lines.create(
+        currency=currency,
+        kind=StatementLine.Kind.ADJUSTMENT,
+        subject_id=cause_id,
+        reference=reference,
+        note=reason,
+        amount=change,
+    )
+    change_earnings(seller, currency, change, cause_id)
+
+
+def change_earnings(seller: Seller, currency: str, change: int, cause_id: str) -> None:
+    """The caller writes the statement's lines."""
     balance = balance_of(seller.id, currency)
     if is_paid_unasked(seller):
         if change > 0:

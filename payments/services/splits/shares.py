@@ -10,7 +10,8 @@ from django.db.models import Q, Sum
 
 from payments.models import Clawback, Dispute, Order, Payment, Refund, Split
 from payments.services.base.locks import lock_seller
-from payments.services.splits.balances import add_to_balance, add_to_earnings, is_paid_unasked
+from payments.services.splits import journal
+from payments.services.splits.balances import add_to_balance, change_earnings, is_paid_unasked
 from payments.states import PAID, TransferStatus
 
 # Pending and unknown refunds and open disputes count, so that no seller is paid money that is
@@ -69,7 +70,7 @@ def claw_back(cause: Refund | Dispute, parts: Mapping[str, int]) -> None:
 
 def restate_shares(order: Order) -> list[Split]:
     """Bring each split, and its seller's balance, up to date. The sellers stay locked."""
-    splits = []
+    splits, any_taken = [], False
     for left in remainders(order):
         split = left.split
         split.seller = lock_seller(split.seller_id)
@@ -78,6 +79,9 @@ def restate_shares(order: Order) -> list[Split]:
         split.owed, split.refunded = owed, left.refunded
         split.save(update_fields=["owed", "refunded", "automatic", "borne"])
         splits.append(split)
+        any_taken |= left.amount != split.amount
+    if order.status in PAID:
+        journal.write_shares(order, splits, any_taken=any_taken)
     return splits
 
 
@@ -90,12 +94,15 @@ def set_against_share(order: Order, seller_id: str, cash: int) -> None:
     own = {left.split.seller_id: left for left in remainders(order)}
     # The others too, to keep the lock order: this seller may have no split.
     seller = {each: lock_seller(each) for each in sorted({*own, seller_id})}[seller_id]
+    change = cash
     if left := own.get(seller_id):
         split, owed = left.split, left.amount - left.commission
-        cash += owed - split.owed
+        change += owed - split.owed
         split.owed, split.released, split.automatic = owed, True, is_paid_unasked(seller)
         split.save(update_fields=["owed", "released", "automatic"])
-    add_to_earnings(seller, order.currency, cash, cause_id=order.id)
+        journal.write_shares(order, [split], any_taken=left.amount != split.amount)
+    journal.write_cash(order, seller_id, cash)
+    change_earnings(seller, order.currency, change, order.id)
 
 
 def release_share(split: Split, currency: str) -> None:
@@ -103,3 +110,4 @@ def release_share(split: Split, currency: str) -> None:
     split.released = True
     add_to_balance(split, currency, split.owed)
     split.save(update_fields=["released", "automatic"])
+    journal.write_release(split, currency)

@@ -1,4 +1,5 @@
-"""After any sequence of events, the ledger balances and equals the providers' books.
+"""After any sequence of events, the ledger balances and equals the providers' books, and each
+seller's statement adds up to its balance.
 
 For a longer run, set BOOKS_SEEDS to the number of sequences.
 """
@@ -23,6 +24,7 @@ from tests.payments.books.reading import (
     yesterday,
 )
 from tests.payments.external.steps import PHONE, Bookkeeper
+from tests.payments.statements.reading import Reader
 from tests.support.matrix import mostly_slow
 from tests.support.shop import DESTINATIONS, PROVIDERS, expect
 
@@ -225,12 +227,19 @@ def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
     market = Market(Bookkeeper(sandbox), seed)
     for provider in PROVIDERS:
         market.sell(provider)
+    statements = Reader(market.shop, market.sellers)
     for step in range(STEPS):
         market.step()
+        statements.assert_last_lines_are_the_balances()
         assert_sellers_keep_only_what_is_left()
         if step % 5 == 0:
             succeeds("verify_books")
+        if step % 17 == 16:
+            statements.close_period()
     market.calm_down()
+    statements.close_period()
+    statements.assert_no_period_changed()
+    statements.assert_the_migration_agrees()
 
     assert_true_books(sandbox)
     totals = Line.objects.values("posting__currency").annotate(total=Sum("amount"))
