@@ -31,7 +31,7 @@ def parse_amount(text: str, currency: str) -> int:
     if not match:
         message = _("Write a positive amount of %(currency)s in figures, like %(example)s.")
         example = _("19.99") if digits else "25 000"
-        raise ValidationError(message % {"currency": currency, "example": example})
+        raise ValidationError(message % {"currency": currency, "example": example}, "unreadable")
     fraction = (match["fraction"] or "").rstrip("0")
     # "25.00" is as likely to be 25.000 with a zero missed as it is to be 25 francs.
     if not digits and match["fraction"] and (fraction or len(match["whole"]) <= 3):

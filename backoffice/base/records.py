@@ -124,20 +124,20 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         rows: Rows = self.model._default_manager.all()
         return rows.select_related(*self.list_select_related) if self.list_select_related else rows
 
-    def get_urls(self) -> list[URLPattern]:
-        def route(pattern: str, name: str, view: Callable[..., HttpResponseBase]) -> URLPattern:
-            full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-            guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(view)
-            return path(pattern, guarded, name=full_name)
+    def route(self, pattern: str, name: str, view: Callable[..., HttpResponseBase]) -> URLPattern:
+        full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+        guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(view)
+        return path(pattern, guarded, name=full_name)
 
+    def get_urls(self) -> list[URLPattern]:
         def acting(action: type[Action[Any]]) -> Callable[..., HttpResponse]:
             return require_http_methods(["GET", "HEAD", "POST"])(partial(self._act, action))
 
         return [
-            route("", "changelist", require_safe(self._list)),
-            route("<str:pk>/change/", "change", require_safe(self._record)),
-            *(route(f"{a.name}/", a.name, acting(a)) for a in self.list_offers),
-            *(route(f"<str:pk>/{a.name}/", a.name, acting(a)) for a in self.offers),
+            self.route("", "changelist", require_safe(self._list)),
+            self.route("<str:pk>/change/", "change", require_safe(self._record)),
+            *(self.route(f"{a.name}/", a.name, acting(a)) for a in self.list_offers),
+            *(self.route(f"<str:pk>/{a.name}/", a.name, acting(a)) for a in self.offers),
         ]
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:

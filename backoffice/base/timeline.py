@@ -109,6 +109,7 @@ LINES = {
     "staff.refuse_destination": _("Refused the new destination"),
     "staff.approve": _("Approved the payout"),
     "staff.set_approval_limit": _("Changed an approval limit"),
+    "staff.import_sellers": _("Imported sellers from a file"),
     "staff.create_merchant": _("Created the merchant"),
     "staff.create_api_key": _("Created an API key"),
     "staff.revoke_api_key": _("Revoked the API key"),

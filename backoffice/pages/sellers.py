@@ -1,25 +1,29 @@
 """Sellers, their balances, and how they are paid."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.db.models import F, Q, Sum
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseBase
 from django.template.defaultfilters import floatformat
+from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_safe
 
-from backoffice.access.rights import Right
+from backoffice.access.rights import Right, has_right
 from backoffice.base.actions import Action, stale
 from backoffice.base.destinations import destination_fields, labelled_destination
-from backoffice.base.display import money, provider_title
+from backoffice.base.display import address_of, list_address, money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
-from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
+from backoffice.pages import seller_import, statements
 from backoffice.pages.external import AdjustBalance, RecordPayout
 from backoffice.pages.paying import PaySeller
 from backoffice.pages.transfers import destination_text
@@ -162,7 +166,27 @@ class SellerAdmin(RecordAdmin):
         return by_currency(Balance.objects.filter(seller__in=rows), sums, rows.count())
 
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
-        return [
+        others = [
             self.admin_of(model).latest(request, Q(seller=row), without=["seller"])
             for model in (DestinationChange, Payout, Adjustment)
         ]
+        return [*statements.latest_lines(row), *others]
+
+    def buttons(self, request: HttpRequest, row: Seller, *, in_table: bool = False) -> list[Button]:
+        statement = Button(gettext("Statement"), address_of(row, "statement"))
+        return [statement, *super().buttons(request, row, in_table=in_table)]
+
+    def list_buttons(self, request: HttpRequest) -> list[Button]:
+        button = Button(seller_import.TITLE, list_address(Seller, "import"))
+        return [button] if has_right(request, seller_import.RIGHT) else []
+
+    def get_urls(self) -> list[URLPattern]:
+        uploading = require_http_methods(["GET", "HEAD", "POST"])
+        return [
+            self.route("import/", "import", uploading(partial(seller_import.import_page, self))),
+            self.route("<str:pk>/statement/", "statement", require_safe(self._statement)),
+            *super().get_urls(),
+        ]
+
+    def _statement(self, request: HttpRequest, pk: str) -> HttpResponseBase:
+        return statements.statement_page(self, request, self._get(request, pk))

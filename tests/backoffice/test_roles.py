@@ -46,6 +46,7 @@ def test_the_ledger_is_for_finance_and_credentials_for_no_role(db, role):
         "/admin/payments/posting/": role == "finance",
         "/admin/payments/posting/export/": role == "finance",
         "/admin/payments/apikey/": False,
+        "/admin/payments/seller/import/": False,
     }.items():
         assert staff.get(address).status_code == (200 if may_see else 403), address
 

@@ -224,6 +224,10 @@ def _check_bank_account(destination: Mapping[str, str], currency: str, reach: Re
     if currency == "KES":
         # Flutterwave wants the sender's identity document for those.
         raise BadDestination("bank_code", "KES can be paid to a wallet, but not to a bank.")
+    if currency == "NGN" and len(destination["bank_code"]) < 3:
+        raise BadDestination("bank_code", "A Nigerian bank's code has 3 digits or more, as in 044.")
+    if currency == "NGN" and len(destination["account_number"]) < 10:
+        raise BadDestination("account_number", "A Nigerian account's number has 10 digits.")
     branch_code = destination.get("branch_code", "")
     # Many codes begin with their country's, as GH280100 does.
     named = {destination["bank_code"][:2], branch_code[:2]}.intersection(_BANK_COUNTRIES)

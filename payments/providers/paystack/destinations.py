@@ -95,6 +95,10 @@ def clean(typed: Mapping[str, str], reach: Reach) -> dict[str, str]:
     else:
         if not is_bank_code(code):
             raise BadDestination("bank_code", "Give Paystack's code for the bank, such as 058.")
+        if kind == "nuban" and len(code) < 3:
+            raise BadDestination(
+                "bank_code", "A Nigerian bank's code has 3 digits or more, as in 058."
+            )
         number = clean_account_number(typed, "account_number")
         if kind == "nuban" and not re.fullmatch("[0-9]{10}", number):
             raise BadDestination("account_number", "A Nigerian account's number has 10 digits.")

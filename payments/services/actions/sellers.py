@@ -26,6 +26,10 @@ _NEEDS_DESTINATION = Sentence(
 )
 
 
+def id_of_seller(merchant: Merchant, reference: str) -> str:
+    return f"sel_{merchant.derive('seller', reference).hex}"
+
+
 def create_seller(
     merchant: Merchant,
     *,
@@ -36,7 +40,7 @@ def create_seller(
     payouts: str = Seller.Payouts.MANUAL,
 ) -> tuple[Seller, bool]:
     """The seller with this reference, and whether it is new."""
-    seller_id = f"sel_{merchant.derive('seller', reference).hex}"
+    seller_id = id_of_seller(merchant, reference)
     is_repeat = Seller.objects.filter(id=seller_id).exists()
     terms = {
         "name": name,
