@@ -120,14 +120,13 @@ class Row:
     def bad_destination(self, provider: Provider, error: BadDestination) -> Fault:
         column = DESTINATION + error.field
         field = next((f for f in provider.rules.destination if f.name == error.field), None)
-        names = {"provider": provider.rules.title, "text": self.text(column), "cause": error.cause}
+        cause = error.text.in_language(get_language() or "en")
+        names = {"provider": provider.rules.title, "text": self.text(column), "cause": cause}
         if field is None and names["text"]:
             return self.fault(column, _("%(provider)s has no use for it. Leave it empty.") % names)
         if field and not names["text"]:
             return self.missing(column)
         causes = [_("%(provider)s cannot pay “%(text)s”: %(cause)s") % names]
-        if field and get_language() != "en":  # an adapter gives its cause in English
-            causes.append(field.hint.in_language(get_language()))
         if names["text"].isdigit():
             causes.append(
                 _("A spreadsheet drops a leading + or zero, unless the column's format is Text.")

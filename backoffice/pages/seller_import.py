@@ -1,4 +1,4 @@
-"""The import of sellers: a file, its preview, then the confirmation, which carries the file back."""
+"""The import of sellers: a file, its preview, then a confirmation that carries the file back."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from typing import Any

@@ -124,6 +124,7 @@ def _summary(statement: Statement) -> list[tuple[str, str]]:
         _("Refunds, net of commission"): total(Kind.REFUND, Kind.REFUND_RETURNED),
         _("Disputes, net of commission"): total(Kind.DISPUTE, Kind.DISPUTE_RETURNED),
         _("Money collected by the seller"): total(Kind.CASH_COLLECTED, Kind.CASH_REPAID),
+        _("Payments outside any order"): total(Kind.FOUND_PAYMENT),
         capfirst(_("adjustments")): total(Kind.ADJUSTMENT),
         _("Shares held or released"): opening.held - closing.held,
         _("Payouts, made or on their way"): total(Kind.PAYOUT, Kind.PAYOUT_RETURNED),

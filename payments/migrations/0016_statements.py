@@ -128,6 +128,7 @@ class Migration(migrations.Migration):
                             ("cash_collected", "Cash Collected"),
                             ("cash_repaid", "Cash Repaid"),
                             ("adjustment", "Adjustment"),
+                            ("found_payment", "Found Payment"),
                             ("payout", "Payout"),
                             ("payout_returned", "Payout Returned"),
                         ]

@@ -35,6 +35,7 @@ class StatementLine(models.Model):
         CASH_COLLECTED = "cash_collected"
         CASH_REPAID = "cash_repaid"
         ADJUSTMENT = "adjustment"
+        FOUND_PAYMENT = "found_payment"
         PAYOUT = "payout"
         PAYOUT_RETURNED = "payout_returned"
 

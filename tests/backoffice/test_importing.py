@@ -134,7 +134,7 @@ def test_each_fault_names_its_row_its_column_and_its_cause(merchant):
         ("0123456789", "123456789", "Row 3, column “account_number”: .* drops a leading"),
         ("0123456789", "123456789.0", "Row 3, column “account_number”: The spreadsheet rewrote"),
         ("058", "58", "Row 3, column “bank_code”: .* drops a leading"),
-        ("paystack,,NGN,1250.50,,nuban,058", "flutterwave,,NGN,1,,,58", "Row 3, .* 3 digits"),
+        ("paystack,,NGN,1250.50,,nuban,058", "flutterwave,,,,,,58", "Row 3, .* 3 digits"),
         ("1250.50", "1.250", "Row 3, column “opening_balance”: “1.250” is ambiguous"),
         ("1250.50", "1250,50", "Row 3: It has a cell under no heading"),
         ("125000", "1.25E+05", "Row 2, column “opening_balance”: The spreadsheet rewrote"),

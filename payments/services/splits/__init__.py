@@ -2,6 +2,7 @@
 
 from payments.services.splits.allocation import reallocate, unnamed_repayments
 from payments.services.splits.balances import (
+    add_adjustment,
     add_to_earnings,
     balance_of,
     forget_shortfall,
@@ -26,6 +27,7 @@ __all__ = [
     "OPENING_PREFIX",
     "Edge",
     "Statement",
+    "add_adjustment",
     "add_to_earnings",
     "balance_of",
     "claw_back",

@@ -1,4 +1,4 @@
-"""Writing an order's lines on its sellers' statements, under the locks of them all.
+"""Writing the lines of sellers' statements. Every function here runs under the sellers' locks.
 
 A payout's lines are written by a trigger, as its part of the balance is.
 """
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
-from payments.models import Clawback, Dispute, Order, Refund, Split, StatementLine
+from payments.models import Adjustment, Clawback, Dispute, Order, Refund, Split, StatementLine
 from payments.states import DisputeStatus
 
 Kind = StatementLine.Kind
@@ -69,6 +69,29 @@ def write_cash(order: Order, seller_id: str, cash: int) -> None:
         subject_id=order.id,
         order=order,
         amount=cash,
+    )
+
+
+def write_adjustment(adjustment: Adjustment) -> None:
+    StatementLine.objects.create(
+        seller_id=adjustment.seller_id,
+        currency=adjustment.currency,
+        kind=Kind.ADJUSTMENT,
+        subject_id=adjustment.id,
+        reference=adjustment.reference,
+        note=adjustment.reason,
+        amount=adjustment.amount,
+    )
+
+
+def write_found_payment(seller_id: str, currency: str, amount: int, subject_id: str) -> None:
+    StatementLine.objects.create(
+        seller_id=seller_id,
+        currency=currency,
+        kind=Kind.FOUND_PAYMENT,
+        cause="reduced" if amount < 0 else "",
+        subject_id=subject_id,
+        amount=amount,
     )
 
 

@@ -30,6 +30,11 @@ _WORDS = {
         Sentence("statement.cash_collected", "The seller collected the customer's payment"),
         Sentence("statement.cash_repaid", "The seller repaid the customer"),
         Sentence("statement.adjustment", "Adjustment"),
+        Sentence("statement.found_payment", "Payment received for the seller, outside any order"),
+        Sentence(
+            "statement.found_payment.reduced",
+            "A payment outside any order was refunded, disputed or not this seller's",
+        ),
         Sentence("statement.payout", "Payout"),
         Sentence("statement.payout.automatic", "Automatic payout"),
         Sentence("statement.payout.external", "Payout made by hand"),

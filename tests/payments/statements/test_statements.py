@@ -6,6 +6,8 @@ from django.db import DatabaseError, connection, transaction
 from payments.models import Seller, StatementLine
 from payments.services.actions.adjustments import adjust_balance
 from payments.services.base import clock
+from payments.services.base.locks import lock_seller
+from payments.services.splits import add_to_earnings
 from tests.payments.external.steps import Bookkeeper, field_of
 from tests.payments.statements.reading import add_lines, pages, past_the_triggers, whole
 from tests.payments.steps import charge, shared
@@ -90,6 +92,17 @@ def test_money_outside_the_providers(shop):
         ("The seller repaid the customer", 25_000),
         ("Adjustment: Agreed in May", 800),
         ("Payout made by hand", -300),
+    ]
+
+
+def test_a_payment_that_finance_gives_a_seller_is_on_its_statement(shop):
+    seller = shop.seller()
+    for change in (700, -200):
+        with transaction.atomic():
+            add_to_earnings(lock_seller(seller["id"]), "XOF", change, cause_id="found")
+    assert told(shop, seller, "description", "amount") == [
+        ("Payment received for the seller, outside any order", 700),
+        ("A payment outside any order was refunded, disputed or not this seller's", -200),
     ]
 
 
