@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from decimal import Decimal
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language
@@ -19,7 +20,9 @@ from payments.services.base.references import RESERVED_PREFIX
 
 # As in the API.
 _LONGEST = {"reference": 255, "name": 200}
-_SCIENTIFIC = re.compile(r"[-+]?([0-9]+([.,][0-9]+)?E[-+]|[0-9][.,][0-9]+E)[0-9]+", re.IGNORECASE)
+_SCIENTIFIC = re.compile(
+    r"[-+]?([0-9]+([.,][0-9]+)?E[-+]|[0-9][.,][0-9]+E)[0-9]{1,3}", re.IGNORECASE
+)
 _FAILED_FORMULA = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)|Err ?:[0-9]{3}")
 _NEGATIVE = re.compile(r"[-−–](.+)|(.+)[-−–]|\((.+)\)")
 
@@ -51,7 +54,7 @@ class Row:
             raise self.fault(column, cause % {"limit": limit})
         if _FAILED_FORMULA.fullmatch(text):
             raise self.fault(column, _("“%(text)s” is a spreadsheet's error.") % {"text": text})
-        if _SCIENTIFIC.fullmatch(text):
+        if _SCIENTIFIC.fullmatch(text) and column != "opening_balance":
             raise self._made_a_number(column, text)
         return text
 
@@ -81,6 +84,12 @@ class Row:
             return (0, currency) if currency else None
         if not currency:
             raise self.missing("currency")
+        if _SCIENTIFIC.fullmatch(text):
+            # 1.25E+05 may be 125 432, rounded for display. 1.25000E+05 has all its digits.
+            number = Decimal(text.replace(",", "."))
+            if not -10 < int(number.as_tuple().exponent) <= -DIGITS[currency]:
+                raise self._made_a_number("opening_balance", text)
+            text = format(number.normalize(), "f")
         negative = _NEGATIVE.fullmatch(text)
         try:
             size = parse_amount(

@@ -167,7 +167,7 @@ def require_nigerian_lengths(bank_code: str, account_number: str) -> None:
             "account_number",
             Text(
                 "A Nigerian account's number has 10 digits.",
-                "Le numéro d’un compte nigérian a 10 chiffres.",
+                "Un numéro de compte nigérian a 10 chiffres.",
             ),
         )
 

@@ -121,6 +121,7 @@ def test_a_file_means_the_same_however_it_was_saved(merchant):
         FRENCH.replace(";", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("-7000", "7000−").encode(),
+        CLEAN.replace("-7000", "-7.00000E+03").replace("1250.50", "1.25050E+03").encode(),
         unicodedata.normalize("NFD", CLEAN).encode(),
     ):
         assert plan_import(merchant, data).digest == digest, data
