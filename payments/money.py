@@ -16,6 +16,8 @@ DIGITS: dict[str, int] = {
 
 # Sums of many such amounts, and Paystack's hundredfold of one, stay exact in any JSON reader.
 MAX_AMOUNT = 999_999_999_999
+# A balance is a sum of many amounts.
+MAX_BALANCE = 1000 * MAX_AMOUNT
 
 
 def major_units(amount: int, currency: str) -> Decimal:

@@ -8,8 +8,9 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime
+from typing import Any
 
 from django.db.models import DateTimeField, Model
 from django.http import StreamingHttpResponse
@@ -27,6 +28,8 @@ from payments.services.ledger import LANGUAGES, as_text
 ROWS_PER_BATCH = 1000
 
 Batch = Iterable[Iterable[object]]
+# Each header, with what gives a row's value.
+Columns = dict[str, Callable[[Any], object]]
 
 
 def download(listing: Listing) -> StreamingHttpResponse:
@@ -48,8 +51,8 @@ def _chunks(batches: Iterator[Batch], language: str) -> Iterator[bytes]:
     while True:
         text = io.StringIO()
         writer = csv.writer(text, delimiter=LANGUAGES[language].separator, quoting=csv.QUOTE_ALL)
-        # These are made after the view has returned, when the request's language is gone.
-        with translation.override(language):
+        # These are made after the view has returned, when its language and zone are gone.
+        with translation.override(language), timezone.override(business_zone()):
             if (batch := next(batches, None)) is None:
                 return
             writer.writerows([_cell(value, language) for value in row] for row in batch)
@@ -84,26 +87,25 @@ class _Sheet:
     def __init__(self, listing: Listing) -> None:
         self.listing, self.pages = listing, listing.pages
         more = [name for name in self.pages.details if name in (*AMOUNTS, "id")]
-        self.columns = [*self.pages.list_display, *more]
-        self.has_currency = any(name in AMOUNTS for name in self.columns)
+        names = [*self.pages.list_display, *more]
+        self.columns = [column for name in names for column in self._columns(name).items()]
+        self.has_currency = "currency" not in names and any(name in AMOUNTS for name in names)
 
     def batches(self) -> Iterator[Batch]:
-        yield [self._headers()]
+        headers = [header for header, _value in self.columns]
+        yield [[*headers, _("Currency")] if self.has_currency else headers]
         last = None
         while rows := self.listing.page(last, ROWS_PER_BATCH):
             yield map(self._line, rows)
             last = rows[-1]
 
-    def _headers(self) -> list[str]:
+    def _columns(self, name: str) -> Columns:
         times = [f.name for f in self.pages.opts.fields if isinstance(f, DateTimeField)]
-        headers = [
-            self.pages.header(name) + (f" ({business_zone()})" if name in times else "")
-            for name in self.columns
-        ]
-        return [*headers, _("Currency")] if self.has_currency else headers
+        header = self.pages.header(name) + (f" ({business_zone()})" if name in times else "")
+        return self.pages.in_sheet(name) or {header: lambda row: self._value(row, name)}
 
     def _line(self, row: Model) -> list[object]:
-        values = [self._value(row, name) for name in self.columns]
+        values = [value(row) for _header, value in self.columns]
         currency = next((value.currency for value in values if isinstance(value, Money)), "")
         return [*values, Code(currency)] if self.has_currency else values
 

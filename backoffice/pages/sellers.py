@@ -21,6 +21,7 @@ from backoffice.base.destinations import destination_fields, labelled_destinatio
 from backoffice.base.display import address_of, list_address, money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.spreadsheet import Columns
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages import seller_import, statements
@@ -149,6 +150,17 @@ class SellerAdmin(RecordAdmin):
 
     def destination(self, seller: Seller) -> str:
         return labelled_destination(seller.provider, seller.destination)
+
+    def in_sheet(self, name: str) -> Columns:
+        """A cell holds one number, so each currency has its own column."""
+        if name not in ("available", "held"):
+            return {}
+        codes = Balance.objects.order_by("currency").values_list("currency", flat=True).distinct()
+        return {f"{self.header(name)} ({code})": partial(self._part, name, code) for code in codes}
+
+    def _part(self, name: str, currency: str, seller: Seller) -> str:
+        balances = (each for each in seller.balances.all() if each.currency == currency)
+        return money(sum(getattr(each, name) for each in balances), currency)
 
     def matches(self, terms: Terms) -> Q:
         return terms.by_name

@@ -6,11 +6,13 @@ carries none. `live` is None where the provider does not say. `attention` explai
 is waiting for a person, or what it did that we cannot book.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 TransferStatus = Literal["pending", "succeeded", "failed"]
+# `unconfirmed`: the provider lists it, and nothing says whether it has left the balance.
+MovementStatus = Literal["unconfirmed", "pending", "succeeded", "failed"]
 DisputeOutcome = Literal["open", "won", "lost"]
 
 
@@ -73,6 +75,7 @@ class RefundFact:
     failure_code: str = ""
     may_revive: bool = False  # failed, but the provider may try it again by itself
     dispute_id: str = ""  # the dispute that it repays: the two are the same money
+    alias: str = field(default="", compare=False)  # its name in the dashboard, if that is not `id`
     attention: str = ""
     occurred_at: datetime | None = None
 
@@ -119,6 +122,22 @@ class BalanceFact:
     currency: str
     available: int  # what payouts can draw on; refunds and disputes can take it below zero
     pending: int | None = None  # paid in, and not yet available; None if the provider does not say
+
+
+@dataclass(frozen=True, kw_only=True)
+class MovementFact:
+    """A change to the balance that is no payment, refund, dispute or payout."""
+
+    id: str
+    # A settlement goes to our own bank. What is `unknown` is shown to finance, and never booked.
+    kind: Literal["settlement", "fee", "unknown"]
+    status: MovementStatus = "succeeded"
+    amount: int  # what it does to the balance: a settlement or a fee is below zero
+    currency: str
+    description: str  # the provider's own word for it
+    occurred_at: datetime
+    arrived_at: datetime | None = None  # when it reached the bank, if that is a later step
+    returned_at: datetime | None = None  # when a failed one came back to the balance
 
 
 Fact = LinkFact | PaymentFact | RefundFact | PayoutFact | DisputeFact

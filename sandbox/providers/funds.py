@@ -51,13 +51,16 @@ class Funds:
         self._move_pinned(currency, amount)
 
     def pin(self, currency: str, amount: int | None) -> None:
-        """Put this in the place of the books' figure. Only payouts and top-ups then move it."""
+        """Put this in the place of the books' figure. Payouts, settlements and top-ups move it."""
         self._set("balances", currency, amount)
 
     def follow(self, record: Record, was: str, status: str) -> None:
         if record.kind == "payout" and not record.data.get("drew_on_pending"):
             sign = (was in PAID_OUT) - (status in PAID_OUT)
             self._move_pinned(record.currency, sign * (record.amount + record.data["fee"]))
+        elif record.kind == "settlement" and record.data["destination"] == "bank":
+            sign = (was in PAID_OUT) - (status in PAID_OUT)
+            self._move_pinned(record.currency, sign * record.amount)
 
     def _entries(self) -> Iterator[tuple[str, int, bool]]:
         """Each change to a balance: its currency, its amount, and whether it is still pending."""
@@ -81,6 +84,11 @@ class Funds:
                 cost = payout.amount + payout.data["fee"]
                 cost = cost * bank.unit("payout") // bank.unit("balance")
                 yield payout.currency, -cost, source is not None and self.is_pending(source)
+        for settlement in self._records("settlement"):
+            if settlement.status in PAID_OUT and settlement.data["destination"] == "bank":
+                yield settlement.currency, -settlement.amount, False
+        for line in self._records("dispute_fee"):
+            yield line.currency, -line.amount, False
 
     def _records(self, kind: str) -> list[Record]:
         return self.store.find(provider=self.bank.name, kind=kind)

@@ -75,6 +75,10 @@ PAST_LINES = """
             amount, 0, NULL, NULL
         FROM payments_adjustment
         UNION ALL
+        SELECT owner_id, currency, created_at, 4, 'found_payment', '', id, '', '', NULL,
+            credited, 0, NULL, NULL
+        FROM payments_assignment WHERE credited <> 0
+        UNION ALL
         SELECT seller_id, currency, created_at, 5, 'payout', origin, id, reference, description,
             NULL, -amount, 0, NULL, NULL
         FROM payments_payout WHERE seller_id IS NOT NULL
@@ -97,7 +101,7 @@ PAST_LINES = """
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0015_payout_controls"),
+        ("payments", "0017_search_runs_and_adjustments"),
     ]
 
     operations = [
