@@ -31,7 +31,8 @@ RIGHT = Right.ADMINISTER
 class Upload(forms.Form):
     def __init__(self, request: HttpRequest) -> None:
         posted = request.method == "POST"
-        super().__init__(*(request.POST, request.FILES) if posted else (), label_suffix="")
+        data, files = (request.POST, request.FILES) if posted else (None, None)
+        super().__init__(data, files, label_suffix="")
         merchants = Merchant.objects.order_by("name")
         self.fields["merchant"] = forms.ModelChoiceField(
             merchants, label=capfirst(_("merchant")), empty_label=""
