@@ -29,6 +29,18 @@ READING = """
         (provider, currency, ledger, in_transit, trouble, read_at, is_opened)
     VALUES ('wave', 'XOF', 0, 0, '', now(), false)
 """
+STAFF = """
+    INSERT INTO auth_user (id, password, is_superuser, username, first_name, last_name, email,
+        is_staff, is_active, date_joined)
+    VALUES (0, '', false, 'awa', '', '', '', true, true, now())
+"""
+OWN_CHANGE = """
+    INSERT INTO payments_destinationchange (seller_id, provider, destination, previous_provider,
+        previous_destination, source, outcome, made_by_id, answered_by_id)
+    SELECT id, 'wave', '{}', 'wave', '{}', 'awa', 'approved', 0, 0 FROM payments_seller
+"""
+OWN_REQUEST = "INSERT INTO payments_approval VALUES ('out', 0, 0)"
+LIMIT = "INSERT INTO payments_approvallimit (currency, amount) VALUES ('XOF', -1)"
 MODELS = list(apps.get_app_config("payments").get_models())
 
 
@@ -68,6 +80,32 @@ def assignment(reason):
         INSERT INTO payments_assignment (id, subject_id, provider, provider_id, amount, currency,
             owner, owner_id, account, credited, reason, assigned_by)
         VALUES ({NEW_ID}, 'pay', 'wave', 'T1', 1, 'XOF', 'top_up', '', 'bank', 0, '{reason}', '')
+    """
+
+
+def schedule(hour):
+    return f"""
+        INSERT INTO payments_payoutschedule
+            (merchant_id, currency, minimum, description, asked_by, frequency, day, hour)
+        SELECT id, 'XOF', 0, '', '', 'daily', 1, {hour} FROM payments_merchant
+    """
+
+
+def run(due_at="now()"):
+    return f"""
+        INSERT INTO payments_payoutrun (id, merchant_id, currency, minimum, description, asked_by,
+            reference, request_digest, missed, cursor, retry_asked_by, due_at)
+        SELECT {NEW_ID}, id, 'XOF', 0, '', '', 'week-1', '', '[]', '', '', {due_at}
+        FROM payments_merchant
+    """
+
+
+def run_line(amount):
+    return f"""
+        INSERT INTO payments_runline
+            (run_id, seller_id, currency, available, amount, reason, not_retried)
+        SELECT run.id, seller.id, 'XOF', 0, {amount}, '', ''
+        FROM payments_payoutrun run, payments_seller seller
     """
 
 
@@ -129,6 +167,16 @@ def breaches():
         "conversion_has_two_currencies": entry("conversion", "Sold"),
         "unmatched_money_has_one_owner": f"{assignment('Ours')}; {assignment('Ours')}",
         "assignment_has_a_reason": assignment(""),
+        "one_schedule_per_currency": f"{schedule(6)}; {schedule(7)}",
+        "schedule_has_a_time": schedule(24),
+        "one_run_per_reference": f"{run()}; {run()}",
+        "unprepared_runs_stay_due": run("NULL"),
+        "one_line_per_seller": f"{run()}; {run_line(1)}; {run_line(2)}",
+        "left_out_for_a_reason": f"{run()}; {run_line(0)}",
+        "nobody_approves_their_own_change": f"{STAFF}; {OWN_CHANGE}",
+        "nobody_approves_their_own_request": f"{STAFF}; {OWN_REQUEST}",
+        "approval_limit_not_negative": LIMIT,
+        "one_funds_per_currency": copy_of("funds"),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
