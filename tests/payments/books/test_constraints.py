@@ -142,6 +142,10 @@ def breaches():
         "one_payment_per_transaction": copy_of("payment", id=NEW_ID, role="'surplus'"),
         "one_kept_payment_per_order": copy_of("payment", id=NEW_ID, provider_id="'other'"),
         "one_dispute_per_provider_id": copy_of("dispute", id=NEW_ID),
+        # Past the trigger that would give it the next number.
+        "one_statement_line_per_number": "SET LOCAL session_replication_role = replica;"
+        + copy_of("statementline"),
+        "share_is_gross_less_commission": copy_of("statementline", "kind = 'sale'", amount=1),
         "one_seller_per_reference": copy_of("seller", id=NEW_ID),
         "one_balance_per_currency": copy_of("balance"),
         "one_split_per_seller": copy_of("split"),
@@ -206,6 +210,7 @@ def test_every_trigger_is_tested_here():
         *("postings_balance", "append_only", "never_emptied", "never_deleted"),
         *("terms_never_change", "request_never_changes"),
         *("refunds_within_amount_paid", "payouts_within_balance"),
+        *("follows_the_last", "written_on_statement"),  # in tests/payments/statements/
     }
 
 
