@@ -275,7 +275,28 @@ _SELLERS_ACCOUNTS = """
     ) both_sides (seller_id, currency, found, expected)
     GROUP BY seller_id, currency
 """
-_CHECKS = (_POSTINGS, _OBJECTS, _ACCOUNTS, _ORDERS, _SPLITS, _BALANCES, _SELLERS_ACCOUNTS)
+_STATEMENTS = """
+    SELECT seller_id, concat(what, ' in ', currency), sum(found), sum(expected) FROM (
+        SELECT seller_id, currency, amount, held, 0, 0 FROM payments_statementline
+        UNION ALL
+        SELECT seller_id, currency, 0, 0, earned - paid_out, held FROM payments_balance
+    ) both_sides (seller_id, currency, stated, stated_held, available, held),
+    LATERAL (VALUES
+        ('the statement''s closing balance', stated, available),
+        ('the statement''s held balance', stated_held, held)
+    ) figure (what, found, expected)
+    GROUP BY seller_id, currency, what
+"""
+_CHECKS = (
+    _POSTINGS,
+    _OBJECTS,
+    _ACCOUNTS,
+    _ORDERS,
+    _SPLITS,
+    _BALANCES,
+    _SELLERS_ACCOUNTS,
+    _STATEMENTS,
+)
 
 _DIFFERENCES = f"WITH {_RELATIONS}" + " UNION ALL ".join(
     f"SELECT subject, what, found::text, expected::text"

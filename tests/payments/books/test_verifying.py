@@ -63,6 +63,7 @@ DAMAGE = {
         "running balance in XOF is -499",
     ],
     "UPDATE payments_balance SET held = 7": ["held in XOF is 7, and should be 0."],
+    "DELETE FROM payments_statementline WHERE kind = 'payout'": ["statement's closing balance in"],
     "DELETE FROM payments_balance": ["paid_out in XOF is 0, and should be 500."],
 }
 
