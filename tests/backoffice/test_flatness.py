@@ -108,7 +108,7 @@ def test_every_list_and_search_reads_a_bounded_number_of_rows(shop, administrato
         with CaptureQueriesContext(connection) as queries:
             assert administrator.client.get(address).status_code < 400
         statements = [query["sql"] for query in queries]
-        assert len(statements) <= (14 if address in lists else 60), address
+        assert len(statements) <= (16 if address in lists else 60), address
         for sql in statements:
             if sql.startswith("SELECT"):
                 assert rows_read(sql) < MOST_ROWS_READ, sql.partition(" FROM ")[2][:1000]

@@ -74,6 +74,7 @@ def test_it_overrides_none_of_the_payment_pages_words():
 def test_every_sentence_has_french_wherever_it_is_declared():
     import_module("config.urls")
     declared = {(each.code, each.english) for each in sentences._DECLARED.values()}
+    declared = {(code, english) for code, english in declared if not code.startswith("test.")}
     assert declared - set(translations(read_po, "django.po")) == set()
 
 

@@ -58,6 +58,7 @@ def record(release_folder, database, fake_providers, receiver):
         public=PUBLIC_URL,
         receiver=receiver.url,
         nowhere=NOWHERE,
+        accounts=settings.PAYONCE_PROVIDERS,
     )
 
 

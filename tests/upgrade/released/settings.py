@@ -7,7 +7,6 @@ import environ
 
 from tests.settings import *  # noqa: F403
 from tests.settings import DATABASES, PAYONCE_PROVIDERS
-from tests.support.nowhere import NOWHERE
 
 ADDRESSES = json.loads(os.environ["UPGRADE_ADDRESSES"])
 
@@ -17,5 +16,6 @@ PAYONCE_PUBLIC_URL = ADDRESSES["public"]
 PAYONCE_SANDBOX = True
 # Or each test client would begin by listing every static file.
 WHITENOISE_AUTOREFRESH = True
-for account in PAYONCE_PROVIDERS.values():
-    account["api_url"] = account["api_url"].replace(NOWHERE, ADDRESSES["fakes"])
+for name, account in PAYONCE_PROVIDERS.items():
+    account |= ADDRESSES["accounts"][name]
+    account["api_url"] = account["api_url"].replace(ADDRESSES["nowhere"], ADDRESSES["fakes"])
