@@ -41,13 +41,13 @@ app.conf.update(
         "sweep payments": _sweep("payments.sweep"),
         "sweep keys": _sweep("idempotency.sweep"),
         "sweep webhooks": _sweep("webhooks.sweep"),
+        "sweep reconciliations": _sweep("reconciliation.sweep"),
         "email cases": _sweep("payments.email_cases"),
         "store takings": {"task": "monitoring.store_takings", "schedule": crontab(minute=15)},
         "purge figures": {"task": "monitoring.purge", "schedule": crontab(hour=3, minute=45)},
         "purge sessions": {"task": "backoffice.purge", "schedule": crontab(hour=3, minute=50)},
         "purge keys": {"task": "idempotency.purge", "schedule": crontab(hour=3, minute=0)},
         "purge webhooks": {"task": "webhooks.purge", "schedule": crontab(hour=3, minute=30)},
-        "reconcile": {"task": "payments.reconcile", "schedule": crontab(hour=2, minute=0)},
     },
 )
 # Without this, a thread that Celery did not start would publish to Celery's own default broker.

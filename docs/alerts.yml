@@ -93,6 +93,13 @@ groups:
         annotations:
           summary: After a restart, a provider's lists cannot be read, so its refunds and all payouts wait.
 
+      - alert: PayOnceReconciliationOverdue
+        expr: max(payonce_reconciliation_overdue_seconds) > 3 * 3600
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The nightly reconciliation has not succeeded, three hours after it was due.
+
       - alert: PayOncePaused
         expr: max(payonce_paused) == 1
         for: 1h

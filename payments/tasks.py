@@ -1,13 +1,22 @@
 """Celery's entrances. Task names are stored in messages, so they stay the same across releases."""
 
+from datetime import date
+
 from celery import shared_task
 
 from payments.services.actions import cancellations
+from payments.services.actions.closing import checking
 from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
 from payments.services.base import case_emails
 from payments.services.dispatch import send_operation
-from payments.services.sync import enqueue_due_work, poll_row, read_lists, reconcile_recent_days
+from payments.services.sync import (
+    enqueue_due_work,
+    poll_row,
+    read_lists,
+    reconcile_night,
+    wake_nightly_run,
+)
 
 
 @shared_task(name="payments.sweep")
@@ -55,9 +64,26 @@ def catch_up(catch_up_id: str) -> None:
     read_lists(int(catch_up_id))
 
 
+@shared_task(name="reconciliation.sweep")
+def sweep_reconciliations() -> None:
+    wake_nightly_run()
+    checking.wake_due_checks()
+
+
+@shared_task(name="payments.reconcile_night")
+def reconcile_if_due() -> None:
+    reconcile_night()
+
+
 @shared_task(name="payments.reconcile")
 def reconcile() -> None:
-    reconcile_recent_days()
+    """The beat of version 0.1.0 sends this at 02:00."""
+    reconcile_night(even_if_not_due=True)
+
+
+@shared_task(name="payments.check_month")
+def check_month(first_day: str) -> None:
+    checking.check_month(date.fromisoformat(first_day))
 
 
 @shared_task(name="payments.email_cases")

@@ -1,26 +1,20 @@
 """The ledger, and its export."""
 
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
-
-from django import forms
-from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Q, Sum
-from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
-from django.utils import timezone
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import list_address, money
-from backoffice.base.filtering import DayField
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
+from backoffice.pages.exports import export_page
 from payments.models import Line, Posting
-from payments.services.ledger import account_name, ledger_csv
+from payments.services.ledger import account_name
 
 
 def posting_amount(posting: Posting) -> str:
@@ -38,26 +32,13 @@ def posting_title(posting: Posting) -> str:
     return reversal if posting.fact.endswith(":reversed") else kind
 
 
-class ExportForm(forms.Form):
-    first = DayField(label=_("First day (UTC)"))
-    last = DayField(label=_("Last day, included"))
-    language = forms.ChoiceField(
-        label=_("For a spreadsheet in"), choices=settings.LANGUAGES, widget=forms.RadioSelect
-    )
-
-    def clean(self) -> None:
-        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
-        if first and last and last < first:
-            self.add_error("last", gettext("The last day is before the first."))
-
-
 class PostingAdmin(RecordAdmin):
     plural = _("ledger")
     list_display = ("booked_at", "what", "amount", "provider", "provider_reference", "order")
     list_select_related = ("order",)
     order_by = "-booked_at"
     date_column = "booked_at"
-    details = ("merchant", "provider_time", "fact")
+    details = ("merchant", "dated_at", "provider_time", "fact")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("lines")
@@ -114,22 +95,4 @@ class PostingAdmin(RecordAdmin):
     def _export(self, request: HttpRequest) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        today = timezone.now().date()
-        usual: dict[str, Any] = {"first": today.replace(day=1), "last": today}
-        form = ExportForm(
-            request.GET or None, initial=usual | {"language": get_language()}, label_suffix=""
-        )
-        if not form.is_valid():
-            title = _("Export the ledger")
-            return self.render(request, "backoffice/export.html", title=title, form=form)
-        first, last = form.cleaned_data["first"], form.cleaned_data["last"]
-        end = _midnight(min(last, date.max - timedelta(days=1))) + timedelta(days=1)
-        return StreamingHttpResponse(
-            ledger_csv(_midnight(first), end, form.cleaned_data["language"]),
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": f'attachment; filename="ledger-{first}-{last}.csv"'},
-        )
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
+        return export_page(self, request)

@@ -13,6 +13,7 @@ from payments.services.base import clock
 from payments.services.base.installation import is_paused
 from payments.services.base.signs import is_recovering
 from payments.services.intents import operations
+from payments.services.sync import nightly_run_overdue
 from webhooks.inbox.processing import parked_webhooks, waiting_webhooks
 from webhooks.outbox.deliveries import failing_deliveries
 
@@ -41,6 +42,12 @@ def read_gauges() -> Iterator[GaugeMetricFamily]:
         "payonce_inbox_lag_seconds",
         "How long the oldest unprocessed webhook has waited.",
         (clock.now() - oldest).total_seconds() if oldest else 0,
+    )
+
+    yield GaugeMetricFamily(
+        "payonce_reconciliation_overdue_seconds",
+        "How long a night's reconciliation has been due without succeeding.",
+        nightly_run_overdue().total_seconds(),
     )
 
     cases = dict(Case.objects.filter(closed_at=None).values_list("kind").annotate(n=Count("*")))

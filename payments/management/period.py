@@ -1,4 +1,4 @@
-"""The `--from` and `--to` options: whole days in UTC, both included."""
+"""Months, and the `--from` and `--to` options: whole days, both included."""
 
 import re
 from argparse import ArgumentTypeError
@@ -10,17 +10,19 @@ from payments.services.base import clock
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})")
 _YEAR_LAST = re.compile(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}")
+_MONTH = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d{1,2})")
+_MONTH_FIRST = re.compile(r"(?P<month>\d{1,2})[-/.](?P<year>\d{4})")
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def add_period(parser: CommandParser, default_start: str) -> None:
+def add_period(parser: CommandParser, default_start: str, zone: str = "in UTC") -> None:
     for option, name, default in (("--from", "first", default_start), ("--to", "last", "today")):
         parser.add_argument(
             option,
             dest=f"{name}_day",
             type=read_day,
             metavar="YYYY-MM-DD",
-            help=f"the {name} day, in UTC (default: {default})",
+            help=f"the {name} day, {zone} (default: {default})",
         )
 
 
@@ -39,6 +41,17 @@ def read_day(text: str) -> date:
     if day < EPOCH.date():
         raise ArgumentTypeError(f"{text} is before {EPOCH.year}.")
     return day
+
+
+def read_month(text: str) -> date:
+    """Its first day."""
+    text = text.strip()
+    if not (match := _MONTH.fullmatch(text) or _MONTH_FIRST.fullmatch(text)):
+        raise ArgumentTypeError(f"{text!r} is not a month. Write it as YYYY-MM.")
+    year, month = int(match["year"]), int(match["month"])
+    if not (1 <= month <= 12 and EPOCH.year <= year < date.max.year):
+        raise ArgumentTypeError(f"{text} is not a month of the calendar since {EPOCH.year}.")
+    return date(year, month, 1)
 
 
 def period(

@@ -5,7 +5,7 @@ There is no running total to update, so no row is locked by every payment.
 
 import pgtrigger
 from django.db import models
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 from django.utils.translation import gettext_lazy as _
 
 from payments.models.base import provider_index
@@ -14,6 +14,23 @@ from payments.models.orders import Order
 
 # The condition of the index on sellers' lines. A query must repeat it to use that index.
 OF_A_SELLER = models.Q(account__startswith="seller:")
+# A posting's accounting date. Its index serves SQL that spells it the same way.
+DATED = Coalesce("dated_at", "booked_at")
+# An advisory lock: every posting shares it, and the closing of a month takes it alone.
+CLOSING_LOCK = "hashtextextended('ledger', 1)"
+
+# A snapshot that is older than the lock could miss a closing.
+_MONTH_IS_OPEN = f"""
+    PERFORM pg_advisory_xact_lock_shared({CLOSING_LOCK});
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE EXCEPTION 'Postings are written in READ COMMITTED transactions';
+    END IF;
+    IF least(NEW.dated_at, NEW.booked_at) < (SELECT max(ends_at) FROM payments_closedmonth) THEN
+        RAISE check_violation USING MESSAGE = 'postings_in_open_months',
+            CONSTRAINT = 'postings_in_open_months';
+    END IF;
+    RETURN NEW;
+"""
 
 
 def append_only() -> list[pgtrigger.Trigger]:
@@ -70,6 +87,8 @@ class Posting(models.Model):
     provider_reference = models.TextField(_("provider's reference"))
     provider_time = models.DateTimeField(_("provider's time"), null=True)
     booked_at = models.DateTimeField(_("booked"), db_default=Now())
+    # Decides its month. Postings of version 0.1.0 have none, and go by their booking.
+    dated_at = models.DateTimeField(_("accounting date"), null=True)
     line_count = models.SmallIntegerField()
 
     class Meta:
@@ -77,11 +96,21 @@ class Posting(models.Model):
         constraints = [models.UniqueConstraint(fields=["fact"], name="one_posting_per_fact")]
         indexes = [
             models.Index(fields=["booked_at", "id"], name="postings_by_time"),
+            models.Index(DATED, "id", name="postings_by_date"),
             models.Index(fields=["subject_id"], name="postings_of_subject"),
             models.Index(fields=["merchant", "booked_at"], name="postings_of_merchant"),
             provider_index("postings_by_provider", "booked_at"),
         ]
-        triggers = [*append_only(), _balanced("NEW.id")]
+        triggers = [
+            *append_only(),
+            _balanced("NEW.id"),
+            pgtrigger.Trigger(
+                name="postings_in_open_months",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Insert,
+                func=_MONTH_IS_OPEN,
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.fact

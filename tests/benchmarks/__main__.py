@@ -3,6 +3,7 @@
 import argparse
 
 from tests.benchmarks import (
+    closing,
     filling,
     finding,
     growth,
@@ -25,6 +26,7 @@ PARTS = {
     "finding": finding,
     "purge": purge,
     "runs": runs,
+    "closing": closing,
     "soak": soak,
 }
 

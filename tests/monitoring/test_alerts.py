@@ -80,6 +80,11 @@ CASES = {
         gauge("payonce_recovering", 1) + gauge("payonce_restored", 0),
         gauge("payonce_recovering", 0) + gauge("payonce_restored", 0),
     ),
+    "PayOnceReconciliationOverdue": (
+        {},
+        gauge("payonce_reconciliation_overdue_seconds", 4 * 3600),
+        gauge("payonce_reconciliation_overdue_seconds", 2 * 3600),
+    ),
     "PayOnceInboxLag": (
         {},
         gauge("payonce_inbox_lag_seconds", 400),

@@ -23,8 +23,8 @@ from tests.support.fakes import running_fakes
 from tests.support.nowhere import NOWHERE
 
 PROVIDERS = ["stripe", "paystack", "flutterwave", "wave"]
-# The first three are append-only, and the heartbeat goes on while time passes.
-_NOT_MOVED_BACK = {"History", "Posting", "Line", "Installation"}
+# The first four are append-only, and the heartbeat goes on while time passes.
+_NOT_MOVED_BACK = {"History", "Posting", "Line", "ClosedMonth", "Installation"}
 
 
 @pytest.fixture(scope="session")

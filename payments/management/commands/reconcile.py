@@ -1,12 +1,12 @@
-import time
 from datetime import date
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.period import add_period, period
+from payments.management.reconciling import Report
 from payments.providers.registry import account_names
-from payments.services.sync import RECENT, Comparison, reconcile_period
+from payments.services.sync import RECENT, reconcile_period
 
 _PROGRESS_SECONDS = 2
 
@@ -34,11 +34,13 @@ class Command(BaseCommand):
         **options: Any,
     ) -> None:
         start, end = period(first_day, last_day, RECENT)
-        self._say(f"Reconciling from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC.")
-        self._next_progress = time.monotonic() + _PROGRESS_SECONDS
+        report = Report(self.stdout, _PROGRESS_SECONDS)
+        report.say(f"Reconciling from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC.")
         results = []
-        for comparison in reconcile_period(start, end, providers or (), self._show_progress):
-            self._show(comparison)
+        for comparison in reconcile_period(start, end, providers or (), report.progress):
+            report.verdict(comparison)
+            for difference in comparison.differences:
+                report.say(f"  {difference}")
             results.append(comparison)
         if not results:
             raise CommandError("Nothing was checked: no provider's key is set.")
@@ -48,24 +50,4 @@ class Command(BaseCommand):
             raise CommandError(
                 f"Differences: {differences} (see `payonce cases`). Lists not checked: {unchecked}."
             )
-        self._say("Every list was checked, and no difference remains.")
-
-    def _show_progress(self, comparison: Comparison) -> None:
-        if time.monotonic() >= self._next_progress:
-            self._next_progress = time.monotonic() + _PROGRESS_SECONDS
-            self._say(f"{comparison.provider} {comparison.kind}: {comparison.listed} so far...")
-
-    def _show(self, comparison: Comparison) -> None:
-        verdict = "agrees"
-        if comparison.not_checked:
-            verdict = f"not checked: {comparison.not_checked}"
-        elif comparison.differences:
-            verdict = "differs"
-        counts = f"{comparison.listed} listed, {comparison.applied} settled"
-        self._say(f"{comparison.provider} {comparison.kind}: {counts}, {verdict}")
-        for difference in comparison.differences:
-            self._say(f"  {difference}")
-
-    def _say(self, line: str) -> None:
-        self.stdout.write(line)
-        self.stdout.flush()
+        report.say("Every list was checked, and no difference remains.")

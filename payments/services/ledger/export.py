@@ -9,7 +9,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -20,8 +20,11 @@ from payments.money import DIGITS, major_units
 from payments.services.base import clock
 
 _POSTINGS_PER_BATCH = 500
+# In place of a merchant's id: the postings that have none.
+NO_MERCHANT = 0
 
-# Each column, kind of line and account, with its French name.
+# Each column, kind of line and account, with its French name. The files of closed months use
+# these words, so they never change.
 _COLUMNS = {
     "booked_at_utc": "comptabilisé_le_utc",
     "kind": "nature",
@@ -66,6 +69,22 @@ _ACCOUNTS = {
     "unmatched": "non_rapproché",
     "external": "autres_moyens",
     "adjustments": "ajustements",
+    "bank": "banque",
+    "in_transit": "en_transit",
+    "opening": "ouverture",
+    "conversion": "conversion",
+    "write_off": "pertes_et_profits",
+    "other_system": "autre_système",
+}
+FAMILIES = tuple(_ACCOUNTS)
+_ACCOUNTANTS_COLUMNS = {
+    "piece": "pièce",
+    "account_title": "intitulé",
+    "label": "libellé",
+    "debit": "débit",
+    "credit": "crédit",
+    "ledger_account": "compte_payonce",
+    "closing": "clôture",
 }
 _FREE_TEXT = ("merchant", "order", "seller", "refund", "payout", "provider_reference")
 
@@ -77,7 +96,10 @@ class Language:
     names: Mapping[str, str]
 
 
-LANGUAGES = {"en": Language(",", ".", {}), "fr": Language(";", ",", _COLUMNS | _KINDS | _ACCOUNTS)}
+LANGUAGES = {
+    "en": Language(",", ".", {}),
+    "fr": Language(";", ",", _COLUMNS | _ACCOUNTANTS_COLUMNS | _KINDS | _ACCOUNTS),
+}
 
 # Spreadsheets read "MAR-24", "sept1", "VRAI" and "EUR 5" as values.
 _CALENDAR = """
@@ -100,6 +122,7 @@ _OPENING_BALANCES = """
             coalesce(sum(line.amount) FILTER (WHERE booked_at < %(start)s), 0) AS opening
         FROM payments_line line JOIN payments_posting posting ON posting.id = line.posting_id
         WHERE booked_at < %(end)s
+            AND (%(merchant)s IS NULL OR coalesce(merchant_id, 0) = %(merchant)s)
         GROUP BY line.account, posting.currency
     ) balance
     LEFT JOIN payments_seller seller ON seller.id = split_part(account, 'seller:', 2)
@@ -120,6 +143,7 @@ _NEXT_LINES = """
     FROM (
         SELECT * FROM payments_posting
         WHERE (booked_at, id) > (%(after_time)s, %(after_id)s) AND booked_at < %(end)s
+            AND (%(merchant)s IS NULL OR coalesce(merchant_id, 0) = %(merchant)s)
         ORDER BY booked_at, id LIMIT %(limit)s
     ) posting
     JOIN payments_line line ON line.posting_id = posting.id
@@ -129,13 +153,17 @@ _NEXT_LINES = """
 Row = dict[str, Any]
 
 
-def ledger_csv(start: datetime, end: datetime, language: str) -> Iterator[bytes]:
+def ledger_csv(
+    start: datetime, end: datetime, language: str, merchant_id: int | None = None
+) -> Iterator[bytes]:
     """What was booked in [start, end), between the opening and the closing balances."""
     if language not in LANGUAGES:
         raise ValueError(f"The language is one of {', '.join(LANGUAGES)}, not {language!r}.")
     # Without this, the export of a busy ledger could chase new postings for ever.
     end = min(end, clock.now())
-    return _encode(_batches(min(start, end), end), language)
+    batches = _batches(min(start, end), end, merchant_id)
+    cells = ((_cells(row, language) for row in batch) for batch in batches)
+    return as_csv(list(_COLUMNS), cells, language)
 
 
 def account_name(account: str, language: str) -> str:
@@ -144,7 +172,7 @@ def account_name(account: str, language: str) -> str:
     return f"{LANGUAGES[language].names.get(family, family)}{colon}{owner}"
 
 
-def _batches(start: datetime, end: datetime) -> Iterator[Iterable[Row]]:
+def _batches(start: datetime, end: datetime, merchant: int | None) -> Iterator[Iterable[Row]]:
     # The closing balances are summed from the very lines that are written. A second query could
     # count a posting that committed after its turn had passed.
     balances: Counter[tuple[str, str]] = Counter()
@@ -155,13 +183,14 @@ def _batches(start: datetime, end: datetime) -> Iterator[Iterable[Row]]:
             row = {"account": account, "currency": currency, "seller": sellers[account]}
             yield {"booked_at_utc": at, "kind": kind, "amount_minor": amount, **row}
 
-    for row in _query(_OPENING_BALANCES, start=start, end=end):
+    for row in query(_OPENING_BALANCES, start=start, end=end, merchant=merchant):
         balances[row["account"], row["currency"]] = int(row["opening"])
         sellers[row["account"]] = row["seller"]
     yield balance_rows("opening_balance", start)
 
     after = {"after_time": start, "after_id": 0}
-    while lines := _query(_NEXT_LINES, **after, end=end, limit=_POSTINGS_PER_BATCH):
+    wanted = {"end": end, "merchant": merchant, "limit": _POSTINGS_PER_BATCH}
+    while lines := query(_NEXT_LINES, **after, **wanted):
         for line in lines:
             balances[line["account"], line["currency"]] += line["amount_minor"]
             sellers[line["account"]] = line["seller"]
@@ -170,14 +199,16 @@ def _batches(start: datetime, end: datetime) -> Iterator[Iterable[Row]]:
     yield balance_rows("closing_balance", end)
 
 
-def _query(sql: str, **parameters: Any) -> list[Row]:
+def query(sql: str, **parameters: Any) -> list[Row]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
 
 
-def _encode(batches: Iterable[Iterable[Row]], code: str) -> Iterator[bytes]:
+def as_csv(
+    columns: Sequence[str], batches: Iterable[Iterable[Iterable[object]]], code: str
+) -> Iterator[bytes]:
     language = LANGUAGES[code]
 
     def written(rows: Iterable[Iterable[object]]) -> bytes:
@@ -187,18 +218,20 @@ def _encode(batches: Iterable[Iterable[Row]], code: str) -> Iterator[bytes]:
         return text.getvalue().encode()
 
     # Without the mark, Excel reads the file in the machine's legacy encoding.
-    yield codecs.BOM_UTF8 + written([[language.names.get(name, name) for name in _COLUMNS]])
-    for batch in batches:
-        yield written(_cells(row, code) for row in batch)
+    yield codecs.BOM_UTF8 + written([[language.names.get(name, name) for name in columns]])
+    yield from map(written, batches)
+
+
+def in_major_units(amount: int, currency: str, code: str) -> str:
+    return format(major_units(amount, currency), "f").replace(".", LANGUAGES[code].decimal_mark)
 
 
 def _cells(row: Row, code: str) -> list[object]:
     language = LANGUAGES[code]
-    amount = format(major_units(row["amount_minor"], row["currency"]), "f")
     cells = row | {
         "kind": language.names.get(row["kind"], row["kind"]),
         "account": account_name(row["account"], code),
-        "amount": amount.replace(".", language.decimal_mark),
+        "amount": in_major_units(row["amount_minor"], row["currency"], code),
     }
     for name, value in row.items():
         if isinstance(value, datetime):

@@ -19,12 +19,13 @@ from payments.models import Case, Dispute, Operation, Payment, Payout, Posting, 
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
 from payments.providers.registry import account_names, enabled_providers, rules_of
+from payments.scratch import Scratch
 from payments.sentences import Sentence, account, label
 from payments.services.apply import Observation, apply_fact, find_attempt
 from payments.services.base import clock
 from payments.services.base.cases import close_cases
 from payments.services.base.errors import why_unavailable
-from payments.services.sync import differences, fetch
+from payments.services.sync import coverage, differences, fetch
 from payments.services.sync.differences import Fact, Row, disagreement, judge, other_fee
 from payments.services.sync.first_read import with_repayments
 from payments.states import TRANSITIONS
@@ -36,8 +37,10 @@ RECENT = timedelta(days=31)
 # How long something that only a list can show may be missing from that list.
 _LIST_LAG = timedelta(hours=1)
 
+_ROWS_PER_BATCH = 1000
+
 _SOURCE = "reconciliation"
-_DIFFERENCES = (Case.Kind.DIFFERENCE, Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
+DIFFERENCES = (Case.Kind.DIFFERENCE, Case.Kind.UNMATCHED, Case.Kind.WRONG_AMOUNT)
 
 # Payments first: the others refer to them, and they create the payouts that the list then finds.
 _LISTS: dict[str, type[Row]] = {
@@ -75,8 +78,15 @@ class Comparison:
     listed: int = 0
     applied: int = 0
     differences: list[str] = field(default_factory=list)
+    case_ids: list[int] = field(default_factory=list)  # of those differences
     not_checked: str = ""  # the first reason why some of it could not be compared
     is_refused: bool = False  # that reason is one that asking again will not change
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it was checked, or cannot be with the key that is set."""
+        is_off = self.provider not in enabled_providers()
+        return not self.not_checked or self.is_refused or is_off
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,7 @@ def reconcile_period(
     progress: Callable[[Comparison], None] = lambda comparison: None,
     link_age: timedelta = LATE_PAYMENT,
     listed_until: datetime | None = None,
+    every_list: bool = False,
 ) -> Iterator[Comparison]:
     """Compare what was made in [start, end), one list after another.
 
@@ -101,24 +112,44 @@ def reconcile_period(
     `listed_until`.
     """
     period = _Period(start, end, link_age, min(end, listed_until or end))
+    began_at = clock.now()
+    for name, kind in _lists(start, end, providers):
+        comparison = _compare(Comparison(name, kind), period, progress)
+        if not comparison.not_checked and link_age >= LATE_PAYMENT:
+            coverage.note_covered(name, kind, start, min(period.listed_until, began_at))
+        # Where they may not be read, disputes come by webhook and finance ends them.
+        if every_list or not (kind == "disputes" and comparison.is_refused):
+            yield comparison
+
+
+def unreconciled_accounts(start: datetime, end: datetime) -> list[str]:
+    """Those with a list that has not been compared for the whole of this period."""
+    lists = _lists(start, end) if start < end else ()
+    missing = (name for name, kind in lists if not coverage.is_covered(name, kind, start, end))
+    return list(dict.fromkeys(missing))
+
+
+def _lists(
+    start: datetime, end: datetime, providers: Collection[str] = ()
+) -> Iterator[tuple[str, str]]:
     for kind, model in _LISTS.items():
         for name in dict.fromkeys(providers or account_names()):
-            rules = rules_of(name)
-            if not {"disputes": rules.reports_disputes, "payouts": rules.payouts}.get(kind, True):
+            if kind == "disputes" and not rules_of(name).reports_disputes:
                 continue
             ours = model.objects.filter(provider=name, created_at__gte=start, created_at__lt=end)
             # A provider whose key was removed is not checked, and that must be said.
             if providers or name in enabled_providers() or ours.exists():
-                comparison = _compare(Comparison(name, kind), period, progress)
-                # Where they may not be read, disputes come by webhook and finance ends them.
-                if not (kind == "disputes" and comparison.is_refused):
-                    yield comparison
+                yield name, kind
 
 
-def reconcile_recent_days() -> None:
-    """The nightly run. Nobody reads its output, so a list that failed becomes a case."""
-    now = clock.now()
-    for comparison in reconcile_period(now - RECENT, now, listed_until=now - _LIST_LAG):
+def reconcile_recent_days(
+    progress: Callable[[Comparison], None] = lambda comparison: None, since: datetime | None = None
+) -> bool:
+    """Nobody reads its output, so a list that failed becomes a case. False if it may yet answer."""
+    now, is_done = clock.now(), True
+    start = min(now - RECENT, since or now)
+    for comparison in reconcile_period(start, now, (), progress, listed_until=now - _LIST_LAG):
+        is_done &= comparison.is_final
         subject_id = f"{comparison.provider}:{comparison.kind}"
         if not comparison.not_checked:
             close_cases(subject_id, Case.Kind.DIFFERENCE, resolution=_CHECKED_LATER())
@@ -129,6 +160,7 @@ def reconcile_recent_days() -> None:
                 cause=comparison.not_checked,
             )
             differences.open_difference(subject_id, detail, None, now.date())
+    return is_done
 
 
 def _compare(
@@ -137,8 +169,7 @@ def _compare(
     start, end = period.start, period.end
     model = _LISTS[comparison.kind]
     tables = _listed_as(model, comparison.provider)
-    compared: set[str] = set()
-    unrecorded: set[str] = set()
+    compared, unrecorded = Scratch(), Scratch()
 
     with _noting_failure(comparison):
         seen = fetch.observe(comparison.provider, _SOURCE)
@@ -156,7 +187,7 @@ def _compare(
         # Reached only if the list was read to its end: half a list shows nothing to be missing.
         for rows in tables:
             ours = rows.filter(created_at__gte=start, created_at__lt=min(end, seen.at))
-            for row_id in _at_provider(ours).values_list("id", flat=True):
+            for row_id in _ids_of(_at_provider(ours)):
                 if row_id not in compared:
                     with _noting_failure(comparison, row_id):
                         _compare_unlisted(rows.get(id=row_id), period, comparison)
@@ -164,12 +195,19 @@ def _compare(
                     progress(comparison)
 
     cases = Case.objects.filter(closed_at=None).order_by("id")
-    comparison.differences = [
-        detail
-        for subject_id, kind, detail in cases.values_list("subject_id", "kind", "detail")
-        if subject_id in unrecorded or (subject_id in compared and kind in _DIFFERENCES)
-    ]
+    for pk, subject_id, kind, detail in cases.values_list("id", "subject_id", "kind", "detail"):
+        if subject_id in unrecorded or (subject_id in compared and kind in DIFFERENCES):
+            comparison.differences.append(detail)
+            comparison.case_ids.append(pk)
     return comparison
+
+
+def _ids_of(rows: QuerySet[Any]) -> Iterator[str]:
+    rest = keys = rows.order_by("created_at", "id").values_list("created_at", "id")
+    while batch := list(rest[:_ROWS_PER_BATCH]):
+        yield from (row_id for _, row_id in batch)
+        at, last_id = batch[-1]
+        rest = keys.filter(Q(created_at__gt=at) | Q(id__gt=last_id), created_at__gte=at)
 
 
 @contextmanager

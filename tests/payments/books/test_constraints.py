@@ -19,6 +19,14 @@ CATCH_UP = """
     INSERT INTO payments_catchup (recovery_id, provider, tries, not_checked, is_cleared, is_waived)
     SELECT id, 'wave', 0, '{}', false, false FROM payments_recovery
 """
+CLOSED_MONTH = """
+    INSERT INTO payments_closedmonth
+        (first_day, starts_at, ends_at, closed_by, checklist, zone, account_numbers, merchant_names)
+    VALUES ('2024-06-01', now(), now(), '', '[]', 'UTC', '{}', '{}')
+"""
+SECOND_NIGHTLY_RUN = """
+    INSERT INTO payments_nightlyrun (id, night, due_at, tries) VALUES (2, now(), now(), 0)
+"""
 MODELS = list(apps.get_app_config("payments").get_models())
 
 
@@ -99,6 +107,8 @@ def breaches():
         "adjustment_has_a_reason": adjustment(1, ""),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
+        "months_end_after_they_start": CLOSED_MONTH,
+        "one_nightly_run": SECOND_NIGHTLY_RUN,
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
         "one_catch_up_per_provider": f"{RECOVERY}; {CATCH_UP}; {CATCH_UP}",
     }
@@ -124,6 +134,8 @@ def test_every_named_constraint_refuses_a_direct_write(shop):
 def test_every_trigger_is_tested_here():
     assert {rule.name for model in MODELS for rule in getattr(model._meta, "triggers", ())} == {
         *("postings_balance", "append_only", "never_emptied", "never_deleted"),
+        # In tests/payments/closing/test_closed_months.py.
+        *("postings_in_open_months", "months_close_in_turn"),
         *("terms_never_change", "request_never_changes"),
         *("refunds_within_amount_paid", "payouts_within_balance"),
     }
