@@ -8,8 +8,6 @@ from payments.services.actions import cancellations
 from payments.services.actions.closing import checking
 from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
-from payments.services.base import case_emails
-from payments.services.dispatch import send_operation
 from payments.services.sync import (
     enqueue_due_work,
     poll_row,
@@ -17,6 +15,8 @@ from payments.services.sync import (
     reconcile_night,
     wake_nightly_run,
 )
+from payments.services.base import case_emails, destination_emails
+from payments.services.dispatch import check_funds, send_operation
 
 
 @shared_task(name="payments.sweep")
@@ -54,6 +54,11 @@ def work_lane(account: str, lane: str) -> None:
     sending.work_lane(account, int(lane))
 
 
+@shared_task(name="payments.check_funds")
+def watch_funds(funds_id: str) -> None:
+    check_funds(int(funds_id))
+
+
 @shared_task(name="payments.expire")
 def expire(order_id: str) -> None:
     cancellations.expire_order(order_id)
@@ -88,4 +93,5 @@ def check_month(first_day: str) -> None:
 
 @shared_task(name="payments.email_cases")
 def email_cases() -> None:
+    destination_emails.email_destination_changes()
     case_emails.email_new_cases()

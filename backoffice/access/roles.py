@@ -15,6 +15,7 @@ _VIEWER = [
     *(f"view_{name}" for name in ("payoutrun", "runline", "payoutschedule")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
     "view_adjustment",
+    *(f"view_{name}" for name in ("destinationchange", "approvallimit")),
 ]
 ROLES = {
     "viewer": _VIEWER,

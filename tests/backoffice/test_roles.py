@@ -15,6 +15,7 @@ FINANCE = {"refund", "failure_final", "retry_payout", "identify", "never_happene
 FINANCE |= {"withdraw", "set_payouts", "retry_refund", "dispute_result", "end_recovery"}
 FINANCE |= {"pay_seller", "start_run", "retry_run", "add_schedule", "set_schedule", "stop_schedule"}
 FINANCE |= {"record_payment", "record_payout", "adjust", "repay"}
+FINANCE |= {"approve", "refuse", "approve_payouts", "approve_destination", "refuse_destination"}
 ALLOWED = {"viewer": set(), "operator": OPERATOR, "finance": OPERATOR | FINANCE}
 
 

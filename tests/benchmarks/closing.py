@@ -102,7 +102,7 @@ def _paid_order(stack, sandbox):
     with closing(Client(stack.url)) as api:
 
         def post(path, **body):
-            return api.json(api_request(stack.api_key, path, body))
+            return api.json(api_request(stack.api_key, f"/api/{path}", body))
 
         sellers = [
             post(

@@ -60,6 +60,7 @@ class Stripe(Adapter):
         destination=(_ACCOUNT,),
         flows=frozenset({"hosted", "embedded"}),
         manual_capture=True,
+        pays_out_of_payments=True,
         closes_links=True,
         reports_disputes=True,
         marks_refunds=True,

@@ -35,6 +35,7 @@ from payments.services.base.history import order_id_of
 from payments.services.base.installation import holds_expiry
 from payments.services.base.queue import enqueue
 from payments.services.intents import attempts, lanes
+from payments.services.intents.funds import due_funds
 from payments.services.sync import fetch
 from payments.services.sync.recovery import watch_for_restore
 from payments.states import LIVE, AttemptStatus, OrderStatus, PaymentStatus
@@ -95,6 +96,8 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
         yield "payments.advance_run", [run_id], "celery"
     for name, lane in lanes.due_lanes():
         yield lanes.TASK, [name, str(lane)], name
+    for funds_id, provider in due_funds().order_by("id").values_list("id", "provider"):
+        yield "payments.check_funds", [str(funds_id)], provider
     if holds_expiry():
         return
     for order_id in expired_orders().order_by("expires_at").values_list("id", flat=True)[:_BATCH]:

@@ -158,7 +158,7 @@ def test_a_closing_gives_up_on_a_frozen_posting(books, monkeypatch):
         book(1, LATE)
         with pytest.raises(Refusal, match="nothing was closed"):
             at_once(close_june)
-    assert not (ClosedMonth.objects.exists() or History.objects.exists())
+    assert (ClosedMonth.objects.count(), History.objects.count()) == (0, 0)
 
 
 def test_closings_and_postings_at_once_close_once_and_lose_nothing(books):
