@@ -8,6 +8,8 @@ from payments.services.actions import cancellations
 from payments.services.actions.closing import checking
 from payments.services.actions.runs import making, schedules, sending
 from payments.services.apply import pay_due_balance
+from payments.services.base import case_emails, destination_emails
+from payments.services.dispatch import check_funds, send_operation
 from payments.services.sync import (
     enqueue_due_work,
     poll_row,
@@ -15,8 +17,6 @@ from payments.services.sync import (
     reconcile_night,
     wake_nightly_run,
 )
-from payments.services.base import case_emails, destination_emails
-from payments.services.dispatch import check_funds, send_operation
 
 
 @shared_task(name="payments.sweep")

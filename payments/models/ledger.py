@@ -19,7 +19,7 @@ DATED = Coalesce("dated_at", "booked_at")
 # An advisory lock: every posting shares it, and the closing of a month takes it alone.
 CLOSING_LOCK = "hashtextextended('ledger', 1)"
 
-# A snapshot that is older than the lock could miss a closing.
+# At a stricter level, the snapshot is older than the lock and could miss a closing.
 _MONTH_IS_OPEN = f"""
     PERFORM pg_advisory_xact_lock_shared({CLOSING_LOCK});
     IF current_setting('transaction_isolation') <> 'read committed' THEN

@@ -9,8 +9,8 @@ from payments.models import ClosedMonth, History, MonthCheck
 from payments.services import ledger
 from tests.backoffice.staff import Staff
 from tests.backoffice.test_whole_french import english_phrases
+from tests.payments.books.closing.steps import book, export, only_these_providers
 from tests.payments.books.reading import succeeds
-from tests.payments.closing.steps import book, export, only_these_providers
 
 JUNE, NUMBERS = "/admin/months/2024-06/", "/admin/account-numbers/"
 EXPORT = "/admin/payments/posting/export/"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.payments.closing.steps import by_hledger, column, rows_of
+from tests.payments.books.closing.steps import by_hledger, column, rows_of
 
 pytestmark = pytest.mark.slow
 MONTHS = ["2030-01", "2030-02", "2030-03"]

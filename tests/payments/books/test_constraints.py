@@ -134,7 +134,7 @@ def test_every_named_constraint_refuses_a_direct_write(shop):
 def test_every_trigger_is_tested_here():
     assert {rule.name for model in MODELS for rule in getattr(model._meta, "triggers", ())} == {
         *("postings_balance", "append_only", "never_emptied", "never_deleted"),
-        # In tests/payments/closing/test_closed_months.py.
+        # In tests/payments/books/closing/test_closed_months.py.
         *("postings_in_open_months", "months_close_in_turn"),
         *("terms_never_change", "request_never_changes"),
         *("refunds_within_amount_paid", "payouts_within_balance"),

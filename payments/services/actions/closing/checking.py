@@ -1,12 +1,14 @@
 """Reading the providers for a month's checklist. It can take long, so its result is a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, datetime
 from typing import Any
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from payments.models import ClosedMonth, MonthCheck
+from payments.models import Case, ClosedMonth, MonthCheck, Posting
+from payments.models.ledger import DATED
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import enabled_providers
 from payments.sentences import to_json
@@ -14,7 +16,13 @@ from payments.services import ledger
 from payments.services.base.installation import connect
 from payments.services.base.queue import enqueue
 from payments.services.base.turns import Turn
-from payments.services.sync import BalanceComparison, Comparison, compare_balances, reconcile_period
+from payments.services.sync import (
+    DIFFERENCES,
+    BalanceComparison,
+    Comparison,
+    compare_balances,
+    reconcile_period,
+)
 
 Result = dict[str, Any]
 
@@ -36,6 +44,15 @@ def covered_from(month: ledger.Month) -> ledger.Month:
     begin = ledger.books_begin()
     is_wider = begin and begin < month.start and not ClosedMonth.objects.exists()
     return ledger.month_at(begin) if begin and is_wider else month
+
+
+def open_differences(start: datetime, end: datetime, also: Collection[int] = ()) -> QuerySet[Case]:
+    """The open cases about money that is dated in [start, end), and those with these ids."""
+    postings = Posting.objects.alias(dated=DATED).filter(
+        subject_id=OuterRef("subject_id"), dated__gte=start, dated__lt=end
+    )
+    wanted = Q(Exists(postings), kind__in=DIFFERENCES) | Q(id__in=also)
+    return Case.objects.filter(wanted, closed_at=None).order_by("id")
 
 
 def check_month(
@@ -82,9 +99,7 @@ def _of_balance(comparison: BalanceComparison) -> Result:
     return {
         "account": comparison.account,
         "what": comparison.currency,
-        "unexplained": comparison.unexplained,
-        "needs_opening": comparison.needs_opening,
-        "not_checked": to_json(comparison.not_checked),
+        "not_checked": "" if comparison.needs_opening else to_json(comparison.not_checked),
         "is_refused": comparison.provider is None and _may_never_read_balance(comparison.account),
     }
 

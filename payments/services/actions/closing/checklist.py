@@ -5,14 +5,15 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from payments.models import Case, ClosedMonth, MonthCheck, Operation, Recovery
+from payments.models import ClosedMonth, MonthCheck, Operation, Recovery
 from payments.providers.requests import Capture
 from payments.sentences import Said, Sentence, account, from_json, label, money, to_json
 from payments.services import ledger
-from payments.services.actions.closing.checking import Result, covered_from
+from payments.services.actions.closing.checking import Result, covered_from, open_differences
 from payments.services.base import clock
 from payments.services.base.signs import is_recovering
 from payments.services.intents.operations import MOVES_MONEY
+from payments.services.sync import last_comparisons
 from payments.states import OperationStatus
 
 # A reading is trusted this long, and a failure that lasts this long is taken to be permanent.
@@ -44,10 +45,7 @@ _NO_LISTS = Sentence("closing.no_lists", "No list was read, because no providerâ
 _LIST_UNREAD = Sentence(
     "closing.list_unread", "The %(what)s at %(provider)s were not checked. %(cause)s"
 )
-_LIST_DIFFERS = Sentence(
-    "closing.list_differs",
-    "The %(what)s at %(provider)s are not reconciled. Open cases: %(count)s.",
-)
+_DIFFERS = Sentence("closing.differs", "The lists are not reconciled. Open cases: %(count)s.")
 _CASE = Sentence("closing.case", "Case %(number)s: %(detail)s")
 _EXPLAINED = Sentence("closing.explained", "Every balance is explained.")
 _UNEXPLAINED = Sentence(
@@ -97,7 +95,7 @@ def checklist(month: ledger.Month) -> list[Point]:
     if month.end > clock.now():
         return points
     if check := _fresh_check(month):
-        points += [*_lists(check), *_balances(check)]
+        points += [*_lists(month, check), *_balances(check)]
     else:
         points.append(Point(Standing.BLOCKS, _NOT_READ()))
     points += list(_unknown_outcomes(month)) or [Point(Standing.DONE, _NO_UNKNOWN())]
@@ -138,47 +136,50 @@ def _fresh_check(month: ledger.Month) -> MonthCheck | None:
     return None if check and restores.filter(noticed_at__gt=check.read_at).exists() else check
 
 
-def _lists(check: MonthCheck) -> list[Point]:
-    points = [point for result in check.lists for point in _list(result, check)]
+def _lists(month: ledger.Month, check: MonthCheck) -> list[Point]:
+    points = []
+    for result in check.lists:
+        if cause := from_json(result["not_checked"]):
+            what, provider = label("list", result["what"]), account(result["account"])
+            words = _LIST_UNREAD(what=what, provider=provider, cause=cause)
+            points.append(_unread(result, check, words))
+    # As they are now: a case may have been dealt with since the reading, or opened.
+    found = [case_id for result in check.lists for case_id in result["cases"]]
+    cases = open_differences(covered_from(month).start, month.end, found)
+    if count := cases.count():
+        named = (_CASE(number=case.pk, detail=case.detail) for case in cases[:_CASES_NAMED])
+        points += [Point(Standing.BLOCKS, words) for words in (_DIFFERS(count=count), *named)]
     if not check.lists:
-        return [Point(Standing.NOTED, _NO_LISTS())]
+        points.append(Point(Standing.NOTED, _NO_LISTS()))
     return points or [Point(Standing.DONE, _LISTS_AGREE(time=check.read_at or ""))]
 
 
-def _list(result: Result, check: MonthCheck) -> Iterator[Point]:
-    what, provider = label("list", result["what"]), account(result["account"])
-    if cause := from_json(result["not_checked"]):
-        yield _unread(result, check, _LIST_UNREAD(what=what, provider=provider, cause=cause))
-    # As they are now, so that dealing with a case needs no second reading.
-    cases = Case.objects.filter(id__in=result["cases"], closed_at=None).order_by("id")
-    if count := cases.count():
-        yield Point(Standing.BLOCKS, _LIST_DIFFERS(what=what, provider=provider, count=count))
-        for case in cases[:_CASES_NAMED]:
-            yield Point(Standing.BLOCKS, _CASE(number=case.pk, detail=case.detail))
-
-
 def _balances(check: MonthCheck) -> list[Point]:
+    """By their latest comparison, which follows finance's entries."""
+    results = {(result["account"], result["what"]): result for result in check.balances}
+    if not results:
+        return []
     points = []
-    for result in check.balances:
-        provider = account(result["account"])
-        if result["needs_opening"]:
-            words = _NO_OPENING(provider=provider, currency=result["what"])
+    for latest in last_comparisons({name for name, _ in results}):
+        provider = account(latest.account)
+        if latest.needs_opening:
+            words = _NO_OPENING(provider=provider, currency=latest.currency)
             points.append(Point(Standing.BLOCKS, words))
-        elif cause := from_json(result["not_checked"]):
-            points.append(_unread(result, check, _BALANCE_UNREAD(provider=provider, cause=cause)))
-        elif result["unexplained"]:
-            amount = money(result["unexplained"], result["what"])
+        elif latest.not_checked:
+            words = _BALANCE_UNREAD(provider=provider, cause=latest.not_checked)
+            points.append(_unread(results.get((latest.account, latest.currency), {}), check, words))
+        elif latest.unexplained:
+            amount = money(latest.unexplained, latest.currency)
             points.append(Point(Standing.BLOCKS, _UNEXPLAINED(provider=provider, amount=amount)))
-    if check.balances and not points:
-        return [Point(Standing.DONE, _EXPLAINED())]
-    # An account that cannot be read says so once for each currency.
-    return list(dict.fromkeys(points))
+    # An account that cannot be read says so for each of its currencies.
+    return list(dict.fromkeys(points)) or [Point(Standing.DONE, _EXPLAINED())]
 
 
 def _unread(result: Result, check: MonthCheck, words: Said) -> Point:
-    since = datetime.fromisoformat(result["failing_since"])
-    is_lasting = result["is_refused"] or (check.read_at or since) - since >= _A_DAY
-    return Point(Standing.TO_SIGN if is_lasting else Standing.BLOCKS, words)
+    since = result.get("failing_since")
+    has_lasted = since and check.read_at and check.read_at - datetime.fromisoformat(since) >= _A_DAY
+    may_sign = since and (result["is_refused"] or has_lasted)
+    return Point(Standing.TO_SIGN if may_sign else Standing.BLOCKS, words)
 
 
 def _unknown_outcomes(month: ledger.Month) -> Iterator[Point]:

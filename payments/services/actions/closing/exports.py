@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 
-from django.db.models import Exists, OuterRef
-
-from payments.models import Case, Posting
-from payments.models.ledger import DATED
 from payments.sentences import Said, Sentence, account, joined
 from payments.services import ledger
+from payments.services.actions.closing.checking import open_differences
 from payments.services.base import clock
-from payments.services.sync import DIFFERENCES, unreconciled_accounts
+from payments.services.sync import unreconciled_accounts
 
 LEDGER, JOURNAL, TRIAL_BALANCE = FORMATS = ("ledger", "journal", "trial-balance")
 
@@ -61,7 +58,7 @@ class Export:
         start = max(start, ledger.books_begin() or start)
         if names := unreconciled_accounts(start, min(end, now)):
             warnings.append(_NOT_RECONCILED(accounts=joined(map(account, names), ", ")))
-        elif count := _open_differences(start, end):
+        elif count := open_differences(start, end).count():
             warnings.append(_DIFFERS(count=count))
         if self.format != LEDGER:
             warnings.append(_NOT_CLOSED(month=str(still_open[0].month)))
@@ -75,10 +72,3 @@ class Export:
         last_day = min(self.last_day or date.max, date.max - timedelta(days=1))
         first, last = self.first_day or date(1970, 1, 1), last_day + timedelta(days=1)
         return datetime.combine(first, time.min, UTC), datetime.combine(last, time.min, UTC)
-
-
-def _open_differences(start: datetime, end: datetime) -> int:
-    postings = Posting.objects.alias(dated=DATED).filter(
-        subject_id=OuterRef("subject_id"), dated__gte=start, dated__lt=end
-    )
-    return Case.objects.filter(Exists(postings), closed_at=None, kind__in=DIFFERENCES).count()

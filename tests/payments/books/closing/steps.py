@@ -21,7 +21,7 @@ from payments.services.ledger.posting import Entry
 from tests.payments.books.reading import succeeds
 
 JUNE = date(2024, 6, 1)
-MANUAL = Path(__file__).parents[3] / "docs/journal.md"
+MANUAL = Path(__file__).parents[4] / "docs/journal.md"
 
 
 def at(text):

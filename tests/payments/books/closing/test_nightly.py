@@ -10,8 +10,8 @@ from payments.models import NightlyRun, Payment
 from payments.services.base import clock
 from payments.services.sync import nightly, reconcile
 from tests.monitoring.scraping import scrape
+from tests.payments.books.closing.steps import only_these_providers
 from tests.payments.books.reading import succeeds
-from tests.payments.closing.steps import only_these_providers
 from tests.support.shop import at_once
 
 

@@ -11,10 +11,19 @@ from payments.services.actions.closing import close as closing
 from payments.services.actions.closing.checking import check_month
 from payments.services.base.errors import Refusal
 from tests.backoffice import rows
+from tests.payments.books.closing.steps import (
+    JUNE,
+    at,
+    book,
+    close,
+    debits,
+    export,
+    rows_of,
+    subject,
+)
 from tests.payments.books.direct import copy_of, sql
 from tests.payments.books.reading import run, succeeds
 from tests.payments.books.test_constraints import refusal
-from tests.payments.closing.steps import JUNE, at, book, close, debits, export, rows_of, subject
 from tests.support.shop import at_once, in_background
 from tests.support.waiting import wait_until
 

@@ -10,8 +10,8 @@ from payments.services import ledger
 from payments.services.actions.closing.checklist import checklist
 from payments.services.base import clock
 from tests.backoffice import situations
+from tests.payments.books.closing.steps import JUNE, at, close, only_these_providers
 from tests.payments.books.reading import run, succeeds
-from tests.payments.closing.steps import JUNE, at, close, only_these_providers
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_a_difference_prevents_closing_while_its_case_is_open(shop, monkeypatch)
     status, said = run("close_period", "2024-06", "--sign", "Never mind")
     assert status == 1
     assert "paystack payments: 0 so far" in said
-    assert "The payments at paystack are not reconciled" in said
+    assert "The lists are not reconciled. Open cases: 1" in said
     assert "does not know it" in said
     Case.objects.update(closed_at=clock.now(), closed_by="kofi")
     assert not any("not reconciled" in words for words in kept())

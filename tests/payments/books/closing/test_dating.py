@@ -9,7 +9,7 @@ from payments.services import ledger
 from payments.services.base import clock
 from payments.services.base.errors import Refusal
 from payments.services.ledger import posting
-from tests.payments.closing.steps import at, book, close, debits, export, rows_of
+from tests.payments.books.closing.steps import at, book, close, debits, export, rows_of
 from tests.payments.steps import charge
 from tests.support.shop import expect
 

@@ -13,9 +13,7 @@ from payments.services import ledger
 from payments.services.base.errors import Invalid
 from payments.services.ledger import Number, journal
 from payments.services.ledger.export import FAMILIES
-from tests.payments.books.direct import sql, trade
-from tests.payments.books.reading import run
-from tests.payments.closing.steps import (
+from tests.payments.books.closing.steps import (
     JUNE,
     book,
     by_hledger,
@@ -25,6 +23,8 @@ from tests.payments.closing.steps import (
     export,
     rows_of,
 )
+from tests.payments.books.direct import sql, trade
+from tests.payments.books.reading import run
 
 MONTH = ("--month", "2024-06")
 

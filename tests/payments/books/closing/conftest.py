@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.payments.closing.steps")
-
 
 @pytest.fixture
 def books(transactional_db, settings):
