@@ -11,6 +11,7 @@ from payments.services.apply import pay_due_balance
 from payments.services.base import case_emails, destination_emails
 from payments.services.dispatch import check_funds, send_operation
 from payments.services.sync import (
+    compare_balances,
     enqueue_due_work,
     poll_row,
     read_lists,
@@ -89,6 +90,11 @@ def reconcile() -> None:
 @shared_task(name="payments.check_month")
 def check_month(first_day: str) -> None:
     checking.check_month(date.fromisoformat(first_day))
+
+
+@shared_task(name="payments.compare_balances")
+def compare(account: str) -> None:
+    compare_balances([account])
 
 
 @shared_task(name="payments.email_cases")

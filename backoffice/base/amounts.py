@@ -9,7 +9,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from payments.money import DIGITS, MAX_AMOUNT
+from payments.money import DIGITS, MAX_AMOUNT, MAX_BALANCE, major_units
 
 _NUMBER = re.compile(
     r"(?P<whole>[0-9]+|[1-9][0-9]{0,2}(?P<group>[ .,'’])[0-9]{3}(?:(?P=group)[0-9]{3})*)"
@@ -17,7 +17,7 @@ _NUMBER = re.compile(
 )
 
 
-def parse_amount(text: str, currency: str) -> int:
+def parse_amount(text: str, currency: str, most: int = MAX_AMOUNT) -> int:
     """The amount in minor units, or a `ValidationError` with the cause."""
     digits = DIGITS.get(currency, 2)
     typed = _without_unit(_tidy(text), currency)
@@ -37,7 +37,7 @@ def parse_amount(text: str, currency: str) -> int:
     if not digits and match["fraction"] and (fraction or len(match["whole"]) <= 3):
         raise ValidationError(_("%(currency)s has no decimals.") % {"currency": currency})
     amount = int(re.sub("[^0-9]", "", match["whole"]) + fraction.ljust(digits, "0"))
-    if amount > MAX_AMOUNT:
+    if amount > most:
         raise ValidationError(_("This amount is too large."))
     return amount
 
@@ -71,3 +71,24 @@ class AmountField(forms.CharField):
         if self.required and not amount:
             raise ValidationError(_("The amount must be above zero."))
         return amount
+
+
+class SignedAmountField(forms.CharField):
+    """A balance, which may be zero or below. Left empty, it gives None."""
+
+    def __init__(self, currency: str, proposed: int, **options: Any) -> None:
+        super().__init__(
+            max_length=40,
+            required=False,
+            initial=f"{major_units(proposed, currency):f}",
+            widget=forms.TextInput({"autocomplete": "off"}),
+            **options,
+        )
+        self.currency = currency
+
+    def clean(self, value: Any) -> int | None:
+        text = _tidy(super().clean(value))
+        if not text:
+            return None
+        amount = parse_amount(re.sub("^[-+−–]", "", text), self.currency, MAX_BALANCE)
+        return -amount if text[0] in "-−–" else amount

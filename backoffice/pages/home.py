@@ -22,6 +22,7 @@ from idempotency.models import RequestKey
 from payments.models import (
     Case,
     DestinationChange,
+    FinanceEntry,
     History,
     Operation,
     Order,
@@ -33,6 +34,7 @@ from payments.providers.registry import title_of
 from payments.services.actions import pause
 from payments.services.actions.recovery import open_recovery
 from payments.services.base.installation import is_paused
+from payments.services.sync import last_comparisons
 from webhooks.models import InboundDelivery, OutboundDelivery
 
 QUEUES = (
@@ -86,12 +88,17 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     return context | {
         "alarms": [*_alarms(), *map(_refused_webhooks, recent_refusals())],
         "pause": _pause(),
+        "needs_opening": may_view(FinanceEntry) and _needs_opening(),
         "recovery": _recovery(),
         "buttons": record_admin(Operation).list_buttons(request),
         "queues": [_queue(request, model, name) for model, name in QUEUES if may_view(model)],
         "takings": takings_context() if may_view(Order, Payment, Refund) else None,
         "charts": _charts(key_figures()),
     }
+
+
+def _needs_opening() -> bool:
+    return any(row.needs_opening for row in last_comparisons())
 
 
 def _queue(request: HttpRequest, model: Any, name: str) -> Queue:

@@ -1,8 +1,10 @@
 from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
+from payments.models.balances import BalanceReading, BalanceWatch, Movement
 from payments.models.base import EXTERNAL
 from payments.models.controls import Approval, ApprovalLimit, DestinationChange
 from payments.models.erasure import ErasedOrder
+from payments.models.finance import Assignment, FinanceEntry
 from payments.models.funds import Funds
 from payments.models.journal import EVENT_SCOPES, Case, Event, History
 from payments.models.ledger import Line, Posting
@@ -24,8 +26,11 @@ __all__ = [
     "ApiKey",
     "Approval",
     "ApprovalLimit",
+    "Assignment",
     "Attempt",
     "Balance",
+    "BalanceReading",
+    "BalanceWatch",
     "Case",
     "CatchUp",
     "Clawback",
@@ -33,12 +38,14 @@ __all__ = [
     "Dispute",
     "ErasedOrder",
     "Event",
+    "FinanceEntry",
     "Finding",
     "Funds",
     "History",
     "Installation",
     "Line",
     "Merchant",
+    "Movement",
     "Operation",
     "Order",
     "Payment",

@@ -1,5 +1,10 @@
 """Recording what a provider shows. `apply_fact` is the one way in for every observation."""
 
+from payments.services.apply.assignments import (
+    end_assignment,
+    restate_assignment,
+    standing_assignments,
+)
 from payments.services.apply.automatic_payouts import (
     due_balances,
     pay_automatically,
@@ -14,8 +19,9 @@ from payments.services.apply.external import (
 )
 from payments.services.apply.facts import apply_fact
 from payments.services.apply.found import give_payout, give_refund
+from payments.services.apply.movements import apply_movement
 from payments.services.apply.observation import Observation, find_attempt, find_payment
-from payments.services.apply.orders import claim_found_payments
+from payments.services.apply.orders import claim_found_payments, claim_payment, pays_for
 from payments.services.apply.payouts import change_payout, merge_found_payout
 from payments.services.apply.refunds import (
     change_refund,
@@ -31,13 +37,16 @@ from payments.services.apply.transfers import goes_to, has_terms, same_amount
 __all__ = [
     "Observation",
     "apply_fact",
+    "apply_movement",
     "change_dispute",
     "change_payout",
     "change_refund",
     "claim_found_payments",
+    "claim_payment",
     "describe_external",
     "describe_transfer",
     "due_balances",
+    "end_assignment",
     "enter_external_payment",
     "find_attempt",
     "find_payment",
@@ -55,7 +64,10 @@ __all__ = [
     "pay_due_balance",
     "payable_by_hand",
     "payment_of",
+    "pays_for",
     "reserve_unread_dispute",
+    "restate_assignment",
     "restate_payment",
     "same_amount",
+    "standing_assignments",
 ]

@@ -10,6 +10,7 @@ from django.db import transaction
 from payments.models import Case, Dispute, History, Payment, Refund, Transfer
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.sentences import Sentence, account, label, money
+from payments.services.apply.assignments import follow_assignment, is_another_systems
 from payments.services.apply.observation import Observation, find_payment
 from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
@@ -98,6 +99,9 @@ def change_dispute(
         dispute.withdrawn = True
         dispute.save(update_fields=["withdrawn"])
         book_repayment(dispute, fact.occurred_at)
+    follow_assignment(dispute)
+    if is_another_systems(dispute):
+        return
     escalated = still_open and was_inquiry and dispute.reserved and dispute.seen_at is not None
     _report(dispute, opened=is_new or (moved and (still_open or was_won)), escalated=escalated)
 

@@ -54,7 +54,10 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
         return
 
     known = Payment.objects.filter(id=payment_id)
-    order_id = attempt.order_id if attempt else known.values_list("order_id", flat=True).first()
+    # Finance may have given it to another order than the one that its marker turns out to name.
+    order_id = known.values_list("order_id", flat=True).first()
+    if order_id is None and attempt:
+        order_id = attempt.order_id
     if order_id is None and (named := found.order_named_by(fact)):
         order_id = named.id
     order = lock_order(order_id) if order_id else None
@@ -79,16 +82,18 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
             found.restore_attempt(order, payment)
     else:
         if payment.order_id is None and order and payment.status != PaymentStatus.CANCELED:
-            orders.claim(payment, order, seen.source)
+            orders.claim_payment(payment, order, seen.source)
         if order and payment.order_id == order.id:
             payment.order = order
         _follow_authorization(payment, fact, seen, returned=returned)
 
     if payment.status == PaymentStatus.SUCCEEDED:
         book_fee(payment, fact.fee, fact.occurred_at)
-    if attempt and order:
+    if attempt and order and attempt.order_id == order.id:
         _mark_paid(order.attempts.get(id=attempt.id), seen.source)
-    splits = orders.act_on(payment, order, seen.source) if order and payment.order_id else []
+    splits = []
+    if order and payment.order_id == order.id:
+        splits = orders.act_on(payment, order, seen.source)
     if counts_now:
         _apply_repayments(payment, repayments, seen)
         orders.pay_shares(splits, payment.currency, seen.source)

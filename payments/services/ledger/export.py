@@ -58,6 +58,10 @@ _KINDS = {
     "payout": "versement",
     "unmatched": "non_rapproché",
     "adjustment": "ajustement",
+    "settlement": "règlement",
+    "top_up": "approvisionnement",
+    "withdrawal": "retrait",
+    "assignment": "rattachement",
 }
 _ACCOUNTS = {
     "provider": "prestataire",

@@ -1,6 +1,6 @@
 """The journal as CSV, for accounting software.
 
-A closed month's file must never change. So a cell comes from an append-only table, from a
+A closed month's file must never change. So a cell comes from a row that cannot change, from a
 reference that is given once, from the month's own row, or from words in this package. Do not
 reword those, and do not take them from the catalogue.
 """
@@ -38,7 +38,8 @@ _NEXT_POSTINGS = """
     SELECT posting.id, coalesce(dated_at, booked_at) AS dated_at, fact, subject_id, currency,
         merchant_id, provider, provider_reference,
         (SELECT reference FROM payments_order WHERE id = posting.order_id) AS "order",
-        (SELECT reason FROM payments_adjustment WHERE id = posting.subject_id) AS reason
+        coalesce((SELECT reason FROM payments_adjustment WHERE id = posting.subject_id),
+            (SELECT reason FROM payments_financeentry WHERE id = posting.subject_id)) AS reason
     FROM payments_posting posting
     WHERE (coalesce(dated_at, booked_at), id) > (%(after_time)s, %(after_id)s)
         AND coalesce(dated_at, booked_at) < %(end)s

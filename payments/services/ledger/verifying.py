@@ -68,7 +68,8 @@ _RELATIONS = """
         UNION ALL
         SELECT id, provider, fee, fee_currency FROM payments_refund WHERE fee <> 0
     ),
-    expected_line (subject_id, currency, account, kind, amount) AS (
+    -- What each row posts by itself.
+    own_line (subject_id, currency, account, kind, amount) AS (
         SELECT id, currency, line.* FROM movement, LATERAL (VALUES
             (account, kind, amount),
             (CASE role WHEN 'kept' THEN 'sales' WHEN 'surplus' THEN role ELSE 'unmatched' END,
@@ -98,6 +99,60 @@ _RELATIONS = """
         SELECT id, currency, line.* FROM payments_adjustment, LATERAL (VALUES
             ('adjustments', 'adjustment', amount),
             ('seller:' || seller_id, 'adjustment', -amount)
+        ) line
+        UNION ALL
+        SELECT id, side.currency, line.* FROM payments_financeentry made,
+        LATERAL (VALUES (made.currency, amount), (bought_currency, bought)) side (currency, change),
+        LATERAL (VALUES
+            ('provider:' || provider, kind, change),
+            (CASE WHEN kind IN ('top_up', 'withdrawal') THEN 'bank' ELSE kind END, kind, -change)
+        ) line
+        WHERE change <> 0
+        UNION ALL
+        SELECT id, currency, line.account,
+            CASE kind WHEN 'fee' THEN 'provider_fee' ELSE kind END, line.change
+        FROM payments_movement, LATERAL (VALUES
+            (CASE WHEN is_in_opening THEN 'bank' ELSE 'provider:' || provider END, amount),
+            (CASE kind || ' ' || status
+                WHEN 'fee succeeded' THEN 'fees'
+                WHEN 'settlement succeeded' THEN 'bank'
+                WHEN 'settlement pending' THEN 'in_transit:' || provider
+                ELSE 'provider:' || provider END, -amount)
+        ) line (account, change)
+    ),
+    -- Unmatched money that finance has assigned, with its refunds and disputes.
+    assigned AS (
+        SELECT given.subject_id, given.currency, given.account, owner, owner_id,
+            coalesce(sum(own.amount), 0) AS amount
+        FROM payments_assignment given
+        CROSS JOIN LATERAL (
+            SELECT given.subject_id AS id
+            UNION ALL SELECT id FROM payments_refund WHERE payment_id = given.subject_id
+            UNION ALL SELECT id FROM payments_dispute WHERE payment_id = given.subject_id
+        ) part
+        LEFT JOIN own_line own ON own.subject_id = part.id AND own.currency = given.currency
+            AND own.account = 'unmatched'
+        WHERE undone_at IS NULL AND given.account <> ''
+        GROUP BY given.id
+    ),
+    -- What that adds to a seller's earnings, and how much of it the ledger has.
+    assigned_to_seller AS (
+        SELECT owner_id AS seller_id, assigned.currency, -assigned.amount AS booked,
+            payment.amount - (
+                SELECT coalesce(sum(amount), 0) FROM payments_refund
+                WHERE payment_id = payment.id AND reserved AND currency = payment.currency
+            ) - (
+                SELECT coalesce(sum(amount), 0) FROM payments_dispute
+                WHERE payment_id = payment.id AND reserved
+            ) AS due
+        FROM assigned JOIN payments_payment payment ON payment.id = subject_id
+        WHERE owner = 'seller'
+    ),
+    expected_line AS (
+        SELECT * FROM own_line
+        UNION ALL
+        SELECT subject_id, currency, line.* FROM assigned, LATERAL (VALUES
+            ('unmatched', 'assignment', -amount), (account, 'assignment', amount)
         ) line
     ),
     entry AS (
@@ -189,6 +244,8 @@ _BALANCES = """
         UNION ALL
         SELECT seller_id, currency, 'earned', 0, amount FROM payments_adjustment
         UNION ALL
+        SELECT seller_id, currency, 'earned', 0, due FROM assigned_to_seller
+        UNION ALL
         SELECT collected_by_id, currency, 'earned', 0, -amount FROM payments_payment
         WHERE collected_by_id IS NOT NULL
         UNION ALL
@@ -210,6 +267,8 @@ _SELLERS_ACCOUNTS = """
         UNION ALL
         SELECT seller_id, currency, 0, (booked::int - counted::int) * (amount - commission)
         FROM clawback
+        UNION ALL
+        SELECT seller_id, currency, 0, due - booked FROM assigned_to_seller
         UNION ALL
         SELECT seller_id, currency, 0, -amount FROM payments_payout
         WHERE reserved AND status <> 'succeeded' AND seller_id IS NOT NULL
