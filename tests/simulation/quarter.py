@@ -4,17 +4,22 @@ import io
 from datetime import datetime, time, timedelta
 
 from django.core.management import call_command
-from payments.services.actions.entries import make_entry
 
 from payments import days
 from payments.models import FinanceEntry
 from payments.services import ledger
+from payments.services.actions.entries import make_entry
 from tests.simulation.service.queue import Message
 from tests.simulation.stage import Stage
 from tests.simulation.steps import STEPS, customers, debts, providers, shop, workers
 from tests.simulation.world.providers import NAMES
 
 WITH_DISPUTES = ("stripe", "paystack", "flutterwave")
+RESULTS = {
+    "2030-01": ("won", "lost", "won"),
+    "2030-02": ("lost", "won", "lost"),
+    "2030-03": ("won", "lost", "won"),
+}
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 
 
@@ -27,11 +32,13 @@ class Quarter:
     def play(self, months):
         stage, balances = self.stage, {}
         with stage.running():
-            stage.providers.switch(opening_float=0, fee_bps=137, dispute_fee=750)
+            stage.providers.switch(opening_float=0, fee_bps=137)
+            stage.providers.switch("stripe", dispute_fee=750)
             ledger.set_chart(ledger.syscohada_example(), by="finance")
             for name in NAMES:
                 shop.add_seller(stage, f"seller at {name}", name, "manual")
             workers.wait(stage, 1)
+            self.night()
             for first_day in months:
                 month = f"{first_day:%Y-%m}"
                 midnight = days.start_of(ledger.month_after(first_day))
@@ -50,25 +57,20 @@ class Quarter:
     def trade(self, month):
         stage = self.stage
         for name in NAMES:
-            for use in ("kept", "refunded", "fails", "fails next month", "lost", "disputed"):
+            for use in ("disputed", "fails", "fails next month"):
                 self.sell(f"{month} {name} {use}", name)
-            for use in ("refunded", "fails", "fails next month"):
-                order = f"{month} {name} {use}"
-                self.do(debts.refund, order, stage.evidence.orders[stage.shop.orders[order]].amount)
+                if use != "disputed":
+                    self.do(debts.refund, f"{month} {name} {use}", self.amount)
             self.do(debts.pay_out, f"seller at {name}", 20_000)
-        for name in WITH_DISPUTES:
-            self.do(providers.dispute, f"{month} {name} lost")
+            self.settle(name, 30_000)
+        returned = self.settle("stripe", 7_000)
         workers.wait(stage, 3 * 86_400)
+        self.at_provider(lambda: self.controls.settlement_status(returned["id"], "failed"))
         for name in NAMES:
             self.do(providers.fail_late, f"seller at {name}")
             self.do(debts.pay_out, f"seller at {name}", 15_000)
-            self.settle(name, 30_000)
         for name in WITH_DISPUTES:
             self.do(providers.fail_late, f"{month} {name} fails")
-            self.do(providers.dispute, f"{month} {name} lost", "lost")
-        returned = self.settle("stripe", 7_000)
-        self.night()
-        self.at_provider(lambda: self.controls.settlement_status(returned["id"], "failed"))
         self.night()
 
     def cross(self, month, midnight):
@@ -80,8 +82,8 @@ class Quarter:
         on_its_way = self.settle("stripe", 11_000, "pending")
         self.go_to(midnight - MINUTE)
         for name in NAMES:
-            self.sell(f"{month} {name} just before", name)
-            self.sell(f"{month} {name} never announced", name, unannounced=True)
+            # Only the night's reconciliation tells of Wave's fee, and of the others' payments.
+            self.sell(f"{month} {name} just before", name, unannounced=name != "wave")
         assert stage.clock.now() < midnight.timestamp()
         workers.idle(stage, midnight.timestamp() - stage.clock.now())
         held = {name: sum(stage.providers[name].funds.balances("XOF")["XOF"]) for name in NAMES}
@@ -91,7 +93,7 @@ class Quarter:
         for name in NAMES:
             self.sell(f"{month} {name} just after", name)
             self.do(providers.fail_late, f"seller at {name}")
-        for name, result in zip(WITH_DISPUTES, ("won", "lost", "won"), strict=True):
+        for name, result in zip(WITH_DISPUTES, RESULTS[month], strict=True):
             self.do(providers.dispute, f"{month} {name} disputed", result)
             self.do(providers.fail_late, f"{month} {name} fails next month")
         self.at_provider(lambda: self.controls.settlement_status(on_its_way["id"], "succeeded"))
@@ -99,8 +101,7 @@ class Quarter:
 
     def close(self, month, midnight):
         self.go_to(midnight + DAY / 2)
-        self.stage.queue.messages.append(Message("reconciliation.sweep"))
-        workers.work(self.stage)
+        self.night()
         self.command("close_period", month)
         self.export(month, "closed")
 
@@ -124,8 +125,8 @@ class Quarter:
         return row
 
     def night(self):
-        workers.wait(self.stage, 86_400)
-        self.stage.queue.perform(Message("payments.reconcile"))
+        """Beat comes back after nights that it has missed."""
+        self.stage.queue.perform(Message("reconciliation.sweep"))
         workers.work(self.stage)
 
     def export(self, month, when):

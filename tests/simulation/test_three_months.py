@@ -57,12 +57,25 @@ def test_each_month_had_all_of_it_and_has_not_changed_since(folder, month):
     rows = rows_of(file(folder, month, "journal"))
     for provider in ("stripe", "paystack", "flutterwave", "wave"):
         labels = " ".join(row["label"] for row in rows if row["provider"] == provider)
-        wanted = ["Refund", "Payout (reversed)", f"Provider fee {month} {provider} never announced"]
+        wanted = ["Refund", "Payout (reversed)", f"Provider fee {month} {provider} just before"]
         if provider == "wave":
             wanted += ["Withdrawal"]
         else:
-            wanted += ["Settlement", "Dispute", "Refund (reversed)"]
+            wanted += ["Settlement", "Refund (reversed)"]
         assert [each for each in wanted if each not in labels] == [], provider
         assert f"{month} {provider} just after" not in labels
     for kind in ("journal", "trial-balance"):
         assert file(folder, month, kind, "again") == file(folder, month, kind)
+
+
+def test_a_dispute_is_in_the_month_in_which_its_money_moved(folder):
+    def disputes(month):
+        rows = rows_of(file(folder, month, "journal"))
+        return {row["label"] for row in rows if row["kind"] == "dispute" and "-01 " in row["order"]}
+
+    holders = ("stripe", "flutterwave")
+    assert disputes("2030-01") == {f"Dispute 2030-01 {name} disputed" for name in holders}
+    assert disputes("2030-02") == {
+        "Dispute 2030-01 paystack disputed",
+        *(f"Dispute (reversed) 2030-01 {name} disputed" for name in holders),
+    }

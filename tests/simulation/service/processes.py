@@ -155,7 +155,8 @@ class Processes:
     def _execute(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         if self.current and self.current.is_dead:
             raise Killed
-        if self._database_time != self._clock.microseconds:
+        # PostgreSQL takes an isolation level only before a transaction's first query.
+        if self._database_time != self._clock.microseconds and not sql.startswith("SET TRANS"):
             self._database_time = self._clock.microseconds
             database.set_clock(self._database_time)
         self.has_new_events |= sql.startswith('INSERT INTO "payments_event"')

@@ -6,10 +6,11 @@ from django.db.models import F
 
 from payments.models import Dispute, Line, Payment, Posting
 from payments.services import ledger
+from payments.services.actions.entries import make_entry
 from payments.services.base import clock
 from payments.services.base.errors import Refusal
 from payments.services.ledger import posting
-from tests.payments.books.closing.steps import at, book, close, debits, export, rows_of
+from tests.payments.books.closing.steps import JUNE, at, book, close, debits, export, rows_of
 from tests.payments.steps import charge
 from tests.support.shop import expect
 
@@ -77,6 +78,11 @@ def test_a_closed_month_is_refused_to_those_who_choose_a_date(books):
     ledger.require_open(at("2024-06-30 23:00"))
     with pytest.raises(Refusal, match="2024-06 is closed"):
         ledger.require_open(at("2024-06-30 22:59"))
+    terms = {"provider": "wave", "amount": 5, "currency": "XOF", "reason": "Why", "by": "kofi"}
+    with pytest.raises(Refusal, match="2024-06 is closed"):
+        make_entry("top_up", day=JUNE, reference="1", **terms)
+    make_entry("top_up", day=JUNE.replace(month=7), reference="2", **terms)
+    assert rows_of(export("--month", "2024-07"))[0]["label"] == "Top up Why"
 
 
 def test_a_dispute_that_takes_its_money_later_is_dated_then(shop):
