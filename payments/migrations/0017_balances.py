@@ -11,7 +11,7 @@ import payments.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0015_payout_controls"),
+        ("payments", "0016_search_runs_and_adjustments"),
     ]
 
     operations = [

@@ -17,7 +17,7 @@ FIRST_NIGHT = """
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("payments", "0016_balances"),
+        ("payments", "0017_balances"),
     ]
 
     operations = [
