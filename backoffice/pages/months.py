@@ -226,9 +226,9 @@ def _verdict(month: ledger.Month, points: list[Point]) -> Verdict:
     return Verdict("good", gettext("This month can be closed"))
 
 
-def _export(month: ledger.Month, **query: object) -> str:
-    period = {"first": month.first_day, "last": month.last_day}
-    return f"{display.list_address(Posting, 'export')}?{urlencode(period | query)}"
+def _export(month: ledger.Month, **query: str | int) -> str:
+    period = {"first": month.first_day.isoformat(), "last": month.last_day.isoformat()}
+    return f"{display.list_address(Posting, 'export')}?{urlencode({**period, **query})}"
 
 
 urlpatterns = [

@@ -16,8 +16,8 @@ from tests.benchmarks.stacks import connect, process_environment, running_stack
 from tests.benchmarks.traffic import Client, api_request
 from tests.support.waiting import wait_until
 
-# With its fee, an order that eight sellers share has 20 lines.
-SELLERS, LINES = 8, 20
+# With its fee, an order that 48 sellers share has 100 lines.
+SELLERS, LINES = 48, 100
 # `n` numbers the copies, and is also their id at the fake.
 COPIES = """
 CREATE TEMPORARY TABLE copies AS
@@ -65,10 +65,10 @@ def run(scale):
             journal = ["export_ledger", "--format", "journal", "--month", month]
             for name, command in {"closing": ["close_period", month], "journal": journal}.items():
                 seconds, peak_mb, lines, silence = _measure(stack, command)
-                assert name == "closing" or lines == size * LINES + 1
                 figures = f"{seconds:.1f} s, {peak_mb:.0f} MB, silent {silence:.1f} s"
                 report.figure(f"The {name} of {size * LINES:,} lines", figures)
                 runs[name].append(peak_mb)
+                assert name == "closing" or lines == size * LINES + 1
     for name, (small, large) in runs.items():
         report.at_most(f"The {name}'s memory", large / small, 1.05)
 
@@ -115,7 +115,7 @@ def _paid_order(stack, sandbox):
             for n in range(SELLERS)
         ]
         splits = [{"seller": seller["id"], "amount": 2_000} for seller in sellers]
-        terms = {"amount": 25_000, "currency": "XOF", "splits": splits, "commission_bps": 1000}
+        terms = {"amount": 250_000, "currency": "XOF", "splits": splits, "commission_bps": 1000}
         order = post("orders", reference="model", **terms)["id"]
         sandbox.pay(post("checkout", order=order, provider="paystack")["attempt"]["url"])
     return order

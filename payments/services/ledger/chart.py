@@ -99,7 +99,9 @@ def set_chart(typed: Chart, *, by: str, reason: str = "") -> bool:
     if new == old:
         return False
     AccountNumber.objects.all().delete()
-    AccountNumber.objects.bulk_create(AccountNumber(name, *pair) for name, pair in new.items())
+    AccountNumber.objects.bulk_create(
+        AccountNumber(account=name, **pair._asdict()) for name, pair in new.items()
+    )
     changes = [
         f"{account}: {_shown(old.get(account))} → {_shown(new.get(account))}"
         for account in sorted({*old, *new})
