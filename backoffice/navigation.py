@@ -62,6 +62,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         item(payments.Posting, "menu_book"),
         page(_("Balances"), "account_balance", "balances", Right.MOVE_MONEY),
         page(_("Unmatched money"), "help", "unmatched", Right.MOVE_MONEY),
+        page(_("Months"), "calendar_month", "months", Right.MOVE_MONEY),
     ]
     traffic = [
         item(RequestKey, "key"),

@@ -10,6 +10,7 @@ from django.views.i18n import set_language
 
 from backoffice.access import second_factor
 from backoffice.pages import (
+    account_numbers,
     approvals,
     attempts,
     audit,
@@ -20,6 +21,7 @@ from backoffice.pages import (
     external,
     ledger,
     merchants,
+    months,
     operations,
     order_timeline,
     payment_links,
@@ -80,6 +82,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin/new-link/", admin.site.admin_view(payment_links.new_link), name="new_link"),
     path("admin/balances/", admin.site.admin_view(balances.balances), name="balances"),
     path("admin/unmatched/", admin.site.admin_view(unmatched.unmatched), name="unmatched"),
+    *months.urlpatterns,
+    *account_numbers.urlpatterns,
     path("admin/find/", admin.site.admin_view(search.search), name="search"),
     path("admin/language/", set_language, name="set_language"),
     path("admin/second-factor/", second_factor.give_code, name="second_factor"),

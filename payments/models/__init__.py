@@ -2,6 +2,7 @@ from payments.models.accounts import AccountKey
 from payments.models.adjustments import Adjustment
 from payments.models.balances import BalanceReading, BalanceWatch, Movement
 from payments.models.base import EXTERNAL
+from payments.models.closing import AccountNumber, ClosedMonth, MonthCheck
 from payments.models.controls import Approval, ApprovalLimit, DestinationChange
 from payments.models.erasure import ErasedOrder
 from payments.models.finance import Assignment, FinanceEntry
@@ -11,6 +12,7 @@ from payments.models.ledger import Line, Posting
 from payments.models.merchants import SCOPES, ApiKey, Installation, Merchant
 from payments.models.operations import Operation
 from payments.models.orders import Attempt, Dispute, Order, Payment
+from payments.models.reconciling import Coverage, NightlyRun
 from payments.models.recovery import CatchUp, Finding, Recovery
 from payments.models.refunds import Refund
 from payments.models.runs import PayoutRun, PayoutSchedule, RunLine
@@ -22,6 +24,7 @@ __all__ = [
     "EXTERNAL",
     "SCOPES",
     "AccountKey",
+    "AccountNumber",
     "Adjustment",
     "ApiKey",
     "Approval",
@@ -34,6 +37,8 @@ __all__ = [
     "Case",
     "CatchUp",
     "Clawback",
+    "ClosedMonth",
+    "Coverage",
     "DestinationChange",
     "Dispute",
     "ErasedOrder",
@@ -45,7 +50,9 @@ __all__ = [
     "Installation",
     "Line",
     "Merchant",
+    "MonthCheck",
     "Movement",
+    "NightlyRun",
     "Operation",
     "Order",
     "Payment",

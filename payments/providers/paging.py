@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.scratch import Scratch
 
 _TRIES = 3
 
@@ -34,7 +35,7 @@ def numbered_pages(
     fetch: Callable[[int], tuple[list[Document], int]], patience: Patience
 ) -> Iterator[Document]:
     """`fetch(page)` gives the rows and the number of pages. New rows push old ones down a page."""
-    seen: set[str] = set()
+    seen = Scratch()
     previous: list[str] = []
     page = pages = 1
     while page <= pages:

@@ -35,6 +35,7 @@ from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
 from payments.providers.owners import ORDER_FIELD, clipped, payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
+from payments.scratch import Scratch
 
 _LONGEST_TEXT = 100
 # How far back the payment of a listed refund or chargeback is looked for, to learn its currency.
@@ -269,7 +270,7 @@ class Flutterwave(Adapter):
 
     def _currency_search(self, start: datetime, end: datetime) -> Callable[[str], str]:
         """A function from a payment's `flw_ref` to its currency."""
-        currencies: dict[str, str] = {}
+        currencies = Scratch()
         # Read lazily and once, only as far back as the oldest payment that is asked for.
         transactions = self._list(
             "/transactions", _period(start - _REFUNDABLE_FOR, end), WHOLE_LIST
@@ -282,7 +283,7 @@ class Flutterwave(Adapter):
                     raise Unreadable(
                         "Flutterwave lists a refund or a chargeback but not its payment"
                     )
-                currencies[transaction.label("flw_ref")] = transaction.currency()
+                currencies.add(transaction.label("flw_ref"), transaction.currency())
             return currencies[alias]
 
         return currency_of

@@ -48,6 +48,7 @@ from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
 from payments.providers.wave import movements, objects
 from payments.providers.wave.statement import REFUND, SESSION, Page, PageRefused, Statement, kind
+from payments.scratch import Scratch
 
 _SESSIONS = "/v1/checkout/sessions"
 _XOF = {"XOF": Limits(1, MAX_AMOUNT)}
@@ -270,7 +271,7 @@ class Wave(Adapter):
         return read_each(self._rows_since(start, end), read)
 
     def list_payouts(self, start: datetime, end: datetime) -> Iterator[PayoutFact]:
-        seen: set[str] = set()
+        seen = Scratch()
 
         def read(row: Document) -> list[PayoutFact] | None:
             if kind(row) not in ("api_payout", "api_payout_reversal"):
@@ -284,7 +285,8 @@ class Wave(Adapter):
 
         for payouts in read_each(self._rows_since(start, end), read):
             yield from (payout for payout in payouts if payout.id not in seen)
-            seen.update(payout.id for payout in payouts)
+            for payout in payouts:
+                seen.add(payout.id)
 
     def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
         payment_of = partial(self._listed_payment, patience=WHOLE_LIST)

@@ -14,7 +14,7 @@ from payments.sentences import Sentence, account
 from payments.services.base import clock
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.ledger import book_entry
+from payments.services.ledger import book_entry, require_open
 from payments.services.sync import follow_entry, lock_readings
 
 Kind = FinanceEntry.Kind
@@ -129,6 +129,7 @@ def _enter(entry: FinanceEntry, readings: dict[str, BalanceReading], line: str) 
     if not _FIRST_DAY <= entry.day <= days.day_of(now):
         raise Invalid("day", _BAD_DAY())
     moved_at = min(days.end_of(entry.day), now)
+    require_open(moved_at)
     entry.save(force_insert=True)
     book_entry(entry, moved_at)
     note(line, subject_id=entry.id, order_id=None, source=entry.entered_by, detail=entry.reason)

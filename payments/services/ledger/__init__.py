@@ -1,5 +1,16 @@
 """The double-entry books: writing, verifying and exporting them."""
 
+from payments.services.ledger.chart import (
+    CHART_AUDIT_LINE,
+    CHART_SUBJECT_ID,
+    Chart,
+    Number,
+    accounts_to_number,
+    present_chart,
+    set_chart,
+    syscohada_example,
+)
+from payments.services.ledger.dating import require_open
 from payments.services.ledger.entries import (
     book_adjustment,
     book_fee,
@@ -10,7 +21,25 @@ from payments.services.ledger.entries import (
     reverse_outflow,
     reverse_payment,
 )
-from payments.services.ledger.export import LANGUAGES, account_name, as_text, ledger_csv
+from payments.services.ledger.export import (
+    LANGUAGES,
+    NO_MERCHANT,
+    account_name,
+    as_text,
+    ledger_csv,
+)
+from payments.services.ledger.journal import journal_csv, merchant_names
+from payments.services.ledger.months import (
+    Month,
+    Part,
+    books_begin,
+    month_after,
+    month_at,
+    month_of,
+    months_between,
+    parts_of,
+)
+from payments.services.ledger.totals import AccountTotal, trial_balance, trial_balance_csv
 from payments.services.ledger.treasury import book_entry, book_movement
 from payments.services.ledger.unmatched import (
     Item,
@@ -24,10 +53,19 @@ from payments.services.ledger.unmatched import (
 from payments.services.ledger.verifying import differences
 
 __all__ = [
+    "CHART_AUDIT_LINE",
+    "CHART_SUBJECT_ID",
     "LANGUAGES",
+    "NO_MERCHANT",
+    "AccountTotal",
+    "Chart",
     "Item",
+    "Month",
+    "Number",
+    "Part",
     "account_for",
     "account_name",
+    "accounts_to_number",
     "as_text",
     "book_adjustment",
     "book_assignment",
@@ -37,13 +75,27 @@ __all__ = [
     "book_payment",
     "book_payout",
     "book_repayment",
+    "books_begin",
     "differences",
     "items_by_id",
+    "journal_csv",
     "ledger_csv",
+    "merchant_names",
+    "month_after",
+    "month_at",
+    "month_of",
+    "months_between",
+    "parts_of",
+    "present_chart",
     "rebook_repayment",
+    "require_open",
     "reverse_outflow",
     "reverse_payment",
     "rows_of",
+    "set_chart",
+    "syscohada_example",
+    "trial_balance",
+    "trial_balance_csv",
     "unmatched_amount",
     "unmatched_amounts",
 ]

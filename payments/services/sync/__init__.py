@@ -17,6 +17,7 @@ from payments.services.sync.fetch import (
     search_refunds,
 )
 from payments.services.sync.funds import fresh_funds, read_funds
+from payments.services.sync.nightly import nightly_run_overdue, reconcile_night, wake_nightly_run
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.readings import (
@@ -26,14 +27,17 @@ from payments.services.sync.readings import (
     lock_readings,
 )
 from payments.services.sync.reconcile import (
+    DIFFERENCES,
     RECENT,
     Comparison,
     reconcile_period,
     reconcile_recent_days,
+    unreconciled_accounts,
 )
 from payments.services.sync.recovery import findings_of, watch_for_restore
 
 __all__ = [
+    "DIFFERENCES",
     "RECENT",
     "BalanceComparison",
     "Comparison",
@@ -56,14 +60,18 @@ __all__ = [
     "last_comparisons",
     "listed_refunds",
     "lock_readings",
+    "nightly_run_overdue",
     "observe",
     "order_id_for",
     "poll_row",
     "poll_soon",
     "read_funds",
     "read_lists",
+    "reconcile_night",
     "reconcile_period",
     "reconcile_recent_days",
     "search_refunds",
+    "unreconciled_accounts",
+    "wake_nightly_run",
     "watch_for_restore",
 ]

@@ -5,7 +5,7 @@ readings of the balance agree on it, with a further catch-up between them.
 """
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
@@ -23,7 +23,7 @@ from payments.services.sync.explaining import Books, possible_differences
 from payments.services.sync.fetch import observe
 from payments.services.sync.in_flight import look_at_money_in_flight, read_books
 from payments.services.sync.readings import BalanceComparison, keep_readings, last_comparisons
-from payments.services.sync.reconcile import RECENT, reconcile_period
+from payments.services.sync.reconcile import RECENT, Comparison, reconcile_period
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,9 @@ _OUR_FAULT = Sentence(
 )
 
 
-def compare_balances(accounts: Collection[str] = ()) -> list[BalanceComparison]:
+def compare_balances(
+    accounts: Collection[str] = (), progress: Callable[[Comparison], None] = lambda comparison: None
+) -> list[BalanceComparison]:
     """Read the providers now, with no transaction open. By default, every account in use."""
     names = list(accounts) or [
         name
@@ -67,7 +69,7 @@ def compare_balances(accounts: Collection[str] = ()) -> list[BalanceComparison]:
     for name in names:
         for _ in range(_MOST_READINGS):
             entries_seen = FinanceEntry.objects.filter(provider=name).count()
-            if keep_readings(name, _Comparing(name).run(), entries_seen):
+            if keep_readings(name, _Comparing(name, progress).run(), entries_seen):
                 break
     return last_comparisons(names) if names else []
 
@@ -82,8 +84,8 @@ def _cause(error: Exception) -> Said:
 class _Comparing:
     """One comparison of one account."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, progress: Callable[[Comparison], None]) -> None:
+        self.name, self.progress = name, progress
         stored = BalanceReading.objects.filter(provider=name)
         self.known = dict(stored.values_list("currency", "unexplained"))
         self.fees: dict[str, int] = {}
@@ -181,7 +183,7 @@ class _Comparing:
         start = watch.caught_up_to - _OVERLAP if watch.caught_up_to else watch.since
         start, end = min(start, now - RECENT) if recent_days else start, now + _CLOCK_MARGIN
         self.has_read_recent_days |= start <= now - RECENT
-        for result in reconcile_period(start, end, [self.name], listed_until=now):
+        for result in reconcile_period(start, end, [self.name], self.progress, listed_until=now):
             # A list that is refused for good would otherwise hide every difference for good.
             if result.not_checked and not result.is_refused:
                 self._note(result.kind, result.not_checked)
