@@ -15,6 +15,7 @@ from payments.providers.destinations import (
     clean_mobile,
     is_bank_code,
     is_international,
+    require_nigerian_lengths,
 )
 
 WALLET, BUSINESS = "mobile_money", "mobile_money_business"
@@ -102,14 +103,8 @@ def clean(typed: Mapping[str, str], reach: Reach) -> dict[str, str]:
                 ),
             )
         number = clean_account_number(typed, "account_number")
-        if kind == "nuban" and not re.fullmatch("[0-9]{10}", number):
-            raise BadDestination(
-                "account_number",
-                Text(
-                    "A Nigerian account's number has 10 digits.",
-                    "Un numéro de compte nigérian a 10 chiffres.",
-                ),
-            )
+        if kind == "nuban":
+            require_nigerian_lengths(code, number)
     account = {"type": kind, "bank_code": code, "account_number": number}
     if "account_reference" in typed:
         if kind != BUSINESS:

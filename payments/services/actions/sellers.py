@@ -28,6 +28,10 @@ _NEEDS_DESTINATION = Sentence(
 )
 
 
+def id_of_seller(merchant: Merchant, reference: str) -> str:
+    return f"sel_{merchant.derive('seller', reference).hex}"
+
+
 def create_seller(
     merchant: Merchant,
     *,
@@ -38,7 +42,7 @@ def create_seller(
     payouts: str = Seller.Payouts.MANUAL,
 ) -> tuple[Seller, bool]:
     """The seller with this reference, and whether it is new."""
-    seller_id = f"sel_{merchant.derive('seller', reference).hex}"
+    seller_id = id_of_seller(merchant, reference)
     earlier = Seller.objects.filter(id=seller_id).first()
     terms = {"name": name, "provider": provider, "destination": destination, "payouts": payouts}
     # Before today's checks, which may refuse what an older release accepted.

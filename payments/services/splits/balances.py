@@ -5,9 +5,10 @@ Every function here runs under the seller's lock.
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from payments.models import Balance, Operation, Payout, Seller, Split, Transfer
+from payments.models import Adjustment, Balance, Operation, Payout, Seller, Split, Transfer
 from payments.providers.requests import SendPayout
 from payments.services.base.queue import reconsider
+from payments.services.splits import journal
 from payments.states import OperationStatus, TransferStatus
 
 
@@ -55,7 +56,7 @@ def is_paid_unasked(seller: Seller) -> bool:
 
 
 def add_to_balance(split: Split, currency: str, change: int) -> None:
-    """Follow a change in what a split owes its seller. The caller saves the split."""
+    """Follow a change in what a split owes its seller. The caller saves it and its lines."""
     if not change:
         return
     balance = balance_of(split.seller_id, currency)
@@ -75,8 +76,19 @@ def add_to_balance(split: Split, currency: str, change: int) -> None:
     _earn(balance, change)
 
 
+def add_adjustment(seller: Seller, adjustment: Adjustment) -> None:
+    journal.write_adjustment(adjustment)
+    change_earnings(seller, adjustment.currency, adjustment.amount, adjustment.id)
+
+
 def add_to_earnings(seller: Seller, currency: str, change: int, *, cause_id: str) -> None:
-    """Follow a change that is no share: an adjustment, or money that the seller has in hand."""
+    """Follow a payment that matches no order, and that finance has given to this seller."""
+    journal.write_found_payment(seller.id, currency, change, cause_id)
+    change_earnings(seller, currency, change, cause_id)
+
+
+def change_earnings(seller: Seller, currency: str, change: int, cause_id: str) -> None:
+    """Follow a change that is no share. The caller writes the statement's lines."""
     balance = balance_of(seller.id, currency)
     if is_paid_unasked(seller):
         if change > 0:

@@ -19,6 +19,14 @@ CATCH_UP = """
     INSERT INTO payments_catchup (recovery_id, provider, tries, not_checked, is_cleared, is_waived)
     SELECT id, 'wave', 0, '{}', false, false FROM payments_recovery
 """
+CLOSED_MONTH = """
+    INSERT INTO payments_closedmonth
+        (first_day, starts_at, ends_at, closed_by, checklist, zone, account_numbers, merchant_names)
+    VALUES ('2024-06-01', now(), now(), '', '[]', 'UTC', '{}', '{}')
+"""
+SECOND_NIGHTLY_RUN = """
+    INSERT INTO payments_nightlyrun (id, night, due_at, tries) VALUES (2, now(), now(), 0)
+"""
 MOVEMENT = f"""
     INSERT INTO payments_movement (id, provider, provider_id, kind, status, amount, currency,
         description, occurred_at, seen_at, steps, is_in_opening)
@@ -29,6 +37,18 @@ READING = """
         (provider, currency, ledger, in_transit, trouble, read_at, is_opened)
     VALUES ('wave', 'XOF', 0, 0, '', now(), false)
 """
+STAFF = """
+    INSERT INTO auth_user (id, password, is_superuser, username, first_name, last_name, email,
+        is_staff, is_active, date_joined)
+    VALUES (0, '', false, 'awa', '', '', '', true, true, now())
+"""
+OWN_CHANGE = """
+    INSERT INTO payments_destinationchange (seller_id, provider, destination, previous_provider,
+        previous_destination, source, outcome, made_by_id, answered_by_id)
+    SELECT id, 'wave', '{}', 'wave', '{}', 'awa', 'approved', 0, 0 FROM payments_seller
+"""
+OWN_REQUEST = "INSERT INTO payments_approval VALUES ('out', 0, 0)"
+LIMIT = "INSERT INTO payments_approvallimit (currency, amount) VALUES ('XOF', -1)"
 MODELS = list(apps.get_app_config("payments").get_models())
 
 
@@ -71,6 +91,32 @@ def assignment(reason):
     """
 
 
+def schedule(hour):
+    return f"""
+        INSERT INTO payments_payoutschedule
+            (merchant_id, currency, minimum, description, asked_by, frequency, day, hour)
+        SELECT id, 'XOF', 0, '', '', 'daily', 1, {hour} FROM payments_merchant
+    """
+
+
+def run(due_at="now()"):
+    return f"""
+        INSERT INTO payments_payoutrun (id, merchant_id, currency, minimum, description, asked_by,
+            reference, request_digest, missed, cursor, retry_asked_by, due_at)
+        SELECT {NEW_ID}, id, 'XOF', 0, '', '', 'week-1', '', '[]', '', '', {due_at}
+        FROM payments_merchant
+    """
+
+
+def run_line(amount):
+    return f"""
+        INSERT INTO payments_runline
+            (run_id, seller_id, currency, available, amount, reason, not_retried)
+        SELECT run.id, seller.id, 'XOF', 0, {amount}, '', ''
+        FROM payments_payoutrun run, payments_seller seller
+    """
+
+
 def lines(fact, *amounts):
     return f"""
         INSERT INTO payments_line (posting_id, account, kind, amount)
@@ -104,6 +150,10 @@ def breaches():
         "one_payment_per_transaction": copy_of("payment", id=NEW_ID, role="'surplus'"),
         "one_kept_payment_per_order": copy_of("payment", id=NEW_ID, provider_id="'other'"),
         "one_dispute_per_provider_id": copy_of("dispute", id=NEW_ID),
+        # Past the trigger that would give it the next number.
+        "one_statement_line_per_number": "SET LOCAL session_replication_role = replica;"
+        + copy_of("statementline"),
+        "share_is_gross_less_commission": copy_of("statementline", "kind = 'sale'", amount=1),
         "one_seller_per_reference": copy_of("seller", id=NEW_ID),
         "one_balance_per_currency": copy_of("balance"),
         "one_split_per_seller": copy_of("split"),
@@ -129,8 +179,20 @@ def breaches():
         "conversion_has_two_currencies": entry("conversion", "Sold"),
         "unmatched_money_has_one_owner": f"{assignment('Ours')}; {assignment('Ours')}",
         "assignment_has_a_reason": assignment(""),
+        "one_schedule_per_currency": f"{schedule(6)}; {schedule(7)}",
+        "schedule_has_a_time": schedule(24),
+        "one_run_per_reference": f"{run()}; {run()}",
+        "unprepared_runs_stay_due": run("NULL"),
+        "one_line_per_seller": f"{run()}; {run_line(1)}; {run_line(2)}",
+        "left_out_for_a_reason": f"{run()}; {run_line(0)}",
+        "nobody_approves_their_own_change": f"{STAFF}; {OWN_CHANGE}",
+        "nobody_approves_their_own_request": f"{STAFF}; {OWN_REQUEST}",
+        "approval_limit_not_negative": LIMIT,
+        "one_funds_per_currency": copy_of("funds"),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
+        "months_end_after_they_start": CLOSED_MONTH,
+        "one_nightly_run": SECOND_NIGHTLY_RUN,
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
         "one_catch_up_per_provider": f"{RECOVERY}; {CATCH_UP}; {CATCH_UP}",
     }
@@ -156,8 +218,11 @@ def test_every_named_constraint_refuses_a_direct_write(shop):
 def test_every_trigger_is_tested_here():
     assert {rule.name for model in MODELS for rule in getattr(model._meta, "triggers", ())} == {
         *("postings_balance", "append_only", "never_emptied", "never_deleted"),
+        # In tests/payments/books/closing/test_closed_months.py.
+        *("postings_in_open_months", "months_close_in_turn"),
         *("terms_never_change", "request_never_changes"),
         *("refunds_within_amount_paid", "payouts_within_balance"),
+        *("follows_the_last", "written_on_statement"),  # in tests/payments/statements/
     }
 
 
