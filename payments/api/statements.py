@@ -23,17 +23,15 @@ from payments.services.splits import describe_line, reference_on, statement_of
 
 
 class StatementQuery(Input):
-    currency = OneOf(CURRENCIES, required=False, help_text="Needed unless the seller has just one.")
-    to = DayOrMoment(required=False, help_text="The last day or time, included. By default, now.")
-    language = OneOf(
-        list(dict(settings.LANGUAGES)), default="en", help_text="That of each `description`."
-    )
+    currency = OneOf(CURRENCIES, required=False)
+    to = DayOrMoment(required=False)
+    language = OneOf(list(dict(settings.LANGUAGES)), default="en")
     limit = serializers.IntegerField(min_value=1, max_value=500, default=100)
-    cursor = Name(required=False, help_text="From `next`.")
+    cursor = Name(required=False)
 
     def get_fields(self) -> dict[str, Any]:
         # Python allows no attribute of this name.
-        first = DayOrMoment(required=False, help_text="The first day, in the business's time zone.")
+        first = DayOrMoment(required=False)
         return {"from": first, **super().get_fields()}
 
     def run_validation(self, data: Any = empty) -> Any:
@@ -42,23 +40,19 @@ class StatementQuery(Input):
 
 
 class StatementLineSerializer(Output[StatementLine]):
-    number = serializers.IntegerField(help_text="From 1, for each seller and currency.")
+    number = serializers.IntegerField()
     created_at = Time(source="booked_at")
     type = serializers.ChoiceField(StatementLine.Kind.values, source="kind")
-    description = serializers.SerializerMethodField(help_text="Its cause, in words for the seller.")
-    amount = serializers.IntegerField(help_text="What it adds to the available balance. Signed.")
-    balance = serializers.IntegerField(help_text="The available balance after it.")
-    held = serializers.IntegerField(help_text="What it adds to the held shares. Signed.")
+    description = serializers.SerializerMethodField()
+    amount = serializers.IntegerField()
+    balance = serializers.IntegerField()
+    held = serializers.IntegerField()
     gross = serializers.IntegerField(allow_null=True)
     commission = serializers.IntegerField(allow_null=True)
     order = serializers.CharField(source="order_id", allow_null=True)
     order_reference = serializers.CharField(allow_null=True)
-    subject = serializers.CharField(
-        source="subject_id", help_text="The id of its order, refund, dispute, payout or adjustment."
-    )
-    reference = serializers.SerializerMethodField(
-        help_text="Yours for the refund, payout or adjustment."
-    )
+    subject = serializers.CharField(source="subject_id")
+    reference = serializers.SerializerMethodField()
 
     def get_description(self, line: StatementLine) -> str:
         return describe_line(line)
@@ -70,8 +64,8 @@ class StatementLineSerializer(Output[StatementLine]):
 class StatementSerializer(serializers.Serializer[Any]):
     seller = serializers.CharField()
     currency = serializers.CharField()
-    opening = serializers.IntegerField(help_text="Of the whole period, on every page.")
-    closing = serializers.IntegerField(help_text="`opening` plus the `amount` of every line.")
+    opening = serializers.IntegerField()
+    closing = serializers.IntegerField()
     opening_held = serializers.IntegerField()
     closing_held = serializers.IntegerField()
     results = StatementLineSerializer(many=True)

@@ -3,6 +3,7 @@
 import functools
 
 import jsonschema
+import pytest
 from django.test import Client
 
 
@@ -31,6 +32,11 @@ def json_of(body_or_answer):
 
 def codes_of(answer):
     return list(answer["content"]["application/problem+json"]["examples"])
+
+
+def report(where, edits):
+    if edits := list(dict.fromkeys(edits)):
+        pytest.fail(f"In {where}:\n\n" + "\n".join(edits), pytrace=False)
 
 
 def validate(value, shape):

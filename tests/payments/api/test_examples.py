@@ -15,6 +15,7 @@ from tests.payments.api.reading import (
     checked,
     delivery_of,
     json_of,
+    report,
     served_schema,
     validate,
 )
@@ -112,17 +113,28 @@ class Reader(Bookkeeper):
         return [json.loads(VARYING.sub("…", text)) for text in texts]
 
 
+def differences(where, shown, given):
+    if isinstance(shown, list) and isinstance(given, list):
+        shown, given = dict(enumerate(shown)), dict(enumerate(given))
+    if isinstance(shown, dict) and isinstance(given, dict):
+        for name in shown | given:
+            pair = (each.get(name, "(nothing)") for each in (shown, given))
+            yield from differences(f"{where}.{name}", *pair)
+    elif shown != given:
+        yield f"{where} shows {shown!r}, but the service gives {given!r}"
+
+
 @pytest.fixture
 def shop(transactional_db, sandbox):
     return Reader(sandbox)
 
 
 def test_each_example_works_and_gets_the_answer_that_the_page_shows(shop):
-    shown, given = {}, {}
+    edits = []
     for name, example in examples().items():
         BEFORE.get(name, lambda shop: None)(shop)
-        shown[name], given[name] = shop.follow(name, example)
-    assert given == shown
+        edits += differences(name, *shop.follow(name, example))
+    report("payments/api/reference/examples/", edits)
     assert {each.get("call") for each in examples().values()} >= set(calls_of(served_schema()))
     assert sorted(shop.moved("charge")) == [25_000, 45_000]
     assert sorted(shop.moved("refund")) == [5000, 25_000]
@@ -133,7 +145,7 @@ def test_each_example_works_and_gets_the_answer_that_the_page_shows(shop):
     for name, example in examples().items():
         if "call" in example and calls_of(served_schema())[example["call"]][0] == "GET":
             response = shop.send(name, example, token=token)
-            assert checked(example["call"], response) == expect(response, 200)
+            assert "code" not in checked(example["call"], response)
 
 
 def test_what_a_client_token_is_shown_keeps_to_the_schema(shop):

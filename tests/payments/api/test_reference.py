@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import pytest
 from drf_spectacular.generators import SchemaGenerator
 from rest_framework.routers import SimpleRouter
 from rest_framework.serializers import ChoiceField, Serializer
@@ -18,7 +17,7 @@ from payments.api.schema import reads
 from payments.models import EVENT_SCOPES
 from payments.reasons import Failure, WaitingFor
 from payments.representations import Output
-from tests.payments.api.reading import calls_of, delivery_of, json_of, served_schema
+from tests.payments.api.reading import calls_of, delivery_of, json_of, report, served_schema
 
 DOCS = Path(__file__).parents[3] / "docs"
 MANUAL = (DOCS / "api.md").read_text() + (DOCS / "events.md").read_text()
@@ -89,11 +88,6 @@ def leftovers(schema):
                 yield f"{file}.yaml, {name}: remove `{field}`"
     for event_type in set(texts("events")["types"]) - set(EVENT_TYPES):
         yield f"events.yaml, types: remove `{event_type}`"
-
-
-def report(where, edits):
-    if edits := list(dict.fromkeys(edits)):
-        pytest.fail(f"In {where}:\n\n" + "\n".join(edits), pytrace=False)
 
 
 def test_every_call_parameter_field_and_event_is_described():

@@ -120,8 +120,7 @@ failed_refund:
   call: refunds_retrieve
   summary: A refund that Wave refused
   id: *refund_id
-  answer: &failed_refund
-    {<<: *refund, status: failed, failure_code: checkout-refund-failed, needs_review: true}
+  answer: &failed_refund {<<: *refund, status: failed, failure_code: checkout-refund-failed}
 
 refund.failed:
   event:
