@@ -6,7 +6,7 @@ pytestmark = pytest.mark.slow
 
 def test_the_reference_creates_an_order_with_what_it_fills_in(live_server, shop, page):
     page.goto(f"{live_server.url}/api/docs")
-    page.get_by_role("button", name="Authorize").click()
+    page.get_by_role("button", name="Authorize", exact=True).click()
     page.locator(".modal-ux input").fill(shop.token)
     page.locator(".modal-ux button.authorize").click()
     page.locator(".modal-ux .btn-done").click()
@@ -21,11 +21,6 @@ def test_the_reference_creates_an_order_with_what_it_fills_in(live_server, shop,
         return answer.value.status, answer.value.json()
 
     status, order = execute("orders_create")
-    page.screenshot(
-        path="/tmp/ref_page.png",
-        clip={"x": 0, "y": 0, "width": 1280, "height": 3600},
-        full_page=True,
-    )
     assert (status, order["amount"], order["currency"]) == (201, 25_000, "XOF")
     assert execute("orders_list") == (200, {"results": [order], "next": None})
     expect(page.locator(".errors-wrapper")).to_have_count(0)

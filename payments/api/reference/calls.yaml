@@ -221,7 +221,7 @@ payouts_retry:
     202: The successor, whose `retry_of` is the failed payout. Asking again gives the same one.
   refusals:
     [payout_not_failed, payout_already_made, insufficient_balance, seller_paused,
-     not_supported_by_provider]
+     not_supported_by_provider, reference_conflict]
 
 payout_runs_create:
   description: >-

@@ -120,7 +120,7 @@ SellerInputRequest:
   about: A new seller.
   fields:
     reference: Your own name for the seller. It names this seller for ever.
-    name: &name The seller's name, which goes to the provider with its payouts.
+    name: &name The seller's name, which goes with its payouts where the provider takes one.
     provider: The account through which the seller is paid. Its customers may pay at any other.
     destination: >-
       Where the seller is paid. Wave takes `mobile`, with its country code. Stripe takes `account`.
