@@ -80,6 +80,10 @@ _OTHER_TERMS = Sentence(
     "That one has another amount, currency, payment or destination, "
     "or was made for another request.",
 )
+_ONLY_A_TRY = Sentence(
+    "decision.unfunded_try",
+    "That one failed for lack of funds, and moved nothing. Look for a later one.",
+)
 _TAKEN = Sentence("decision.taken", "That one is already %(reference)s.")
 _STILL_OPEN = Sentence(
     "decision.dispute_open", "The provider shows that this dispute is still open."
@@ -118,6 +122,8 @@ def identify_object(
     _require_unknown(operation, reason)
     seen = observe(operation.provider, by)
     fact = _read_named(operation, provider_id, seen)
+    if isinstance(fact, PayoutFact) and fact.lacks_funds:
+        raise Invalid("provider_id", _ONLY_A_TRY())
 
     with transaction.atomic():
         lock_name(seen.row_id(Payout, fact.id))

@@ -6,8 +6,10 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from payments.models import Operation, Payment, Payout, Refund, Transfer
+from payments.models import CatchUp, Operation, Payment, Payout, Recovery, Refund, Transfer
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.registry import rules_of
+from payments.providers.requests import SendPayout
 from payments.reasons import Failure
 from payments.services.base import clock
 from payments.services.intents import operations
@@ -70,9 +72,21 @@ def _search(operation: Operation) -> None:
         return
     except Unavailable as error:
         # A safe resend needs no search, and may get through where the search did not.
-        if operation.status == OperationStatus.UNKNOWN and not error.retry_after_seconds:
-            return
-        raise
+        is_resend = operation.status == OperationStatus.UNKNOWN and not error.retry_after_seconds
+        if not is_resend or _may_have_a_forgotten_key(operation):
+            raise
+
+
+def _may_have_a_forgotten_key(operation: Operation) -> bool:
+    """A resend is safe only under the last key that was used, and a restore can forget that one."""
+    keeps_its_key = operation.kind in rules_of(operation.provider).resend_after_no_funds
+    if operation.kind != SendPayout.kind or keeps_its_key:
+        return False
+    # Lists that were not read cannot say that a restart was no restore.
+    catch_ups = CatchUp.objects.filter(provider=operation.provider)
+    unread = catch_ups.filter(Q(is_waived=True) | ~Q(not_checked={})).values("recovery")
+    recoveries = Recovery.objects.filter(Q(ended_at=None) | Q(ended_at__gt=operation.created_at))
+    return recoveries.filter(Q(is_restore=True) | Q(id__in=unread)).exists()
 
 
 def _read_payment_position(refund: Refund, *, is_resend: bool) -> None:

@@ -71,8 +71,7 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
         if not (isinstance(outcome, Refused) and _is_final(operation, outcome, read_back)):
             _leave_open(operation, outcome, is_latest=operation.sends == sent.sends)
         elif outcome.code == NO_FUNDS and operation.kind == SendPayout.kind:
-            is_spent = operation.kind not in rules_of(operation.provider).resend_after_no_funds
-            wait_for_top_up(operation, operation.key_number + is_spent)
+            wait_for_top_up(operation, operation.key_number + _refusal_spends_key(operation))
         else:
             message = outcome.message and quoted(outcome.message)
             fail_operation(operation, OperationStatus.REFUSED, outcome.failure_code, message)
@@ -167,6 +166,12 @@ def _is_final(operation: Operation, outcome: Refused, read_back: bool) -> bool:
     if operation.kind in _READ_BACK:
         return read_back
     return outcome.replayed or not operation.unanswered or operation.kind == CreateRecipient.kind
+
+
+def _refusal_spends_key(operation: Operation) -> bool:
+    """Where a payout is found by its key, a key that shows nothing would hide every later one."""
+    rules = rules_of(operation.provider)
+    return not (operation.kind in rules.resend_after_no_funds or rules.finds_payouts_by_key)
 
 
 def _leave_open(operation: Operation, outcome: Outcome, *, is_latest: bool) -> None:

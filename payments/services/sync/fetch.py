@@ -4,10 +4,11 @@ A look-up changes nothing at the provider, so anyone may make one at any time. E
 `Unavailable` when it gets no answer that can be trusted.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from payments.models import EXTERNAL, Attempt, Operation, Order, Payment, Payout, Refund
 from payments.providers.facts import DisputeFact, LinkFact, PaymentFact, PayoutFact, RefundFact
@@ -179,12 +180,23 @@ def fetch_payouts(
 ) -> list[PayoutFact]:
     seen = observe(provider, source)
     if marker and not payout_id and seen.provider.rules.finds_payouts_by_key:
-        call = Operation.objects.filter(id=marker).first()
-        marker = numbered_key(marker, call.key_number if call else 0)
-    facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
-    for fact in facts:
+        facts = list(_tries_from_the_present_key(marker, seen))
+    else:
+        facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
+    # A failed try that came first would make the news of the one that paid look old.
+    for fact in sorted(facts, key=lambda fact: fact.lacks_funds):
         apply_fact(fact, seen)
     return facts
+
+
+def _tries_from_the_present_key(marker: str, seen: Observation) -> Iterator[PayoutFact]:
+    """A restore can forget later keys. Each follows a try that failed for lack of funds."""
+    call = Operation.objects.filter(id=marker).first()
+    for number in count(call.key_number if call else 0):
+        tries = seen.provider.read_payouts(numbered_key(marker, number))
+        yield from tries
+        if not any(each.lacks_funds and each.key_number == number for each in tries):
+            return
 
 
 def fetch_transfer(transfer: Refund | Payout, source: str) -> None:
