@@ -4,9 +4,11 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
-from payments.models import Approval, Operation, Payout, Refund, Seller
+from payments.models import Approval, Operation, Order, Payout, Refund, Seller
 from payments.services.actions import pause
+from payments.services.actions.adjustments import adjust_balance
 from payments.services.actions.approvals import approve, set_approval_limit
+from payments.services.actions.external import record_payment
 from payments.services.actions.payouts import pay_seller, retry_payout
 from payments.services.actions.resolutions import withdraw_unsent
 from payments.services.base.errors import Refusal
@@ -179,3 +181,28 @@ def test_a_refund_sent_as_a_payout_waits_for_approval_and_then_for_funds(shop, f
     shop.sandbox.top_up("wave", "XOF", 6000)
     shop.settle(1)
     assert shop.moved("payout") == [6000, 6000]
+
+
+def test_one_payment_repaid_to_several_numbers_is_counted_together(shop, fatou):
+    order = shop.paid_order("wave")
+    numbers = [{"mobile": f"+22177123456{digit}"} for digit in (1, 2)]
+    refunds = [expect(shop.refund(order, amount=6000, destination=to), 202) for to in numbers]
+    shop.work()
+    assert (waits(shop, refunds), shop.moved("payout")) == ([None, "approval"], [6000])
+
+
+@pytest.mark.parametrize("booking", ["bonus", "cash"])
+def test_nobody_approves_the_automatic_payout_of_what_they_booked(shop, fatou, booking):
+    seller = shop.seller(payouts="automatic")
+    terms = {"reference": "booked", "source": "fatou"}
+    if booking == "bonus":
+        adjust_balance(Seller.objects.get(), amount=20_000, currency="XOF", reason="Bonus", **terms)
+    else:
+        shop.order(splits=shared(seller, 20_000))
+        record_payment(Order.objects.get(), method="cash", **terms)
+    shop.work()
+    with pytest.raises(Refusal, match="You asked for it"):
+        approve([Payout.objects.get()], by=fatou, reason="")
+    approve([Payout.objects.get()], by=User.objects.create(username="kofi"), reason="")
+    shop.work()
+    assert shop.moved("payout") == [20_000]

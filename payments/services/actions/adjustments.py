@@ -10,7 +10,7 @@ from payments.services.base import references
 from payments.services.base.errors import Invalid
 from payments.services.base.history import note
 from payments.services.base.locks import lock_seller
-from payments.services.intents import limits
+from payments.services.intents import limits, outgoing
 from payments.services.ledger import book_adjustment
 from payments.services.splits import add_to_earnings
 
@@ -61,4 +61,5 @@ def adjust_balance(
     detail = _ADJUSTED(amount=money(amount, currency), reason=reason)
     note("seller.adjusted", subject_id=seller.id, order_id=None, source=source, detail=detail)
     pay_automatically(seller, currency, source)
+    outgoing.note_booker(seller, adjustment.id, source)
     return adjustment, True

@@ -80,6 +80,8 @@ def record_payment(
         occurred_at=clock.now(),
     )
     enter_external_payment(payment, order, source)
+    for split in order.splits.select_related("seller__merchant"):
+        outgoing.note_booker(split.seller, order.id, source)
     claim_found_payments(order, source)
     return payment, True
 

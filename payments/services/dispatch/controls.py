@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from payments.models import Approval, ApprovalLimit, DestinationChange, Operation, Payout, Refund
 from payments.providers.requests import SendPayout
@@ -65,8 +65,10 @@ def _approved() -> QuerySet[Approval]:
 
 
 def _to_same_payee(transfer: Refund | Payout) -> QuerySet[Refund] | QuerySet[Payout]:
-    """A customer who is repaid by payouts has no row, and is known by their number."""
+    """A customer who is repaid by payouts has no row, and is known by number or by payment."""
     if isinstance(transfer, Payout):
         return Payout.objects.filter(seller=transfer.seller_id)
     destination = transfer.operations.filter(kind__in=PAYS_OUT)[0].parameters["destination"]
-    return Refund.objects.filter(operations__parameters__destination=destination)
+    same_number = Q(operations__parameters__destination=destination)
+    same_payment = Q(payment=transfer.payment_id, destination__isnull=False)
+    return Refund.objects.filter(same_number | same_payment)

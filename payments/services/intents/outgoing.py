@@ -22,7 +22,7 @@ from payments.sentences import Sentence
 from payments.services.base.history import note_status
 from payments.services.base.references import RESERVED_PREFIX
 from payments.services.intents import operations, refund_payouts
-from payments.services.intents.requesters import note_requester
+from payments.services.intents.requesters import note_requester, note_requester_of
 
 STAFF_PREFIX = f"{RESERVED_PREFIX}staff:"
 # How many retries in a row a restored database is searched for.
@@ -84,6 +84,20 @@ def surplus_refund_id(merchant: Merchant, payment_id: str) -> str:
 
 def retry_reference(transfer_id: str) -> str:
     return f"{RESERVED_PREFIX}retry:{transfer_id}"
+
+
+def share_reference(cause_id: str, seller_id: str) -> str:
+    """That of the automatic payout of what this order or adjustment gives the seller."""
+    return f"{RESERVED_PREFIX}share:{cause_id}:{seller_id}"
+
+
+def note_booker(seller: Seller, cause_id: str, source: str) -> None:
+    """Money that a person books on their own word leaves unasked, so its payout is their request.
+
+    Otherwise one person could book a bonus, and approve the payout that follows.
+    """
+    if seller.payouts in (Seller.Payouts.AUTOMATIC, Seller.Payouts.PAUSED):
+        note_requester_of(payout_id(seller.merchant, share_reference(cause_id, seller.id)), source)
 
 
 def ids_of_other_tries(transfer: Refund | Payout) -> list[str]:

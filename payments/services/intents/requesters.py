@@ -10,8 +10,13 @@ def note_requester(transfer: Refund | Payout, source: str) -> None:
     is_a_retry = transfer.retry_of is not None and transfer.retry_of.failure_code not in REPLACED
     if transfer.origin == Transfer.Origin.AUTOMATIC and not is_a_retry:
         return
+    note_requester_of(transfer.id, source)
+
+
+def note_requester_of(transfer_id: str, source: str) -> None:
+    """The transfer need not exist yet."""
     if staff_id := staff_named(source):
-        Approval.objects.create(transfer_id=transfer.id, asked_by_id=staff_id)
+        Approval.objects.get_or_create(transfer_id=transfer_id, defaults={"asked_by_id": staff_id})
 
 
 def requester_of(transfer: Refund | Payout) -> int | None:
