@@ -25,9 +25,10 @@ from backoffice.pages.transfers import destination_text
 from payments.models import Merchant, PayoutRun, RunLine
 from payments.money import DIGITS
 from payments.services.actions.runs.making import staff_run_reference, start_run
-from payments.services.actions.runs.preview import Need, Preview, preview_page, preview_run
+from payments.services.actions.runs.preview import Preview, preview_page, preview_run
 from payments.services.actions.runs.progress import Tally
 from payments.services.base.history import note
+from payments.services.dispatch import Funding
 
 _TERMS = ("merchant", "currency", "minimum", "description")
 
@@ -138,12 +139,14 @@ class StartRun(Action[None]):
             *holds(),
         ]
 
-    def _warning(self, need: Need) -> str:
+    def _warning(self, need: Funding) -> str:
         names = {"provider": provider_title(need.provider)}
         if need.shortfall is None:
             line = gettext("The balance at %(provider)s could not be read. %(cause)s")
             return line % {**names, "cause": words(need.unread)}
-        line = gettext("%(provider)s is short of %(amount)s, before fees. Top it up first.")
+        line = gettext(
+            "%(provider)s is short of %(amount)s. What it cannot cover waits for a top-up."
+        )
         amount = money(need.shortfall, self.terms[1])
         return line % {**names, "amount": amount} if need.shortfall else ""
 
@@ -154,11 +157,11 @@ class StartRun(Action[None]):
             return gettext("Not read") if amount is None else money(amount, currency)
 
         headers = [_("Provider"), capfirst(_("sellers")), _("This run needs")]
-        headers += [_("Already waiting to leave"), _("Balance"), _("Short of")]
+        headers += [_("Already waiting to leave"), _("Expected fees"), _("Balance"), _("Short of")]
         rows = [
             [
                 *(provider_title(need.provider), number(need.count)),
-                *map(known, (need.amount, need.waiting, need.balance, need.shortfall)),
+                *map(known, (need.amount, need.waiting, need.fees, need.balance, need.shortfall)),
             ]
             for need in self.preview.accounts
         ]

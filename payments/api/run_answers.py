@@ -11,9 +11,10 @@ from payments.reasons import WaitingFor
 from payments.representations import Output, Time, show
 from payments.services.actions.runs.making import run_id
 from payments.services.actions.runs.plan import Planned
-from payments.services.actions.runs.preview import Need, preview_page, preview_run
+from payments.services.actions.runs.preview import preview_page, preview_run
 from payments.services.actions.runs.progress import Tally, progress_of
 from payments.services.base.signs import is_recovering
+from payments.services.dispatch import Funding
 
 Json = dict[str, Any]
 
@@ -66,12 +67,15 @@ class RunSerializer(RunSummarySerializer):
     left_out = GroupSerializer(many=True, help_text="The sellers left out, and their balances.")
 
 
-class NeedSerializer(Output[Need]):
+class NeedSerializer(Output[Funding]):
     provider = serializers.CharField()
     count = serializers.IntegerField()
     amount = serializers.IntegerField(help_text="What this run would send, without fees.")
-    waiting = serializers.IntegerField(help_text="In other refunds and payouts not yet sent.")
-    balance = serializers.IntegerField(allow_null=True, help_text="Null if it cannot be read.")
+    waiting = serializers.IntegerField(help_text="In other payouts not yet sent.")
+    fees = serializers.IntegerField(help_text="On both, as far as earlier payouts tell them.")
+    balance = serializers.IntegerField(
+        allow_null=True, help_text="Less the payouts in flight. Null if it cannot be read."
+    )
     shortfall = serializers.IntegerField(allow_null=True)
     balance_error = serializers.CharField(source="unread", allow_blank=True)
 

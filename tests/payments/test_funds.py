@@ -11,8 +11,8 @@ from payments.services.actions.cases import close_case
 from payments.services.actions.resolutions import withdraw_unsent
 from payments.services.apply import apply_fact
 from payments.services.base.errors import Refusal
-from payments.services.dispatch import Funding, funding_of, send_operation
-from payments.services.sync import observe, reconcile_recent_days
+from payments.services.dispatch import funding_of, send_operation
+from payments.services.sync import fresh_funds, observe, reconcile_recent_days
 from tests.payments.steps import BY, balance, shared
 from tests.support.shop import PROVIDERS, at_once, expect
 
@@ -66,18 +66,18 @@ def test_workers_share_one_balance_and_one_reading(shop, monkeypatch):
     wave, reads = get_provider("wave"), []
     read = wave.read_balances
     monkeypatch.setattr(wave, "read_balances", lambda: reads.append(1) or read())
-    assert funding_of("wave", "XOF", [3000]) == Funding(need=3000, balance=10_000)
+    assert fresh_funds("wave", "XOF").available == 10_000
     owed(shop, "wave", *[4000] * 4)
     Funds.objects.update(next_read_at="2100-01-01T00:00Z")
     calls = Operation.objects.filter(kind="payout").values_list("id", flat=True)
     at_once(*(partial(send_operation, call) for call in calls))
     assert (shop.moved("payout"), sends(shop), len(reads)) == ([4000, 4000], 2, 1)
-    assert funding_of("wave", "XOF", [3000]).missing == 9000
 
     # While it is short, the account is read, and the payouts that wait make no call at all.
     looks = len(shop.sandbox.calls())
     shop.settle(3)
     assert (len(reads), len(shop.sandbox.calls()) - looks <= 4 + 2) == (1 + 4, True)
+    assert funding_of("wave", "XOF").shortfall == to_add() == 6000
 
 
 def test_a_payout_in_flight_counts_against_the_reading(shop):

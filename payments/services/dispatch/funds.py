@@ -1,25 +1,20 @@
 """What an account can still pay, by its last reading and what has been sent since."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-
-from django.db.models.functions import Coalesce
 
 from payments.models import Funds, Operation
 from payments.services.base import clock
 from payments.services.base.locks import lock_name
 from payments.services.dispatch.position import AccountFunds
-from payments.services.intents import operations
 from payments.services.intents.funds import (
-    drawing_on,
     draws_on_balance,
     sent_since,
     total_cost,
+    unsent_amounts,
     waiting_on,
 )
-from payments.services.sync import fresh_funds
-from payments.states import OperationStatus
+from payments.services.sync import take_reading
 
 # For this long smaller payouts may pass one that waits. Then the money is kept for it.
 OVERTAKEN_FOR = timedelta(hours=24)
@@ -27,31 +22,40 @@ OVERTAKEN_FOR = timedelta(hours=24)
 REFUSAL_LEASES = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Funding:
-    """An account's need beside its balance, in one currency."""
+    """What some planned payouts ask of an account, beside what it holds, in one currency."""
 
-    need: int  # fees included, as far as earlier payouts tell them
-    balance: int | None  # less what is on its way out; None if it cannot be read
+    funds: Funds
+    balance: int | None  # less what is on its way out
+    unread: str  # why there is no balance
+    waiting: int  # in payouts that are already accepted, and not yet sent
+    fees: int  # on those and on the planned ones, as far as earlier payouts tell them
+    count: int = 0
+    amount: int = 0
+
+    def plan(self, amount: int) -> None:
+        self.count += 1
+        self.amount += amount
+        self.fees += self.funds.cost_of(amount) - amount
 
     @property
-    def missing(self) -> int | None:
-        return None if self.balance is None else max(self.need - self.balance, 0)
+    def provider(self) -> str:
+        return self.funds.provider
+
+    @property
+    def shortfall(self) -> int | None:
+        need = self.amount + self.waiting + self.fees
+        return None if self.balance is None else max(need - self.balance, 0)
 
 
-def funding_of(provider: str, currency: str, planned: Iterable[int] = ()) -> Funding:
-    """For the payouts that are unsent there, and for more of these amounts.
-
-    It may ask the provider, so it runs with no transaction open.
-    """
-    funds = fresh_funds(provider, currency)
-    unsent = operations.outgoing(Operation.objects.all()).filter(
-        kind__in=operations.PAYS_OUT, status=OperationStatus.QUEUED
-    )
-    amount = Coalesce("payout__amount", "refund__amount")
-    amounts = drawing_on(funds, unsent).values_list(amount, flat=True)
-    need = sum(map(funds.cost_of, amounts)) + sum(map(funds.cost_of, planned))
-    return Funding(need, balance_left(funds, clock.now()))
+def funding_of(provider: str, currency: str) -> Funding:
+    """It asks the provider, so it runs with no transaction open. It writes nothing."""
+    funds = Funds(provider=provider, currency=currency)
+    unread = take_reading(funds)
+    amounts = unsent_amounts(funds, held_too=True)
+    waiting, cost = sum(amounts), sum(map(funds.cost_of, amounts))
+    return Funding(funds, balance_left(funds, clock.now()), unread, waiting, cost - waiting)
 
 
 def funds_for(operation: Operation, now: datetime, *, lock: bool) -> AccountFunds | None:

@@ -20,7 +20,7 @@ from payments.services.dispatch.funds import (
     balance_left,
     spendable,
 )
-from payments.services.intents.funds import AMOUNT, sent_since, waiting_on
+from payments.services.intents.funds import AMOUNT, sent_since, unsent_amounts, waiting_on
 from payments.services.sync import read_funds
 from payments.states import TransferStatus
 
@@ -58,7 +58,7 @@ def check_funds(funds_id: int) -> None:
         now = clock.now()
         waiting = list(waiting_on(funds).values_list("id", AMOUNT, "unfunded_since"))
         covered = list(islice(_covered(funds, waiting, now), _most_to_wake(funds)))
-        _keep_case_true(funds, [amount for _, amount, _ in waiting], now)
+        _keep_case_true(funds, now, any_waits=bool(waiting))
         # Half a sweep, so that the next one finds it due.
         funds.due_at = now + clock.back_off(0) / 2
         funds.save()
@@ -96,18 +96,22 @@ def _in_status(status: str) -> Q:
     return Q(payout__status=status) | Q(refund__status=status)
 
 
-def _keep_case_true(funds: Funds, amounts: list[int], now: datetime) -> None:
-    if not amounts and _is_trying_again(funds, now):
+def _keep_case_true(funds: Funds, now: datetime, *, any_waits: bool) -> None:
+    if not any_waits and _is_trying_again(funds, now):
         return
     subject_id = f"{funds.provider}:{funds.currency}"
+    # Most of a large run has not had its turn yet, and staff are emailed only the first figure.
+    amounts = unsent_amounts(funds, held_too=False)
     balance = balance_left(funds, now)
-    if amounts and (detail := _shortage(funds, amounts, balance)):
+    is_short = balance is not None and sum(map(funds.cost_of, amounts)) > max(balance, 0)
+    is_needed = any_waits or (is_short and funds.short_since is not None)
+    if is_needed and (detail := _shortage(funds, amounts, balance)):
         funds.short_since = funds.short_since or now
         cases = Case.objects.filter(subject_id=subject_id, kind=Case.Kind.FUNDS, closed_at=None)
         if not cases.update(detail=detail):
             open_case(Case.Kind.FUNDS, subject_id, detail, order_id=None, occasion=now.isoformat())
     # A read that failed is no sign of a top-up.
-    elif not amounts or balance is not None:
+    elif not is_needed or balance is not None:
         funds.short_since, funds.refused_at, funds.refusals = None, None, 0
         close_cases(subject_id, Case.Kind.FUNDS, resolution=_OVER())
 

@@ -11,7 +11,7 @@ from django.db.models.functions import Cast, Coalesce, Now
 
 from payments.models import Case, Funds, Operation
 from payments.providers.registry import rules_of
-from payments.providers.requests import SendPayout
+from payments.providers.requests import CreateRecipient, SendPayout
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence
 from payments.services.base import clock
@@ -56,6 +56,15 @@ def sent_since(funds: Funds, moment: datetime) -> QuerySet[Operation]:
 def waiting_on(funds: Funds) -> QuerySet[Operation]:
     """Those that wait for a top-up, in their turn."""
     return drawing_on(funds, Operation.objects.filter(_WAITS)).order_by("unfunded_since", "id")
+
+
+def unsent_amounts(funds: Funds, *, held_too: bool) -> list[int]:
+    """Of those that are still to draw on it. `held_too` adds those that wait for anything else."""
+    unsent = Q(kind=CreateRecipient.kind) | Q(kind=SendPayout.kind, status=OperationStatus.QUEUED)
+    calls = drawing_on(funds, Operation.objects.filter(unsent, due_at__isnull=False))
+    if not held_too:
+        calls = calls.filter(waiting_for__in=("", WaitingFor.FUNDS))
+    return list(calls.values_list(Coalesce("payout__amount", "refund__amount"), flat=True))
 
 
 def total_cost(funds: Funds, calls: QuerySet[Operation]) -> int:

@@ -16,7 +16,7 @@ from payments.services.sync.fetch import (
     observe,
     search_refunds,
 )
-from payments.services.sync.funds import fresh_funds, read_funds
+from payments.services.sync.funds import fresh_funds, read_funds, take_reading
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.readings import (
@@ -65,5 +65,6 @@ __all__ = [
     "reconcile_period",
     "reconcile_recent_days",
     "search_refunds",
+    "take_reading",
     "watch_for_restore",
 ]

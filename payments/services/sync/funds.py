@@ -7,7 +7,9 @@ from django.db.models import Q
 from payments.models import Funds, Operation, Payout
 from payments.providers.interface import Unavailable
 from payments.providers.requests import SendPayout
+from payments.sentences import Sentence
 from payments.services.base import clock
+from payments.services.base.errors import why_unavailable
 from payments.services.intents.funds import drawing_on, funds_of, total_cost
 from payments.services.sync.fetch import observe
 from payments.states import OperationStatus, TransferStatus
@@ -16,6 +18,9 @@ logger = logging.getLogger(__name__)
 
 # How many of an account's latest payouts tell its fees.
 _SAMPLES = 20
+_READING = ("available", "read_at", "in_flight", "next_read_at", "fee", "fee_on", "fee_is_a_rate")
+
+_NOT_SHOWN = Sentence("run.no_balance", "The provider shows no balance in %(currency)s.")
 
 
 def fresh_funds(provider: str, currency: str) -> Funds:
@@ -28,35 +33,39 @@ def fresh_funds(provider: str, currency: str) -> Funds:
 
 def read_funds(funds: Funds) -> None:
     """A balance that cannot be read is unknown, which stops no payout."""
-    began_at = clock.now()
-    fees = _fees(funds)
-    sending = Operation.objects.filter(
-        kind=SendPayout.kind, status=OperationStatus.SENDING, due_at__isnull=False
-    )
-    in_flight = total_cost(funds, drawing_on(funds, sending.filter(last_sent_at__lt=began_at)))
-    try:
-        balance = observe(funds.provider, "look-up").provider.read_balances().get(funds.currency)
-    except Unavailable as error:
-        logger.info("Could not read the balance of %s: %s", funds.provider, error)
-        balance = None
-    available = balance.available if balance else None
-    older = Funds.objects.filter(Q(read_at=None) | Q(read_at__lt=began_at), id=funds.id)
-    if available is not None:
-        topped_up = older.filter(available__lt=available, refused_at__lt=began_at)
+    if cause := take_reading(funds):
+        logger.info("Could not read the balance of %s: %s", funds.provider, cause)
+    older = Funds.objects.filter(Q(read_at=None) | Q(read_at__lt=funds.read_at), id=funds.id)
+    if funds.available is not None:
+        topped_up = older.filter(available__lt=funds.available, refused_at__lt=funds.read_at)
         topped_up.update(refused_at=None, refusals=0)
-    # From the end of the call, or a balance that is slow to fail would slow down every payout.
-    next_read_at = clock.now() + (clock.back_off(0) if balance else clock.leases(1))
-    older.update(
-        available=available,
-        read_at=began_at,
-        in_flight=in_flight,
-        next_read_at=next_read_at,
-        **fees,
-    )
+    older.update(**{name: getattr(funds, name) for name in _READING})
     funds.refresh_from_db()
 
 
-def _fees(funds: Funds) -> dict[str, int]:
+def take_reading(funds: Funds) -> str:
+    """Bring `funds` up to date without saving it. Returns why there is no balance, or ""."""
+    funds.read_at = clock.now()
+    funds.fee, funds.fee_on, funds.fee_is_a_rate = _fees(funds)
+    sending = Operation.objects.filter(
+        kind=SendPayout.kind,
+        status=OperationStatus.SENDING,
+        due_at__isnull=False,
+        last_sent_at__lt=funds.read_at,
+    )
+    funds.in_flight = total_cost(funds, drawing_on(funds, sending))
+    try:
+        balance = observe(funds.provider, "look-up").provider.read_balances().get(funds.currency)
+        cause: str = "" if balance else _NOT_SHOWN(currency=funds.currency)
+    except Unavailable as error:
+        balance, cause = None, why_unavailable(error)
+    funds.available = balance.available if balance else None
+    # From the end of the call, or a balance that is slow to fail would slow down every payout.
+    funds.next_read_at = clock.now() + (clock.back_off(0) if balance else clock.leases(1))
+    return cause
+
+
+def _fees(funds: Funds) -> tuple[int, int, bool]:
     """No provider tells a fee beforehand, so recent payouts must."""
     latest = Payout.objects.filter(provider=funds.provider).order_by("-created_at")
     paid = Payout.objects.filter(
@@ -71,4 +80,4 @@ def _fees(funds: Funds) -> dict[str, int]:
     # Within a twentieth or one unit, because providers round.
     agree = all(abs(f - a * fee / amount) <= max(f / 20, 1) for a, f in samples)
     is_a_rate = agree and any(2 * a <= amount for a, _ in samples)
-    return {"fee": fee, "fee_on": amount, "fee_is_a_rate": is_a_rate}
+    return fee, amount, is_a_rate

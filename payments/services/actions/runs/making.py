@@ -26,9 +26,10 @@ from payments.services.base.history import note
 from payments.services.base.locks import lock_seller
 from payments.services.base.queue import enqueue
 from payments.services.base.signs import is_recovering
+from payments.services.dispatch import foresee_wait
 from payments.services.intents import lanes, outgoing
 
-# About a second's work, after which the run goes to the back of the queue.
+# A few seconds' work at most, after which the run goes to the back of the queue.
 BATCH = 100
 # How many retries of a run's payout a restored database is searched for.
 _FORGOTTEN_RETRIES = 3
@@ -149,6 +150,7 @@ def _pay(run: PayoutRun, seller_id: str) -> None:
         description=run.description,
         retry_of=failed if is_successor else None,
     )
+    foresee_wait(payout)
     close_failures(payout, run.asked_by, is_whole_balance=plan.amount == plan.available)
 
 

@@ -32,10 +32,9 @@ def work_lane(account: str, lane: int) -> None:
 
 
 def _work_on_one(account: str) -> bool:
+    """One of each: among thousands that wait some send is always due, and polls would starve."""
     if send := lanes.due_sends().filter(provider=account).values_list("id", flat=True).first():
         send_operation(send)
-    elif poll := lanes.due_polls().filter(provider=account).values_list("id", flat=True).first():
+    if poll := lanes.due_polls().filter(provider=account).values_list("id", flat=True).first():
         poll_row("payout", poll)
-    else:
-        return False
-    return True
+    return bool(send or poll)
