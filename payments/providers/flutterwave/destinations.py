@@ -16,6 +16,7 @@ from payments.providers.destinations import (
     either,
     is_bank_code,
     is_international,
+    require_nigerian_lengths,
 )
 
 # Not EGP, EUR, GBP, USD or ZAR: for those, Flutterwave wants addresses and other details of the
@@ -132,6 +133,9 @@ def clean(typed: Mapping[str, str]) -> dict[str, str]:
         account = _wallet(code, _mobile("account_number", typed["account_number"]))
     elif is_bank_code(code):
         number = clean_account_number(typed, "account_number")
+        # A bank with so short a code, and with no branch, can only be paid in Nigeria.
+        if code.isdigit() and len(code) <= 3 and "branch_code" not in typed:
+            require_nigerian_lengths(code, number)
         account = {"bank_code": code, "account_number": number}
     else:
         raise BadDestination(
