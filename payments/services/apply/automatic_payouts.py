@@ -37,7 +37,7 @@ def pay_automatically(seller: Seller, currency: str, source: str) -> None:
         return
     balance = balance_of(seller.id, currency)
     if balance.due_for:
-        reference = f"{RESERVED_PREFIX}share:{balance.due_for}:{seller.id}"
+        reference = outgoing.share_reference(balance.due_for, seller.id)
         _pay(seller, balance, reference, source, cause_id=balance.due_for)
 
 

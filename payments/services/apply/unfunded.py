@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 from payments.models import Operation, Payout, Refund
 from payments.providers.facts import PayoutFact
 from payments.providers.requests import SendPayout
+from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation
 from payments.services.base.history import note
 from payments.services.base.locks import lock_name, lock_operation
@@ -19,10 +20,11 @@ def set_aside_unfunded(fact: PayoutFact, seen: Observation) -> bool:
     calls = Operation.objects.filter(kind=SendPayout.kind, provider=seen.provider.name)
     operation = calls.filter(id=fact.marker).first() if fact.marker else None
     if operation is None:
+        return _set_aside_forgotten(fact, seen)
+    # A replayed reply shows a try as it was at first. Money that moved after all is booked.
+    has_failed_since = fact.id in operation.unfunded_tries and fact.status != "succeeded"
+    if not (fact.lacks_funds or has_failed_since):
         return False
-    if not fact.lacks_funds:
-        # Money that moved after all is booked, like any other.
-        return fact.id in operation.unfunded_tries and fact.status != "succeeded"
 
     operation = lock_operation(operation)
     rows = Refund.objects if operation.refund_id else Payout.objects
@@ -43,6 +45,21 @@ def set_aside_unfunded(fact: PayoutFact, seen: Observation) -> bool:
             source=seen.source,
             detail=fact.id,
         )
+    return True
+
+
+def _set_aside_forgotten(fact: PayoutFact, seen: Observation) -> bool:
+    """Booked under its marker, it would fail a payout that a later key has paid before a restore.
+
+    The shop would then retry that payout.
+    """
+    if not (fact.marker and fact.lacks_funds):
+        return False
+    named = {"provider": seen.provider.name, "provider_id": fact.id}
+    if Payout.objects.filter(**named).exists() or Refund.objects.filter(**named).exists():
+        return False
+    if fact.seller_prefix:
+        note_forgotten(Payout.id_for(fact.marker), fact.occurred_at)
     return True
 
 
