@@ -11,9 +11,10 @@ from payments.reasons import WaitingFor
 from payments.representations import Output, Time, show
 from payments.services.actions.runs.making import run_id
 from payments.services.actions.runs.plan import Planned
-from payments.services.actions.runs.preview import Need, preview_page, preview_run
+from payments.services.actions.runs.preview import preview_page, preview_run
 from payments.services.actions.runs.progress import Tally, progress_of
 from payments.services.base.signs import is_recovering
+from payments.services.dispatch import Funding
 
 Json = dict[str, Any]
 
@@ -66,11 +67,12 @@ class RunSerializer(RunSummarySerializer):
     left_out = GroupSerializer(many=True)
 
 
-class NeedSerializer(Output[Need]):
+class NeedSerializer(Output[Funding]):
     provider = serializers.CharField()
     count = serializers.IntegerField()
     amount = serializers.IntegerField()
     waiting = serializers.IntegerField()
+    fees = serializers.IntegerField()
     balance = serializers.IntegerField(allow_null=True)
     shortfall = serializers.IntegerField(allow_null=True)
     balance_error = serializers.CharField(source="unread", allow_blank=True)

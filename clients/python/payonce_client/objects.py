@@ -164,6 +164,7 @@ class Need(Object):
     count: int
     amount: int
     waiting: int
+    fees: int
     balance: int | None
     shortfall: int | None
     balance_error: str

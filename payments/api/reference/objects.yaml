@@ -263,14 +263,15 @@ Group:
     reason: The code that they share.
 
 Need:
-  about: What a run asks of one account, beside what that account holds. Fees come on top.
+  about: What a run asks of one account, beside what that account holds.
   fields:
     provider: The account's name.
     count: How many payouts the run would send through it.
-    amount: Their sum, in the currency's minor unit.
-    waiting: The sum of the other refunds and payouts that are accepted there, and not yet sent.
-    balance: What the account has available, or null if that cannot be read.
-    shortfall: What it lacks to cover `amount` and `waiting`. It is 0 if nothing, and null if unknown.
+    amount: Their sum without fees, in the currency's minor unit.
+    waiting: The sum of the other payouts that are accepted there, and not yet sent.
+    fees: The fees expected on both, going by earlier payouts. It is 0 until the account has made one.
+    balance: What the account has available, less its payouts in flight, or null if that cannot be read.
+    shortfall: What it lacks to cover `amount`, `waiting` and `fees`. It is 0 if nothing, and null if unknown.
     balance_error: Why the balance cannot be read, or empty.
 
 Planned:

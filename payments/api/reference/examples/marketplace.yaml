@@ -261,8 +261,8 @@ run_preview:
     amount: 20000
     left_out: []
     accounts:
-      - {provider: wave, count: 1, amount: 20000, waiting: 0, balance: 350000, shortfall: 0,
-         balance_error: ""}
+      - {provider: wave, count: 1, amount: 20000, waiting: 0, fees: 0, balance: 350000,
+         shortfall: 0, balance_error: ""}
     results:
       - &planned
         {seller: *seller_id, seller_reference: dakar-workshop, available: 20000, amount: 20000,
