@@ -79,7 +79,7 @@ def refuse_unknown_fields(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 
 
 # It puts `Problem` among the components. Each call's problems are listed by `describe_call`.
-_PROBLEM = {(400, "application/problem+json"): ProblemSerializer}
+_PROBLEM: dict[Any, Any] = {(400, "application/problem+json"): ProblemSerializer}
 
 
 def reads(summary: str, answer: Any, query: type[Input] | None = None) -> Callable[[View], View]:
