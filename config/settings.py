@@ -111,12 +111,17 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "payments.api.schema.ApiSchema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "PayOnce",
-    "DESCRIPTION": "Money moves once. Amounts are whole numbers in the currency's minor unit.",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
-    "POSTPROCESSING_HOOKS": ["payments.api.schema.refuse_unknown_fields"],
+    "POSTPROCESSING_HOOKS": [
+        "payments.api.schema.refuse_unknown_fields",
+        "payments.api.reference.document.describe_api",
+    ],
+    # A docstring is written for the code's readers, and a list of choices describes nothing.
+    "DISABLE_DOCSTRING_DESCRIPTIONS": True,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
