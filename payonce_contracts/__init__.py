@@ -21,5 +21,6 @@ from payonce_contracts.promises.faults import *
 from payonce_contracts.promises.links import *
 from payonce_contracts.promises.lists import *
 from payonce_contracts.promises.money_out import *
+from payonce_contracts.promises.movements import *
 from payonce_contracts.promises.webhooks import *
 from payonce_contracts.selection import pytest_generate_tests as pytest_generate_tests

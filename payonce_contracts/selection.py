@@ -21,6 +21,7 @@ class Declared:
             FAKES[name],
         )
         self.has_balance = self.adapter_class.read_balances is not Provider.read_balances
+        self.has_movements = self.adapter_class.list_movements is not Provider.list_movements
         self.money_out = ["refund", *(["payout"] if self.rules.payouts else [])]
 
 

@@ -17,7 +17,7 @@ from backoffice.base.amounts import SignedAmountField
 from backoffice.base.display import moment_text, money, provider_title
 from backoffice.base.filtering import DayField
 from payments.days import day_of
-from payments.models import BalanceWatch, FinanceEntry, Posting
+from payments.models import BalanceWatch, ClosedMonth, FinanceEntry, Posting
 from payments.providers.transport import waiting_at_most
 from payments.sentences import Sentence
 from payments.services.actions.entries import make_entry
@@ -118,7 +118,8 @@ class GiveOpeningBalances(Action[None]):
         if (first := postings.first()) is None:
             return day_of(clock.now())
         since = BalanceWatch.objects.filter(provider__in=accounts).values_list("since", flat=True)
-        return day_of(max(first.provider_time or first.booked_at, min(since)))
+        closed_until = ClosedMonth.objects.values_list("ends_at", flat=True)
+        return day_of(max(first.provider_time or first.booked_at, min(since), *closed_until))
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         given = {name: row for name, row in self.asked.items() if values[name] is not None}

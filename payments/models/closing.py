@@ -32,10 +32,12 @@ class ClosedMonth(Dated):
     # Sentences: the checklist as it stood, with the unknown outcomes at the cut-off.
     checklist = models.JSONField()
 
-    # All that its journal shows and that could change later, as it was at the closing.
+    # All that its files show and that could change later, as it was at the closing.
     zone = models.TextField()
     account_numbers = models.JSONField()
     merchant_names = models.JSONField()
+    # By id, those of the found refunds and payouts that a repeated request can still rename.
+    found_references = models.JSONField(db_default={})
 
     class Meta:
         default_permissions = ()

@@ -9,7 +9,8 @@ from django.test import Client
 from backoffice.importing import plan as planning
 from backoffice.importing.faults import BadFile
 from backoffice.importing.plan import carry_out, plan_import
-from payments.models import Adjustment, Balance, History, Merchant, Seller
+from payments.models import Adjustment, Balance, History, Merchant, Payout, Seller
+from payments.services.actions.approvals import approve, set_approval_limit
 from payments.services.base.errors import Refusal
 from tests.backoffice.staff import Staff, text_of
 from tests.payments.books.reading import run, succeeds
@@ -90,6 +91,15 @@ def test_what_is_previewed_is_imported_once_even_twice_at_once(shop, administrat
     assert History.objects.filter(what="staff.import_sellers").count() == 1
     assert "Imported sellers from a file" in administrator.read("/admin/audit/")
     succeeds("verify_books")
+
+
+def test_an_import_goes_round_no_approval(shop, administrator):
+    set_approval_limit("XOF", 100_000, by="kofi", reason="Policy")
+    confirm(administrator, upload(administrator, CLEAN))
+    shop.work()
+    assert shop.moved("payout") == []
+    with pytest.raises(Refusal, match="another person must approve"):
+        approve([Payout.objects.get()], by=administrator.user, reason="")
 
 
 def test_an_outdated_preview_imports_nothing(shop, administrator):

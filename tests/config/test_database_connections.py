@@ -1,3 +1,5 @@
+import re
+
 import psycopg
 import pytest
 from django.db import OperationalError, close_old_connections, connection, transaction
@@ -17,6 +19,23 @@ def test_a_transaction_has_time_limits_that_end_with_it(transactional_db):
     with transaction.atomic():
         assert ask(limits) == "5s 1min"
     assert ask(limits) == "0 0"
+
+
+def test_a_transaction_names_its_own_isolation_as_it_begins(transactional_db, tmp_path):
+    """So it costs no trip, and leaves nothing on a connection that PgBouncer lends to another."""
+    ask("SELECT set_config('default_transaction_isolation', 'serializable', false)")
+    wire = connection.connection.pgconn
+    with (tmp_path / "trace").open("w") as trace:
+        wire.trace(trace.fileno())
+        with transaction.atomic():
+            level = ask("SHOW transaction_isolation")
+        wire.untrace()
+    connection.close()
+    begin, *others = re.findall(
+        r"\tF\t\d+\t(?:Query|Parse)\t(.*)", (tmp_path / "trace").read_text()
+    )
+    assert (level, len(others)) == ("read committed", 3)  # the limits, the question, the commit
+    assert "BEGIN ISOLATION LEVEL READ COMMITTED" in begin
 
 
 def test_a_failed_transaction_leaves_nothing_and_the_next_commits(transactional_db):

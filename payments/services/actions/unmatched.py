@@ -33,6 +33,7 @@ from payments.services.base.locks import (
     lock_payout,
     lock_seller,
 )
+from payments.services.intents.outgoing import note_booker
 from payments.services.ledger import Item, account_for, items_by_id, rows_of, unmatched_amount
 from payments.states import OrderStatus
 
@@ -232,6 +233,9 @@ def _hand_over(item: Item, assignment: Assignment, target: object, *, return_sur
             raise Invalid("target", _WOULD_BE_SURPLUS(item=described))
         assignment.save(force_insert=True)
         apply.claim_payment(item, target, assignment.assigned_by)
+        if item.role == Payment.Role.KEPT:
+            for split in target.splits.select_related("seller__merchant"):
+                note_booker(split.seller, target.id, assignment.assigned_by)
     elif isinstance(target, Seller) and isinstance(item, Payout):
         assignment.save(force_insert=True)
         seller = lock_seller(target.id)
@@ -243,6 +247,8 @@ def _hand_over(item: Item, assignment: Assignment, target: object, *, return_sur
         assignment.account = account_for(assignment.owner, assignment.owner_id)
         assignment.save(force_insert=True)
         apply.restate_assignment(assignment, item)
+        if isinstance(target, Seller):
+            note_booker(lock_seller(target.id), assignment.id, assignment.assigned_by)
 
 
 def _close_cases(item: Item, assignment: Assignment) -> None:

@@ -19,7 +19,13 @@ from payments.services.base.cases import close_cases
 from payments.services.base.events import record_event
 from payments.services.base.locks import lock_seller
 from payments.services.intents import attempts, outgoing
-from payments.services.ledger import book_fee, book_payout, reverse_outflow, reverse_payment
+from payments.services.ledger import (
+    book_fee,
+    book_payout,
+    reverse_outflow,
+    reverse_payment,
+    unmatched_since,
+)
 from payments.services.splits import claw_back, parts_of_refund, refundable, unnamed_repayments
 from payments.states import AttemptStatus, PaymentStatus, TransferStatus
 
@@ -68,10 +74,10 @@ def _attempt_numbers(order: Order) -> dict[str, int]:
     return {str(attempts.marker_for(order, number)): number for number in numbers}
 
 
-def give_payment(payment: Payment, order: Order) -> bool:
+def give_payment(payment: Payment, order: Order, as_of: datetime | None) -> bool:
     """Take it out of `unmatched`, to be booked anew. True if we had returned it as a surplus."""
     overtake_assignment(payment)
-    reverse_payment(payment)
+    reverse_payment(payment, as_of)
     payment.order = order
     restore_attempt(order, payment)
     close_cases(payment.id, Case.Kind.UNMATCHED, resolution=_MATCHED(order=order.reference))
@@ -147,12 +153,13 @@ def give_payout(payout: Payout, seller: Seller, **fields: object) -> None:
     overtake_assignment(payout)
     rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
     fee, occasion = Fee(payout.fee, payout.fee_currency), payout.reversals
+    as_of = unmatched_since(payout) if rebook else None
     if rebook:
-        reverse_outflow(payout)
+        reverse_outflow(payout, as_of=as_of)
     _assign(payout, {"seller": seller, "merchant": seller.merchant, "name": seller.name, **fields})
     if rebook:
-        book_payout(payout, None)
-        book_fee(payout, fee, None)
+        book_payout(payout, None, as_of)
+        book_fee(payout, fee, None, as_of)
     if payout.status != TransferStatus.PENDING:
         record_event(payout.status, payout, occasion)
 

@@ -1,6 +1,7 @@
 """What a payment does for its order: it pays for it once, and anything more goes back."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from idempotency.subjects import invalidate
 from payments.models import Attempt, Case, Dispute, Order, Payment, Refund, Split, Transfer
@@ -13,7 +14,7 @@ from payments.services.base.events import record_event
 from payments.services.base.history import move, note_status
 from payments.services.base.locks import lock_payment
 from payments.services.intents import attempts, outgoing
-from payments.services.ledger import book_payment
+from payments.services.ledger import book_payment, unmatched_since
 from payments.services.splits import restate_shares
 from payments.states import (
     OrderStatus,
@@ -44,10 +45,11 @@ def claim_payment(payment: Payment, order: Order, source: str) -> None:
     """Book a locked payment, which belonged to no order, for this one."""
     if payment.order_id:
         return
-    returned = found.give_payment(payment, order)
+    as_of = unmatched_since(payment)
+    returned = found.give_payment(payment, order, as_of)
     payment.role = role_of(payment, order, returned=returned)
     payment.save()
-    enter(payment, source)
+    enter(payment, source, as_of)
     splits = act_on(payment, order, source)
     refunds = list(payment.refunds.all())
     # The shop was told nothing of them while they were no merchant's.
@@ -77,17 +79,17 @@ def pays_for(order: Order, amount: int, currency: str) -> bool:
     return order.capture == "manual" and 0 < amount < order.amount and not order.splits.exists()
 
 
-def enter(payment: Payment, source: str) -> None:
+def enter(payment: Payment, source: str, as_of: datetime | None = None) -> None:
     note_status(payment, source, describe(payment))
     if payment.status == PaymentStatus.SUCCEEDED:
-        book(payment, source)
+        book(payment, source, as_of)
     elif payment.order and payment.role != Role.KEPT:
         _open_case(payment)
         outgoing.cancel_authorization(payment, payment.order)
 
 
-def book(payment: Payment, source: str) -> None:
-    book_payment(payment)
+def book(payment: Payment, source: str, as_of: datetime | None = None) -> None:
+    book_payment(payment, as_of)
     if payment.role != Role.KEPT:
         _open_case(payment)
 

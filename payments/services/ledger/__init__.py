@@ -20,12 +20,14 @@ from payments.services.ledger.entries import (
     rebook_repayment,
     reverse_outflow,
     reverse_payment,
+    unmatched_since,
 )
 from payments.services.ledger.export import (
     LANGUAGES,
     NO_MERCHANT,
     account_name,
     as_text,
+    found_references,
     ledger_csv,
 )
 from payments.services.ledger.journal import journal_csv, merchant_names
@@ -77,6 +79,7 @@ __all__ = [
     "book_repayment",
     "books_begin",
     "differences",
+    "found_references",
     "items_by_id",
     "journal_csv",
     "ledger_csv",
@@ -98,4 +101,5 @@ __all__ = [
     "trial_balance_csv",
     "unmatched_amount",
     "unmatched_amounts",
+    "unmatched_since",
 ]

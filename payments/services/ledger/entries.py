@@ -10,10 +10,12 @@ from payments.models import (
     Line,
     Payment,
     Payout,
+    Posting,
     Refund,
     Split,
     Transfer,
 )
+from payments.models.ledger import DATED
 from payments.providers.facts import Fee
 from payments.services.ledger import posting
 from payments.services.ledger.posting import Entry, provider_account, seller_account
@@ -28,7 +30,18 @@ def fact_of(row: Payment | Refund | Payout | Dispute) -> str:
     return f"{row.id}:{row.reversals}"
 
 
-def book_payment(payment: Payment) -> None:
+def unmatched_since(row: Payment | Refund | Payout | Dispute) -> datetime | None:
+    """Its accounting date, if it is booked as unmatched.
+
+    Finding its owner moves no money, so it is reversed and booked anew as of that date. Otherwise
+    its month would end with it still in `unmatched`.
+    """
+    booked = Posting.objects.filter(fact=fact_of(row), lines__account=posting.UNMATCHED)
+    since: datetime | None = booked.values_list(DATED, flat=True).first()
+    return since
+
+
+def book_payment(payment: Payment, as_of: datetime | None = None) -> None:
     splits = payment.order.splits.all() if payment.order else ()
     shares = ((split.seller_id, split) for split in splits)
     entries = [
@@ -38,14 +51,16 @@ def book_payment(payment: Payment) -> None:
             for entry in _owners(payment, payment.amount, shares)
         ),
     ]
-    posting.post(fact_of(payment), payment, entries, provider_time=payment.occurred_at)
+    posting.post(fact_of(payment), payment, entries, provider_time=payment.occurred_at, as_of=as_of)
 
 
-def reverse_payment(payment: Payment) -> None:
-    posting.reverse(fact_of(payment), payment)
+def reverse_payment(payment: Payment, as_of: datetime | None) -> None:
+    posting.reverse(fact_of(payment), payment, as_of=as_of)
 
 
-def book_repayment(row: Refund | Dispute, provider_time: datetime | None) -> None:
+def book_repayment(
+    row: Refund | Dispute, provider_time: datetime | None, as_of: datetime | None = None
+) -> None:
     """Money that went back to the customer comes from those who had a share of it."""
     kind = Kind.REFUND if isinstance(row, Refund) else Kind.DISPUTE
     shares = ((part.split.seller_id, part) for part in row.clawbacks.select_related("split"))
@@ -53,17 +68,18 @@ def book_repayment(row: Refund | Dispute, provider_time: datetime | None) -> Non
     if row.currency != row.payment.currency:
         owners = [Entry(posting.UNMATCHED, Kind.UNMATCHED, row.amount)]
     entries = [Entry(_holder(row), kind, -row.amount), *owners]
-    posting.post(fact_of(row), row, entries, provider_time=provider_time)
+    posting.post(fact_of(row), row, entries, provider_time=provider_time, as_of=as_of)
 
 
 def rebook_repayment(row: Refund | Dispute) -> None:
     """Book it anew, now that others bear it."""
     fee = Fee(row.fee, row.fee_currency) if isinstance(row, Refund) else None
-    reverse_outflow(row)
+    as_of = unmatched_since(row)
+    reverse_outflow(row, as_of=as_of)
     row.save(update_fields=["reversals"])
-    book_repayment(row, None)
+    book_repayment(row, None, as_of)
     if isinstance(row, Refund):
-        book_fee(row, fee, None)
+        book_fee(row, fee, None, as_of)
 
 
 def book_adjustment(adjustment: Adjustment) -> None:
@@ -74,17 +90,22 @@ def book_adjustment(adjustment: Adjustment) -> None:
     posting.post(adjustment.id, adjustment, entries, provider_time=None)
 
 
-def book_payout(payout: Payout, provider_time: datetime | None) -> None:
+def book_payout(
+    payout: Payout, provider_time: datetime | None, as_of: datetime | None = None
+) -> None:
     account = seller_account(payout.seller_id) if payout.seller_id else posting.UNMATCHED
     entries = [
         Entry(_holder(payout), Kind.PAYOUT, -payout.amount),
         Entry(account, Kind.PAYOUT, payout.amount),
     ]
-    posting.post(fact_of(payout), payout, entries, provider_time=provider_time)
+    posting.post(fact_of(payout), payout, entries, provider_time=provider_time, as_of=as_of)
 
 
 def book_fee(
-    row: Payment | Refund | Payout, fee: Fee | None, provider_time: datetime | None
+    row: Payment | Refund | Payout,
+    fee: Fee | None,
+    provider_time: datetime | None,
+    as_of: datetime | None = None,
 ) -> None:
     """A fee is a fact of its own: it can come later than its payment, and in another currency."""
     if fee is None or not fee.amount or row.fee:
@@ -95,14 +116,25 @@ def book_fee(
         Entry(posting.FEES, Kind.PROVIDER_FEE, fee.amount),
         Entry(provider_account(row.provider), Kind.PROVIDER_FEE, -fee.amount),
     ]
-    posting.post(_fee_fact(row), row, entries, provider_time=provider_time, currency=fee.currency)
+    posting.post(
+        _fee_fact(row),
+        row,
+        entries,
+        provider_time=provider_time,
+        currency=fee.currency,
+        as_of=as_of,
+    )
 
 
-def reverse_outflow(row: Refund | Payout | Dispute, provider_time: datetime | None = None) -> None:
+def reverse_outflow(
+    row: Refund | Payout | Dispute,
+    provider_time: datetime | None = None,
+    as_of: datetime | None = None,
+) -> None:
     """Reverse what was booked when this money moved. A payout's fee comes back with it."""
-    posting.reverse(fact_of(row), row, provider_time=provider_time)
+    posting.reverse(fact_of(row), row, provider_time=provider_time, as_of=as_of)
     if not isinstance(row, Dispute) and row.fee:
-        posting.reverse(_fee_fact(row), row, provider_time=provider_time)
+        posting.reverse(_fee_fact(row), row, provider_time=provider_time, as_of=as_of)
         row.fee, row.fee_currency = 0, ""
     row.reversals += 1
 

@@ -11,13 +11,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from functools import cache
 from typing import Any
 
 from django.db import connection
 
+from payments.models import ClosedMonth, Payout, Refund, Transfer
 from payments.money import DIGITS, major_units
 from payments.services.base import clock
+from payments.services.base.references import RESERVED_PREFIX
+from payments.services.ledger.months import month_of
 
 _POSTINGS_PER_BATCH = 500
 # In place of a merchant's id: the postings that have none.
@@ -137,7 +141,7 @@ _NEXT_LINES = """
     SELECT booked_at AS booked_at_utc, line.kind, line.account, posting.currency,
         line.amount AS amount_minor, posting.provider, posting.provider_reference,
         provider_time AS provider_time_utc, posting.id AS posting, posting.fact,
-        posting.subject_id AS subject,
+        posting.subject_id AS subject, posting.merchant_id,
         (SELECT name FROM payments_merchant WHERE id = posting.merchant_id) AS merchant,
         (SELECT reference FROM payments_order WHERE id = posting.order_id) AS "order",
         (SELECT reference FROM payments_seller
@@ -170,6 +174,16 @@ def ledger_csv(
     return as_csv(list(_COLUMNS), cells, language)
 
 
+def found_references() -> dict[str, str]:
+    """Only a transfer that came with a marker can turn out to be a request's."""
+    unnamed = {
+        "doubt": Transfer.Doubt.FORGOTTEN,
+        "reference__startswith": f"{RESERVED_PREFIX}found:",
+    }
+    tables = (Refund.objects.filter(**unnamed), Payout.objects.filter(**unnamed))
+    return dict(pair for rows in tables for pair in rows.values_list("id", "reference"))
+
+
 def account_name(account: str, language: str) -> str:
     """In French, `provider:wave` is `prestataire:wave`."""
     family, colon, owner = account.partition(":")
@@ -181,6 +195,10 @@ def _batches(start: datetime, end: datetime, merchant: int | None) -> Iterator[I
     # count a posting that committed after its turn had passed.
     balances: Counter[tuple[str, str]] = Counter()
     sellers: dict[str, str | None] = {}
+
+    @cache
+    def closing_of(first_day: date) -> ClosedMonth | None:
+        return month_of(first_day).closing
 
     def balance_rows(kind: str, at: datetime) -> Iterator[Row]:
         for (account, currency), amount in sorted(balances.items()):
@@ -198,9 +216,18 @@ def _batches(start: datetime, end: datetime, merchant: int | None) -> Iterator[I
         for line in lines:
             balances[line["account"], line["currency"]] += line["amount_minor"]
             sellers[line["account"]] = line["seller"]
+            if closing := closing_of(line["booked_at_utc"].astimezone(UTC).date().replace(day=1)):
+                _name_as_at(closing, line)
         after = {"after_time": lines[-1]["booked_at_utc"], "after_id": lines[-1]["posting"]}
         yield lines
     yield balance_rows("closing_balance", end)
+
+
+def _name_as_at(closing: ClosedMonth, line: Row) -> None:
+    """A later change of name must not change a closed month's file."""
+    line["merchant"] = closing.merchant_names.get(str(line["merchant_id"]), line["merchant"])
+    for column in ("refund", "payout"):
+        line[column] = line[column] and closing.found_references.get(line["subject"], line[column])
 
 
 def query(sql: str, **parameters: Any) -> list[Row]:

@@ -53,25 +53,32 @@ def post(
     *,
     provider_time: datetime | None,
     currency: str = "",
+    as_of: datetime | None = None,
 ) -> None:
     """Book a fact about a locked row. PostgreSQL refuses the same fact a second time.
 
-    It falls in the month of `provider_time`, or else of now. If that one is closed, it falls in
-    the first open one.
+    It falls in the month of `as_of`, of `provider_time`, or else of now. If that one is closed,
+    it falls in the first open one.
     """
     if moving := [entry for entry in entries if entry.amount]:
-        moved_at = when_moved(subject, moving[0].kind, provider_time)
+        moved_at = as_of or when_moved(subject, moving[0].kind, provider_time)
         _write(fact, subject, moving, currency or subject.currency, provider_time, moved_at)
 
 
-def reverse(fact: str, subject: Subject, *, provider_time: datetime | None = None) -> None:
+def reverse(
+    fact: str,
+    subject: Subject,
+    *,
+    provider_time: datetime | None = None,
+    as_of: datetime | None = None,
+) -> None:
     if not (posting := Posting.objects.filter(fact=fact).first()):
         return
     entries = [Entry(ln.account, ln.kind, -ln.amount) for ln in posting.lines.order_by("id")]
     # Of a transfer that has failed, providers tell when it was made, not when it came back.
     before = max(filter(None, [posting.provider_time, posting.dated_at or posting.booked_at]))
     moved_at = provider_time if provider_time and provider_time > before else None
-    _write(f"{fact}:reversed", subject, entries, posting.currency, provider_time, moved_at)
+    _write(f"{fact}:reversed", subject, entries, posting.currency, provider_time, as_of or moved_at)
 
 
 def _write(

@@ -84,6 +84,4 @@ def book_assignment(assignment: Assignment, item: Item) -> None:
     # With the last of its money, so that the two fall in one month.
     moved = postings.filter(lines__account=UNMATCHED).exclude(fact__startswith="asg_")
     last = max(moved, key=lambda each: each.pk)
-    # Of a failure, providers tell when the transfer was made, and not when it came back.
-    moved_at = None if last.fact.endswith(":reversed") else last.provider_time or last.booked_at
-    posting.post(fact, item, lines, provider_time=moved_at)
+    posting.post(fact, item, lines, provider_time=None, as_of=last.dated_at or last.booked_at)

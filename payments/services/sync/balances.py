@@ -50,6 +50,13 @@ _KEPT_MOVING = Sentence(
     "Money kept moving while the balance was read. Read it again at a quieter time.",
     plain="money kept moving while the balance was read. Read it again at a quieter time.",
 )
+_TOO_MANY = Sentence(
+    "balance.too_many_in_flight",
+    "The balance differs, and too many transfers are unfinished to tell whether they explain it. "
+    "Read it again once they have ended.",
+    plain="the balance differs, and too many transfers are unfinished to tell whether they "
+    "explain it. Read it again once they have ended.",
+)
 _OUR_FAULT = Sentence(
     "balance.our_fault",
     "PayOnce itself failed (%(error)s). The log has the details.",
@@ -143,6 +150,9 @@ class _Comparing:
             agreed = possible & self.possible.get(code, set())
             if possible == {0}:
                 self.judged[code] = self._reading(code, ours, theirs, read_at, unexplained=0)
+            elif not possible and self.possible.get(code) == possible:
+                trouble = self.trouble or _TOO_MANY()
+                self.judged[code] = self._reading(code, ours, theirs, read_at, trouble=trouble)
             elif len(agreed) != 1:
                 undecided[code] = possible
             elif self.trouble:

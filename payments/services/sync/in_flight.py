@@ -76,14 +76,19 @@ def _outflows(provider: str, fees: Mapping[str, int]) -> Iterator[tuple[str, Out
         # The fee of an accepted one can be read, so a guess would only hide a difference.
         if transfer.by_payout and not is_accepted:
             most += transfer.amount // _FEE_AT_MOST
-        yield transfer.currency, Outflow(least, most, is_accepted)
+        kind = "payout" if transfer.by_payout else "refund"
+        yield transfer.currency, Outflow(least, most, is_accepted, kind)
     unread = Dispute.objects.filter(provider=provider, due_at__isnull=False, seen_at=None)
     for dispute in unread.filter(status=DisputeStatus.OPEN, withdrawn=False):
-        yield dispute.currency, Outflow(dispute.amount, dispute.amount, is_accepted=False)
+        yield (
+            dispute.currency,
+            Outflow(dispute.amount, dispute.amount, is_accepted=False, kind="dispute"),
+        )
     for settlement in Movement.objects.filter(
         provider=provider, kind=Movement.Kind.SETTLEMENT, status=Movement.Status.UNCONFIRMED
     ):
-        yield settlement.currency, Outflow(-settlement.amount, -settlement.amount, is_accepted=True)
+        cost = -settlement.amount
+        yield settlement.currency, Outflow(cost, cost, is_accepted=True, kind="settlement")
 
 
 def _unfinished(provider: str) -> Iterator[Refund | Payout]:

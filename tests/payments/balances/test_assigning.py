@@ -1,8 +1,10 @@
 import random
 
 import pytest
+from django.contrib.auth.models import User
 
-from payments.models import Order, Refund, Seller
+from payments.models import Order, Payout, Refund, Seller
+from payments.services.actions.approvals import approve, set_approval_limit
 from payments.services.actions.unmatched import assign, undo_assignment
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.ledger import unmatched_amounts
@@ -131,6 +133,19 @@ def test_an_automatic_seller_is_paid_what_they_are_given(shop):
     assign_all("seller", Seller.objects.get())
     shop.settle()
     assert shop.moved("payout") == [7_000]
+
+
+@pytest.mark.parametrize("owner", [Seller, Order])
+def test_whoever_gives_money_to_an_automatic_seller_cannot_approve_its_payout(shop, owner):
+    set_approval_limit("XOF", 0, by="admin", reason="Every payout")
+    finance = User.objects.create(username="finance", is_staff=True)
+    seller = shop.seller(payouts="automatic")
+    shop.order(splits=[{"seller": seller["id"], "amount": 20_000}])
+    stray(shop)
+    assign_all(owner.__name__.lower(), owner.objects.get())
+    shop.work()
+    with pytest.raises(Refusal, match="another person must approve"):
+        approve([Payout.objects.get()], by=finance, reason="")
 
 
 def test_a_payout_given_to_a_seller_stops_the_automatic_one_that_would_repeat_it(shop):

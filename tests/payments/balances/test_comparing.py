@@ -77,6 +77,23 @@ def test_a_pending_payout_and_its_fee_are_in_transit_and_hide_no_difference(shop
     assert (row.in_transit, row.unexplained) == (-10_100, 30)
 
 
+def test_many_pending_payouts_hide_no_difference(shop):
+    seller = earning_seller(shop, "paystack")
+    compared("paystack")
+    shop.sandbox.configure(payouts="pending")
+    for _ in range(9):
+        expect(shop.payout(seller, 2_000), 202)
+    shop.work()
+    assert_explained(shop, "paystack", 6_570, in_transit=-18_180)
+    shop.sandbox.top_up("paystack", "XOF", 30)
+    assert (compared("paystack").unexplained, shop.cases()) == (30, ["difference"])
+    # Some of the payouts may not have left the balance, which could make up this much.
+    shop.sandbox.top_up("paystack", "XOF", 5_000)
+    row = compared("paystack")
+    assert (row.unexplained, shop.cases()) == (None, ["difference"])
+    assert "unfinished" in row.not_checked
+
+
 @pytest.mark.slow
 def test_a_refund_of_unknown_outcome_that_no_list_shows_is_in_transit(shop):
     order = shop.paid_order("paystack")

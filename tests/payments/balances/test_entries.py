@@ -8,6 +8,7 @@ from payments.models import FinanceEntry, History, Posting
 from payments.services.actions.entries import reverse_entry
 from payments.services.base.errors import Invalid, Refusal
 from tests.payments.balances.steps import enter
+from tests.payments.books.closing.steps import JUNE, export, rows_of
 from tests.payments.books.reading import succeeds
 from tests.support.shop import at_once
 
@@ -37,6 +38,17 @@ def test_each_entry_is_booked_on_its_day_audited_and_undone_by_one_reversal(shop
     for change in (lambda rows: rows.update(amount=1), lambda rows: rows.delete()):
         with pytest.raises(DatabaseError), transaction.atomic():
             change(FinanceEntry.objects.filter(id=reversal.id))
+
+
+def test_an_entry_of_a_closed_month_is_reversed_only_in_an_open_one(transactional_db, settings):
+    settings.PAYONCE_PROVIDERS = {}
+    entry = enter("top_up", "wave", 500, day=JUNE)
+    succeeds("close_period", "2024-06", "--sign", "The account has no key")
+    with pytest.raises(Refusal, match="2024-06 is closed"):
+        reverse_entry(entry, day=JUNE.replace(day=30), reason="Not ours", by="finance")
+    assert FinanceEntry.objects.count() == Posting.objects.count() == 1
+    reverse_entry(entry, day=JUNE.replace(month=7), reason="Not ours", by="finance")
+    assert [len(rows_of(export("--month", month))) for month in ("2024-06", "2024-07")] == [2, 2]
 
 
 def test_two_submits_at_once_book_once(shop):

@@ -43,16 +43,23 @@ _LISTS_AGREE = Sentence(
 )
 _NO_LISTS = Sentence("closing.no_lists", "No list was read, because no provider’s key is set.")
 _LIST_UNREAD = Sentence(
-    "closing.list_unread", "The %(what)s at %(provider)s were not checked. %(cause)s"
+    "closing.list_unread",
+    "The %(what)s at %(provider)s were not checked. %(cause)s",
+    plain="The %(what)s at %(provider)s were not checked: %(cause)s",
 )
 _DIFFERS = Sentence("closing.differs", "The lists are not reconciled. Open cases: %(count)s.")
 _CASE = Sentence("closing.case", "Case %(number)s: %(detail)s")
+_TO_ASSIGN = Sentence(
+    "closing.to_assign", "Give unmatched money its owner on the page “Unmatched money”."
+)
 _EXPLAINED = Sentence("closing.explained", "Every balance is explained.")
 _UNEXPLAINED = Sentence(
     "closing.unexplained", "At %(provider)s, %(amount)s of the balance is unexplained."
 )
 _BALANCE_UNREAD = Sentence(
-    "closing.balance_unread", "The balance at %(provider)s was not checked. %(cause)s"
+    "closing.balance_unread",
+    "The balance at %(provider)s was not checked. %(cause)s",
+    plain="The balance at %(provider)s was not checked: %(cause)s",
 )
 _NO_OPENING = Sentence(
     "closing.no_opening",
@@ -149,6 +156,8 @@ def _lists(month: ledger.Month, check: MonthCheck) -> list[Point]:
     if count := cases.count():
         named = (_CASE(number=case.pk, detail=case.detail) for case in cases[:_CASES_NAMED])
         points += [Point(Standing.BLOCKS, words) for words in (_DIFFERS(count=count), *named)]
+        if cases.filter(subject_id__in=ledger.unmatched_amounts()).exists():
+            points.append(Point(Standing.BLOCKS, _TO_ASSIGN()))
     if not check.lists:
         points.append(Point(Standing.NOTED, _NO_LISTS()))
     return points or [Point(Standing.DONE, _LISTS_AGREE(time=check.read_at or ""))]

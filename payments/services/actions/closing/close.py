@@ -63,6 +63,7 @@ def _close(first_day: date, by: str, reason: str, signed: bool) -> bool:
         zone=month.zone.key,
         account_numbers=ledger.present_chart(),
         merchant_names=ledger.merchant_names(),
+        found_references=ledger.found_references(),
     )
     subject_id = subject_id_of(month)
     if unread:

@@ -48,9 +48,11 @@ class Export:
         return ledger.trial_balance(self._parts, self.language, self.merchant_id)
 
     def warnings(self) -> list[Said]:
-        """A closed month has none: its checklist has answered for it."""
+        """A closed month's checklist has answered for it."""
         if not (still_open := [part for part in self._parts if not part.month.closing]):
-            return []
+            # East of Greenwich, a month can be closed before its last day has ended in UTC.
+            goes_on = self.format == LEDGER and self._parts and self._in_utc()[1] > clock.now()
+            return [_NOT_OVER()] if goes_on else []
         start, end, now = still_open[0].start, still_open[-1].end, clock.now()
         if self.format == LEDGER:
             start, end = max(self._in_utc()[0], still_open[0].month.start), self._in_utc()[1]

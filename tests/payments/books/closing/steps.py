@@ -19,6 +19,7 @@ from django.db import transaction
 from payments.services.ledger import posting
 from payments.services.ledger.posting import Entry
 from tests.payments.books.reading import succeeds
+from tests.payments.statements.reading import past_the_triggers
 
 JUNE = date(2024, 6, 1)
 MANUAL = Path(__file__).parents[4] / "docs/journal.md"
@@ -39,6 +40,11 @@ def book(amount, when, about=None, *, fact="", debit="bank", credit="sales", **t
     entries = [Entry(debit, "gross", amount), Entry(credit, "merchant_share", -amount)]
     posting.post(fact or about.id, about, entries, provider_time=when and at(when))
     return about
+
+
+def move_postings_to(moment):
+    times = ", ".join(f"{name} = %s" for name in ("dated_at", "booked_at", "provider_time"))
+    past_the_triggers(f"UPDATE payments_posting SET {times}", *[moment] * 3)
 
 
 def close(month="2024-06"):

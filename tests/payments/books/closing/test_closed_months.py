@@ -5,10 +5,12 @@ from functools import partial
 import pytest
 from django.db import DatabaseError, transaction
 
-from payments.models import ClosedMonth, History, Merchant, Seller
+from payments.models import Case, ClosedMonth, History, Merchant, Seller
 from payments.services import ledger
 from payments.services.actions.closing import close as closing
 from payments.services.actions.closing.checking import check_month
+from payments.services.actions.closing.exports import Export
+from payments.services.base import clock
 from payments.services.base.errors import Refusal
 from tests.backoffice import rows
 from tests.payments.books.closing.steps import (
@@ -18,13 +20,16 @@ from tests.payments.books.closing.steps import (
     close,
     debits,
     export,
+    move_postings_to,
+    only_these_providers,
     rows_of,
     subject,
 )
 from tests.payments.books.direct import copy_of, sql
 from tests.payments.books.reading import run, succeeds
 from tests.payments.books.test_constraints import refusal
-from tests.support.shop import at_once, in_background
+from tests.payments.statements.reading import past_the_triggers
+from tests.support.shop import at_once, expect, in_background
 from tests.support.waiting import wait_until
 
 LATE = "2024-06-30 12:00"
@@ -76,12 +81,13 @@ def test_its_files_stay_the_same_whatever_changes_later(books, settings):
     about.order = order
     book(900, "2024-05-31 23:30", about, credit=f"seller:{seller.id}")
     book(100, "2024-06-30 22:30")
+    past_the_triggers("UPDATE payments_posting SET booked_at = dated_at + interval '1 hour'")
     ledger.set_chart(ledger.syscohada_example(), by="kofi")
 
     def files():
         return [
             export(*period, "--language", language, format=format)
-            for format in ("journal", "trial-balance")
+            for format in ("journal", "trial-balance", "ledger")
             for language in ("en", "fr")
             for period in (("--month", "2024-06"), ("--from", "2024-06-02", "--to", "2024-06-30"))
         ]
@@ -97,6 +103,35 @@ def test_its_files_stay_the_same_whatever_changes_later(books, settings):
     book(5, "2024-06-15 12:00")
     assert files() == before
     assert rows_of(export("--month", "2024-07"))[0]["account"] == "512"
+
+
+def test_the_ledgers_export_keeps_the_name_of_a_payout_whose_request_comes_later(
+    shop, backup, settings
+):
+    only_these_providers(shop, settings, "paystack")
+    seller = shop.seller("paystack")
+    shop.paid_order("paystack", splits=[{"seller": seller["id"], "amount": 20_000}])
+    backup.take()
+    expect(shop.payout(seller, 5_000, reference="week-1"), 202)
+    shop.work()
+    backup.restore()
+    shop.settle(rounds=2)
+    succeeds("resume")
+    move_postings_to("2024-06-15 12:00")
+    Case.objects.filter(closed_at=None).update(closed_at=clock.now(), closed_by="kofi")
+    close()
+    before = export("--month", "2024-06", format="ledger")
+    assert b"found:" in before
+    assert shop.payout(seller, 5_000, reference="week-1").json()["reference"] == "week-1"
+    assert export("--month", "2024-06", format="ledger") == before
+
+
+def test_the_ledgers_export_of_a_closed_month_warns_until_utcs_month_is_over(books, monkeypatch):
+    book(1, LATE)
+    close()
+    monkeypatch.setattr(clock, "now", lambda: at("2024-06-30 23:30"))
+    (warning,) = Export("ledger", JUNE, JUNE.replace(day=30), "en").warnings()
+    assert "not over" in warning
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
