@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tests.simulation.audit import audit
-from tests.simulation.audit.evidence import HOUR, Violation
+from tests.simulation.audit.evidence import DAY, HOUR, Violation
 from tests.simulation.plan import Step
 from tests.simulation.service import records
 from tests.simulation.stage import Stage
-from tests.simulation.steps import STEPS, restores, shop, staff, weather, workers
+from tests.simulation.steps import STEPS, controls, restores, shop, staff, weather, workers
 
 # Past the longest back-off, the longest lag of a list, and the wait before a case is opened.
 _ROUND_SECONDS = HOUR + 600
@@ -62,9 +62,11 @@ def _heal(stage: Stage) -> None:
     for rounds in range(_MOST_ROUNDS):
         before = _progress(stage)
         restores.end_recovery(stage)
-        workers.wait(stage, _ROUND_SECONDS)
+        controls.approve_the_rest(stage)
+        workers.wait(stage, _ROUND_SECONDS + DAY * bool(records.waiting_for("new_destination")))
+        is_held = restores.awaits_finance() or records.waiting_for("new_destination", "approval")
         # What reconciliation has just made wait needs one more hour to become a case.
-        is_still = _progress(stage) == before and not restores.awaits_finance()
+        is_still = _progress(stage) == before and not is_held
         if is_still and (rounds or not records.is_any_pending()):
             break
     staff.close_cases(stage)
@@ -72,5 +74,5 @@ def _heal(stage: Stage) -> None:
 
 def _progress(stage: Stage) -> tuple[int, ...]:
     evidence = stage.evidence
-    woken = {run.transfer for run in evidence.runs}
+    woken = {transfer for run in evidence.runs for transfer in run.transfers}
     return len(evidence.events), len(evidence.sends), len(woken)

@@ -1,4 +1,4 @@
-"""Each rule of `decide` that the simulation plays, removed alone, is caught by it."""
+"""Each rule of `decide`, removed alone, is caught by the simulation."""
 
 import json
 import subprocess
@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from payments.services.dispatch import policy
-from tests.simulation.without_each_rule import AIMED_AT, NOT_SIMULATED
+from tests.simulation.without_each_rule import AIMED_AT
 
-RULES = [rule.__name__ for rule in policy.RULES if rule.__name__ not in NOT_SIMULATED]
+RULES = [rule.__name__ for rule in policy.RULES]
 
 
 def test_every_rule_has_a_plot_that_aims_at_it():

@@ -24,17 +24,13 @@ AIMED_AT = {
     "the_kept_payment_is_intact": ("payments.pays_twice", 2),
     "an_automatic_payout_is_what_is_owed": ("payouts.share_overtaken", 1),
     "an_automatic_payout_follows_the_seller": ("payouts.share_overtaken", 1),
+    "the_destination_is_trusted": ("sellers.controls.new_destination", 1),
     "the_balance_covers_the_payout": ("payouts.request_overtaken", 1),
     "nothing_that_it_draws_on_is_in_doubt": ("refunds.marked_but_not_listed", 1),
+    "a_large_day_is_approved": ("sellers.controls.above_the_limit", 1),
+    "the_provider_has_the_funds": ("sellers.funds.runs_dry", 1),
     "we_have_just_looked": ("refunds.overtaken", 18),
 }
-# No world has a wait on destinations or an approval limit, and no audit faults a send for lack of
-# funds. `tests/payments/test_policy.py` removes each of these.
-NOT_SIMULATED = (
-    "the_destination_is_trusted",
-    "a_large_day_is_approved",
-    "the_provider_has_the_funds",
-)
 _MOST_WORLDS = 30
 
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tests.simulation.audit.evidence import Evidence, Violation
+from tests.simulation.audit.evidence import OUTSIDE, Evidence, Violation
 
 
 def check_ledger(evidence: Evidence) -> Iterator[Violation]:
     theirs: Counter[str] = Counter()
     for movement in evidence.movements.values():
+        if movement.provider == OUTSIDE:
+            continue
         state = movement.last
         # Paystack takes disputed money only once the dispute is lost.
         is_withheld = state.status == "open" and movement.provider != "paystack"

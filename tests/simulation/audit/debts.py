@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tests.simulation.audit import shares
 from tests.simulation.audit.evidence import (
+    KEEPS_A_BALANCE,
     LEAST_PAYOUT,
     OPERATOR,
     Case,
@@ -11,7 +12,7 @@ from tests.simulation.audit.evidence import (
     Movement,
     Violation,
 )
-from tests.simulation.audit.forgetting import is_lost
+from tests.simulation.audit.forgetting import is_lost, is_unbooked
 from tests.simulation.audit.knowledge import GIVEN_UP, GONE, gone_since
 
 _END = float("inf")
@@ -29,7 +30,7 @@ def check_unfinished(evidence: Evidence) -> Iterator[Violation]:
 def check_customers(evidence: Evidence) -> Iterator[Violation]:
     """Money that paid for nothing has gone back, or a person has it before them."""
     for charge in evidence.movements.values():
-        if charge.kind != "charge":
+        if charge.kind != "charge" or is_unbooked(evidence, charge):
             continue
         payment = next((p for p in evidence.payments.values() if p.charge == charge.id), None)
         if payment is None:
@@ -56,6 +57,9 @@ def check_repeats(evidence: Evidence) -> Iterator[Violation]:
         is_external = evidence.transfers[request.transfer].origin == "external"
         if is_external or any(m.last.status in GONE for m in evidence.made_by(request.transfer)):
             debts.setdefault(request.debt, []).append(request.transfer)
+    for payout in evidence.transfers.values():
+        if payout.run and any(m.last.status in GONE for m in evidence.made_by(payout.id)):
+            debts.setdefault(f"{payout.run} {payout.seller}", []).append(payout.id)
     for moved in debts.values():
         if len(moved) > 1 and not _any_reached_staff(evidence, moved):
             detail = f"{' and '.join(moved)} paid the same debt, and no case says so."
@@ -74,6 +78,7 @@ def check_sellers(evidence: Evidence) -> Iterator[Violation]:
             for p in evidence.payouts_to(seller)
             if p.status == "pending" and not evidence.made_by(p.id) and p.origin != "found"
         )
+        out -= sum(booking.amount for booking in evidence.bookings_of(seller))
         low = sum(shares.final_share_at_least(evidence, order, seller) for order in orders) - out
         high = sum(shares.share_at_most(evidence, o, seller, _END, is_gone) for o in orders) - out
         if not low <= balance <= high:
@@ -92,20 +97,28 @@ def check_sellers(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _may_stay(evidence: Evidence, seller: str) -> int:
-    """What came to the balance while the seller was `manual`, or waits for someone's retry."""
+    """What came to the balance while the seller kept one, or waits for someone's retry."""
+
+    def modes_since(moment: float) -> list[object]:
+        return evidence.settings_during(seller, "payouts", moment, _END)
+
     total = 0
+    for booking in evidence.bookings_of(seller):
+        modes = modes_since(booking.at)
+        if booking.amount > 0 and modes[0] != "automatic" and KEEPS_A_BALANCE.intersection(modes):
+            total += booking.amount
     for order in shares.orders_earned(evidence, seller, _END):
-        modes = evidence.settings_during(seller, "payouts", shares.earned_at(evidence, order), _END)
+        modes = modes_since(shares.earned_at(evidence, order, seller))
         # A share that was earned during a pause is not paid if the seller is `manual` before that.
-        if "manual" in modes and (
+        if KEEPS_A_BALANCE.intersection(modes) and (
             modes[0] != "automatic" or shares.has_repayments(evidence, order)
         ):
-            total += shares.net(order, order.shares[seller])
+            total += shares.net(order, seller)
     for payout in evidence.payouts_to(seller):
         if payout.status == "failed" and (
             payout.origin != "automatic"
             or evidence.has_open_case(payout.id)
-            or "manual" in evidence.settings_during(seller, "payouts", payout.created_at, _END)
+            or KEEPS_A_BALANCE.intersection(modes_since(payout.created_at))
         ):
             total += payout.amount
     return total

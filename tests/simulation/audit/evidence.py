@@ -9,10 +9,17 @@ from typing import NamedTuple
 
 LEASE = 60
 HOUR = 3600
+DAY = 24 * HOUR
 # Every provider is given this minimum, since none has one in XOF.
 LEAST_PAYOUT = 1000
 SERVICE = "service"
 OPERATOR = "an operator"
+# The two who have accounts, and so can ask for a payout and approve one.
+FINANCE = ("treasurer", "accountant")
+# In the place of a provider, for money that the shop or a seller took in hand.
+OUTSIDE = "outside"
+# What sellers earn in these modes stays in their balance until a request or a run pays it.
+KEEPS_A_BALANCE = frozenset(("manual", "scheduled"))
 
 
 class Violation(NamedTuple):
@@ -35,6 +42,8 @@ class Order:
     placed_at: float = 0
     last_checkout_at: float = 0
     refused_refunds: list[tuple[float, int]] = field(default_factory=list)  # as too much
+    commissions: dict[str, int] = field(default_factory=dict)  # of the splits that have their own
+    collected_by: str = ""
 
 
 @dataclass
@@ -49,8 +58,42 @@ class Request:
     by_staff: bool = False
 
 
+@dataclass
+class Booking:
+    """A change to what a seller is owed that no provider shows. Above zero, they are owed more."""
+
+    at: float
+    seller: str
+    amount: int
+    repeated_at: float = float("inf")  # after a restore
+
+
+class Move(NamedTuple):
+    """A seller's destination was `given` at the start, or `changed`, `approved` or `refused`."""
+
+    at: float
+    seller: str
+    what: str
+    destination: dict[str, str]
+    by: str = ""
+
+
+class Approval(NamedTuple):
+    at: float
+    transfer: str
+    by: str
+
+
+class TopUp(NamedTuple):
+    """Every account got more than it needs, and the sweeps then had their time."""
+
+    at: float
+    looked_at: float
+    still_waiting: tuple[str, ...] = ()
+
+
 class Setting(NamedTuple):
-    """A change to the service's pause, to a seller, or to one of a provider's switches."""
+    """A change to the service, to a seller, or to a provider's switches or balance."""
 
     at: float
     subject: str
@@ -70,7 +113,10 @@ class State(NamedTuple):
 
 @dataclass
 class Movement:
-    """A charge, refund, payout or dispute in a provider's books."""
+    """A charge, refund, payout or dispute in a provider's books, or a charge paid `OUTSIDE`.
+
+    A payout that repays a customer is a refund with a destination.
+    """
 
     id: str
     provider: str
@@ -102,7 +148,7 @@ class Run:
 
     name: str
     began_at: float
-    transfer: str = ""  # that a task was woken to send
+    transfers: list[str] = field(default_factory=list)  # that a task took up, to send them
     ended_at: float = float("inf")
     completed: bool = False  # it was neither killed nor refused
     interrupted: bool = False
@@ -125,7 +171,17 @@ class Send(NamedTuple):
     provider: str
     at: float
     decided_at: float  # earlier than `at` if its worker froze after its last commit
-    answer: str = "accepted"  # or refused, turned_away, stored_error, unknown
+    answer: str = "accepted"  # or refused, no_funds, turned_away, stored_error, unknown
+    key_number: int = 0  # what follows the marker in its key
+    payout_run: str = ""  # the reference of its run
+
+
+class Unfunded(NamedTuple):
+    """A provider refused a send for lack of funds, whether or not its reply came back."""
+
+    at: float
+    transfer: str
+    key_number: int = 0
 
 
 @dataclass
@@ -137,7 +193,7 @@ class Restore:
     is_evident: bool  # as a dump is; a copied data folder looks like a restart
     remembered: list[str] = field(default_factory=list)  # its orders, refunds and payouts
     checked_out: list[str] = field(default_factory=list)  # its orders that have a link
-    repeated: list[str] = field(default_factory=list)  # orders that were placed again
+    repeated: list[str] = field(default_factory=list)  # orders and cash that were booked again
     ended_at: float = float("inf")  # when finance first ended the recovery
 
 
@@ -168,6 +224,16 @@ class Transfer:
     seller: str = ""
     destination: dict[str, str] = field(default_factory=dict)
     waiting_for: str = ""
+    run: str = ""
+    retry_of: str = ""
+
+
+class PayoutRun(NamedTuple):
+    id: str
+    created_at: float
+    prepared_at: float = float("inf")  # when it had come to its last seller
+    minimum: int = 0
+    is_scheduled: bool = False
 
 
 class Payment(NamedTuple):
@@ -194,6 +260,10 @@ class Evidence:
     settings: list[Setting] = field(default_factory=list)
     declared_final: dict[str, float] = field(default_factory=dict)
     declared_won: dict[str, float] = field(default_factory=dict)  # a dispute, by its order
+    bookings: list[Booking] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
+    approvals: list[Approval] = field(default_factory=list)
+    top_ups: list[TopUp] = field(default_factory=list)
     restore: Restore | None = None
 
     movements: dict[str, Movement] = field(default_factory=dict)
@@ -201,12 +271,14 @@ class Evidence:
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     sends: list[Send] = field(default_factory=list)
+    unfunded: list[Unfunded] = field(default_factory=list)
 
     events: list[Event] = field(default_factory=list)
     errors: list[tuple[float, str]] = field(default_factory=list)
     # These are read once the world has healed.
     transfers: dict[str, Transfer] = field(default_factory=dict)
     payments: dict[str, Payment] = field(default_factory=dict)
+    payout_runs: dict[str, PayoutRun] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
     balances: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, int] = field(default_factory=dict)
@@ -271,6 +343,9 @@ class Evidence:
             for m in self.movements.values()
             if m.transfer in ours or any(name.endswith(m.id) for name in found)
         ]
+
+    def bookings_of(self, seller: str, moment: float = float("inf")) -> list[Booking]:
+        return [each for each in self.bookings if each.seller == seller and each.at < moment]
 
     def has_open_case(self, *subjects: str) -> bool:
         return any(case.subject in subjects and not case.closed_by for case in self.cases)

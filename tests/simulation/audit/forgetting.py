@@ -1,6 +1,6 @@
 """What a restore made the service forget, and what docs/restore.md says cannot be made good."""
 
-from tests.simulation.audit.evidence import Evidence, Movement, Send
+from tests.simulation.audit.evidence import OUTSIDE, Booking, Evidence, Movement, Send
 from tests.simulation.audit.knowledge import GONE
 
 
@@ -16,11 +16,27 @@ def is_forgotten(evidence: Evidence, movement: Movement) -> bool:
     return evidence.restore.backed_up_at < movement.made_at < evidence.restore.at
 
 
+def is_unbooked(evidence: Evidence, charge: Movement) -> bool:
+    """Cash that the backup lacks, and that the shop has not booked again."""
+    restore = evidence.restore
+    if restore is None or charge.provider != OUTSIDE:
+        return False
+    return is_forgotten(evidence, charge) and charge.id not in restore.repeated
+
+
+def is_on_record(evidence: Evidence, booking: Booking, moment: float) -> bool:
+    restore = evidence.restore
+    is_wiped = restore.backed_up_at < booking.at < restore.at < moment
+    return not is_wiped or booking.repeated_at < moment
+
+
 def proofs(evidence: Evidence) -> list[Movement]:
     """Forgotten money that bears our marker, for a call of which the backup shows no sign."""
     restore = evidence.restore
 
     def is_proof(movement: Movement) -> bool:
+        if movement.provider == OUTSIDE:
+            return False
         if movement.kind == "charge":
             # A new link may have the marker of the forgotten one.
             is_linked_again = evidence.orders[movement.order].last_checkout_at > restore.at
@@ -30,10 +46,11 @@ def proofs(evidence: Evidence) -> list[Movement]:
             bool(sends)
             and evidence.runs[sends[0].run].began_at > restore.backed_up_at
             and not any(
-                run.transfer == movement.transfer and run.began_at < restore.backed_up_at
+                movement.transfer in run.transfers and run.began_at < restore.backed_up_at
                 for run in evidence.runs
             )
-            and (movement.provider, movement.kind) != ("wave", "refund")
+            # Only Wave's payouts bear a marker.
+            and (movement.provider != "wave" or bool(movement.destination))
             and movement.last.status in GONE
         )
 

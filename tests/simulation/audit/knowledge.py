@@ -13,6 +13,8 @@ OLDEST_LOOK = 10 * LEASE
 _CAUGHT_UP_SECONDS = 300
 GIVEN_UP = ("never_happened", "withdrawn")
 GONE = ("pending", "succeeded", "open", "lost")
+# After these answers a transfer is as if it had never been sent.
+LEFT_NOTHING = ("turned_away", "no_funds")
 
 
 def may_revive(evidence: Evidence, movement: Movement, moment: float) -> bool:
@@ -136,8 +138,8 @@ class Look:
 def is_first(evidence: Evidence, send: Send) -> bool:
     """Whether the service was sure that no earlier send had left. Only then must it look first."""
     earlier = [s for s in evidence.sends_of(send.transfer) if s.decided_at < send.decided_at]
-    return all(s.answer == "turned_away" for s in earlier) and not any(
-        run.transfer == send.transfer and run.interrupted and run.began_at < send.decided_at
+    return all(s.answer in LEFT_NOTHING for s in earlier) and not any(
+        send.transfer in run.transfers and run.interrupted and run.began_at < send.decided_at
         for index, run in enumerate(evidence.runs)
         if index != send.run
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tests.simulation.audit import shares
 from tests.simulation.audit.evidence import (
+    KEEPS_A_BALANCE,
     LEAST_PAYOUT,
     Evidence,
     Movement,
@@ -61,6 +62,12 @@ def _repeats_a_debt(
     for movement in paid:
         if movement.transfer in evidence.other_tries(payout.id):
             return "payout_made_twice", f"{movement.transfer} had paid the same debt"
+        if (
+            payout.run
+            and movement.transfer
+            and evidence.transfers[movement.transfer].run == payout.run
+        ):
+            return "run_paid_twice", f"its run had paid {payout.seller} by {movement.transfer}"
     return None
 
 
@@ -69,6 +76,7 @@ def _overdraws(
 ) -> tuple[str, str] | None:
     orders = shares.orders_earned(evidence, payout.seller, send.decided_at)
     owed = sum(_share(evidence, send, payout, order) for order in orders)
+    owed += sum(each.amount for each in evidence.bookings_of(payout.seller, send.decided_at))
     owed -= sum(m.last.amount for m in paid)
     if payout.amount > owed:
         return "seller_overpaid", f"{payout.seller} was owed no more than {owed}"
@@ -89,6 +97,11 @@ def _not_due_by_itself(
     due = sum(
         p.amount for p in others.values() if p.id not in automatic and _failed(evidence, p, now)
     )
+    due += sum(
+        max(booking.amount, 0)
+        for booking in evidence.bookings_of(seller, now)
+        if evidence.setting(seller, "payouts", booking.at) not in KEEPS_A_BALANCE
+    )
     held_back = 0
     if any(shares.has_repayments(evidence, order) for order in orders):
         # What is taken back after its payout may come out of any of the seller's money.
@@ -107,13 +120,15 @@ def _not_due_by_itself(
 
 
 def _automatic_share(evidence: Evidence, send: Send, payout: Transfer, order: Order) -> int:
-    """The most of this share that can have come to the seller while they were not `manual`."""
-    since = shares.earned_at(evidence, order)
+    """The most of this share that can have come to the seller while they kept no balance."""
+    if order.collected_by == payout.seller:
+        return 0
+    since = shares.earned_at(evidence, order, payout.seller)
     modes = evidence.settings_during(payout.seller, "payouts", since, send.decided_at)
-    if "manual" not in modes:
+    if KEEPS_A_BALANCE.isdisjoint(modes):
         return _share(evidence, send, payout, order)
-    stays = modes[0] == "manual" and not shares.has_repayments(evidence, order)
-    return 0 if stays else shares.net(order, order.shares[payout.seller])
+    stays = modes[0] in KEEPS_A_BALANCE and not shares.has_repayments(evidence, order)
+    return 0 if stays else shares.net(order, payout.seller)
 
 
 def _share(evidence: Evidence, send: Send, payout: Transfer, order: Order) -> int:

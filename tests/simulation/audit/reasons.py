@@ -9,6 +9,7 @@ from tests.simulation.audit.knowledge import GIVEN_UP, GONE, handled_replies, kn
 OUR_CODES = (
     *GIVEN_UP,
     "amount_exceeds_refundable",
+    "destination_not_approved",
     "kept_payment_not_intact",
     "merged",
     "paid_meanwhile",
@@ -100,7 +101,7 @@ def _wrong_wait(evidence: Evidence, payout: Transfer) -> str:
     """Later earnings would send a payout that waits, though the seller has had its money."""
     balance = evidence.balances.get(payout.seller, 0)
     unsent = payout.status == "pending" and not evidence.sends_of(payout.id)
-    in_doubt = any(run.transfer == payout.id and run.interrupted for run in evidence.runs)
+    in_doubt = any(payout.id in run.transfers and run.interrupted for run in evidence.runs)
     if payout.origin != "requested" or not unsent or in_doubt or balance >= 0:
         return ""
     if balance + _came_to_light(evidence, payout, surely=True) >= 0:

@@ -35,15 +35,22 @@ def _check_owed(evidence: Evidence, send: Send, refund: Transfer) -> Iterator[Vi
         yield Violation("refund_not_covered", detail, send.at)
         return
     look = Look.before(evidence, send)
-    # Wave shows refunds only in its statement, which is too slow to read before each send.
-    must_look = is_first(evidence, send) and charge.provider != "wave"
+
+    def must_look_for(movement: Movement) -> bool:
+        if not is_first(evidence, send):
+            return False
+        if movement.destination:
+            return evidence.failure_told(movement.transfer, look.start) in GIVEN_UP
+        # Wave's statement is slow to read. It need not be where Wave itself stops a second refund.
+        return charge.provider != "wave" or bool(refund.destination)
+
     gone = [
         m
         for m in evidence.repayments(charge.id)
         if m.transfer != refund.id
         and (
             knew(evidence, m, send.decided_at)
-            or (must_look and (look.lists(m) or look.marks_unexplained(m)))
+            or (must_look_for(m) and (look.lists(m) or look.marks_unexplained(m)))
         )
     ]
     for movement in gone:
@@ -74,7 +81,9 @@ def _check_surplus(evidence: Evidence, send: Send, refund: Transfer) -> Iterator
 
     # Wave has one refund for a payment, and answers ours with the one that its portal has made.
     asked = [t for t in evidence.refunds_of_kept(refund.order) if t.origin == "requested"]
-    passes_for_ours = kept.provider == "wave" and any(t.status == "succeeded" for t in asked)
+    passes_for_ours = kept.provider == "wave" and any(
+        t.status == "succeeded" and not t.destination for t in asked
+    )
 
     def spoils(movement: Movement) -> bool:
         # Where refunds cannot be listed, nobody can say that the payment is intact.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tests.simulation.audit.evidence import HOUR, SERVICE, Evidence, Send, Violation
-from tests.simulation.audit.knowledge import Look, is_first
+from tests.simulation.audit.knowledge import LEFT_NOTHING, Look, is_first
 
 # For how long each provider is trusted to know a repeat. Those not named know it for ever.
 _KNOWS_A_REPEAT_FOR = {
@@ -24,7 +24,8 @@ def check_sends(evidence: Evidence) -> Iterator[Violation]:
             "sent_during_pause": _pause(evidence, transfer.seller, now),
             "sent_after_failure": evidence.failure_told(transfer.id, now)
             and "after the shop had heard that it failed",
-            "resent_unsafely": _unsafe_repeat(evidence, send, transfer.kind),
+            "resent_unsafely": _unsafe_repeat(evidence, send, transfer.kind)
+            or _unsafe_new_key(evidence, send),
             "key_reused": _key_in_use(evidence, send),
         }.items():
             if wrong:
@@ -57,7 +58,9 @@ def _unsafe_repeat(evidence: Evidence, send: Send, kind: str) -> str:
     earlier = [
         s
         for s in evidence.sends_of(send.transfer)
-        if s.decided_at < send.decided_at and s.answer != "turned_away"
+        if s.decided_at < send.decided_at
+        and s.key_number == send.key_number
+        and s.answer not in LEFT_NOTHING
     ]
     if not earlier:
         return ""
@@ -69,6 +72,18 @@ def _unsafe_repeat(evidence: Evidence, send: Send, kind: str) -> str:
         if before.answer == "stored_error" and run.completed and run.ended_at < send.decided_at:
             return "again, under a key that holds an error"
     return ""
+
+
+def _unsafe_new_key(evidence: Evidence, send: Send) -> str:
+    """No provider knows a new key for a repeat, so each before it must have moved nothing."""
+    spent = {
+        each.key_number
+        for each in evidence.unfunded
+        if each.transfer == send.transfer and each.at < send.decided_at
+    }
+    if spent.issuperset(range(send.key_number)):
+        return ""
+    return "under a new key, though the last had not been refused for lack of funds"
 
 
 def _key_in_use(evidence: Evidence, send: Send) -> str:

@@ -14,18 +14,28 @@ Counts = Callable[[Movement], bool]
 ROUNDING = 2
 
 
-def earned_at(evidence: Evidence, order: Order) -> float:
-    released_at = float("inf") if order.released_at is None else order.released_at
+def released_at(order: Order, seller: str) -> float:
+    """Whoever collected the money has their share already."""
+    if seller == order.collected_by:
+        return 0
+    return float("inf") if order.released_at is None else order.released_at
+
+
+def earned_at(evidence: Evidence, order: Order, seller: str) -> float:
     is_real = evidence.kept_charge(order.id) is not None
-    return max(evidence.paid_at(order.id), released_at) if is_real else float("inf")
+    return max(evidence.paid_at(order.id), released_at(order, seller)) if is_real else float("inf")
 
 
 def orders_earned(evidence: Evidence, seller: str, moment: float) -> list[Order]:
     orders = [order for order in evidence.orders.values() if seller in order.shares]
-    return [order for order in orders if earned_at(evidence, order) < moment]
+    return [order for order in orders if earned_at(evidence, order, seller) < moment]
 
 
-def net(order: Order, gross: int) -> int:
+def net(order: Order, seller: str, gross: int | None = None) -> int:
+    """Of the seller's whole split, or of what is left of it."""
+    gross = order.shares[seller] if gross is None else gross
+    if seller in order.commissions:
+        return gross - gross * order.commissions[seller] // order.shares[seller]
     return gross - gross * order.commission_bps // 10_000
 
 
@@ -51,7 +61,7 @@ def share_at_most(
     in_proportion = (order.shares[seller] - named) * max(order.amount - sum(shared), 0)
     whole_payment = order.amount - sum(r.amount for r in refunds) - sum(shared)
     gross = min(in_proportion // order.amount, whole_payment)
-    return net(order, gross) + ROUNDING * len(refunds + shared) if gross > 0 else 0
+    return net(order, seller, gross) + ROUNDING * len(refunds + shared) if gross > 0 else 0
 
 
 def final_share_at_least(evidence: Evidence, order: Order, seller: str) -> int:
@@ -72,7 +82,7 @@ def final_share_at_least(evidence: Evidence, order: Order, seller: str) -> int:
         gross -= min(refund.amount, order.shares[seller]) if parts is None else parts.get(seller, 0)
     borne = sum(shared) if refunds else gross * sum(shared) // order.amount
     gross -= min(borne, max(gross, 0))
-    return net(order, gross) - ROUNDING * len(refunds + shared)
+    return net(order, seller, gross) - ROUNDING * len(refunds + shared)
 
 
 def _requested_refunds(evidence: Evidence, order: Order) -> list[Transfer]:

@@ -9,14 +9,23 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tests.simulation.plan import Step
-from tests.simulation.plots import noise, payments, payouts, refunds, restored_world, restores
+from tests.simulation.plots import (
+    noise,
+    payments,
+    payouts,
+    refunds,
+    restored_world,
+    restores,
+    sellers,
+)
 from tests.simulation.plots.cast import Cast
 
 PLOTS = {
-    f"{module.__name__.rpartition('.')[2]}.{plot.__name__}": (plot, weight)
-    for module in (payments, refunds, payouts, restores)
+    f"{module.__name__.removeprefix(f'{__name__}.')}.{plot.__name__}": (plot, weight)
+    for module in (payments, refunds, payouts, restores, *sellers.MODULES)
     for plot, weight in module.PLOTS.items()
 }
+_ABOUT_RESTORES = restores.PLOTS | sellers.restores.PLOTS
 _NOISE = -1
 _RESTORED_WORLDS = 1 / 6
 # Steps in which the service has many commits and calls to be interrupted at.
@@ -28,11 +37,12 @@ def draw_plan(seed: int, world: int, only: str = "", size: int = 0) -> list[Step
     dice = random.Random(f"{seed}/{world}")
     cast = Cast(dice)
     plots = dict(entry for name, entry in PLOTS.items() if name.startswith(only))
-    restored = {plot: weight for plot, weight in plots.items() if plot in restores.PLOTS}
+    restored = {plot: weight for plot, weight in plots.items() if plot in _ABOUT_RESTORES}
     ordinary = {plot: weight for plot, weight in plots.items() if plot not in restored}
     is_restored = restored and (not ordinary or cast.chance(_RESTORED_WORLDS))
     plots = restored if is_restored else ordinary
     drawn = dice.choices(list(plots), list(plots.values()), k=size or dice.randint(3, 6))
+    cast.is_marketplace = any(plot in module.PLOTS for plot in drawn for module in sellers.MODULES)
     plan = (_restored_plan if is_restored else _ordinary_plan)(cast, drawn)
     return [replace(step, seed=dice.getrandbits(32)) for step in plan]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from tests.simulation.audit.evidence import HOUR, LEASE
+from tests.simulation.audit.evidence import FINANCE, HOUR, LEASE
 from tests.simulation.plan import Interruption, Step, do
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ class Cast:
         self.orders: list[str] = []
         self.sellers: dict[str, str] = {}  # how each is paid at first
         self.opening: Scene = []
+        # Whether it has a plot from `sellers`. Only then is their noise thrown in too.
+        self.is_marketplace = False
 
     def one_of(self, *choices: T) -> T:
         return self.dice.choice(choices)
@@ -58,6 +60,8 @@ class Cast:
             shares.setdefault(self.one_of(*self.sellers), 1500)
         if seller and self.chance(0.3):
             terms["commission_bps"] = 1000
+        if seller and self.is_marketplace and self.chance(0.3):
+            terms["commission"] = self.one_of(0, share // 7, share // 3)
         return name, do.place_order(order=name, amount=PRICE, shares=shares, **terms)
 
     def sale(
@@ -72,6 +76,15 @@ class Cast:
         provider = self.one_of(*at)
         flow = self.one_of("hosted", "embedded") if provider == "stripe" else "hosted"
         return do.check_out(order=order, provider=provider, flow=flow)
+
+    def person(self) -> str:
+        return self.one_of(*FINANCE)
+
+    def move(self, seller: str, at: Sequence[str] = PROVIDERS, approved: float = 0) -> Scene:
+        """The shop changes the seller's destination, and finance may approve that at once."""
+        approve = do.approve_destination(seller=seller, by=self.person())
+        change = do.change_destination(seller=seller, provider=self.one_of(*at))
+        return [change, *self.maybe(approve, probability=approved)]
 
     def taken_back(self, order: str, **how: Any) -> Step:
         """Money goes back to the customer without the service's asking."""

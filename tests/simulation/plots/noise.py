@@ -37,6 +37,8 @@ def climate(cast: Cast) -> Scene:
 def any_step(cast: Cast) -> Step:
     order, provider = cast.one_of(*cast.orders), cast.one_of(*PROVIDERS)
     seller = cast.one_of(*cast.sellers)
+    if cast.is_marketplace and cast.chance(0.35):
+        return cast.one_of(*[any_sellers_step(cast, order, seller)] * 5, _new_terms(cast, seller))
     about = cast.one_of(order, seller)
     kind = cast.one_of("drop", "error", "unavailable", "garbage")
     operation = cast.one_of(*_OPERATIONS)
@@ -84,6 +86,33 @@ def any_step(cast: Cast) -> Step:
         do.idle(seconds=cast.one_of(15, 2 * LEASE, HOUR)),
         do.wait(seconds=cast.one_of(15, 2 * LEASE, HOUR)),
         do.reconcile(nightly=cast.chance(0.2)),
+    )
+
+
+def any_sellers_step(cast: Cast, order: str, seller: str) -> Step:
+    person, otherwise = cast.person(), cast.one_of("payout", "collector")
+    return cast.one_of(
+        cast.one_of(do.approve_destination, do.refuse_destination)(seller=seller, by=person),
+        do.move_back(seller=seller),
+        do.set_limit(amount=cast.one_of(None, 0, 5000)),
+        do.approve_payouts(by=person, count=cast.one_of(1, None)),
+        do.top_up(amount=cast.one_of(None, PART)),
+        do.start_run(by=cast.one_of("api", person), minimum=cast.one_of(0, 5000)),
+        do.retry_run(by=cast.one_of("api", person)),
+        do.press_pay(seller=seller, by=person, amount=cast.one_of(None, PART)),
+        do.pay_in_cash(order=order, collected_by=cast.one_of("", seller)),
+        do.adjust(seller=seller, amount=cast.one_of(-5000, -1500, 500, 2500)),
+        do.pay_by_hand(seller=seller, amount=cast.one_of(None, PART)),
+        do.refund(order=order, amount=cast.one_of(2000, PART), otherwise=otherwise),
+    )
+
+
+def _new_terms(cast: Cast, seller: str) -> Step:
+    """Restored worlds leave these out: their auditor takes them to be in the backup."""
+    return cast.one_of(
+        do.set_payouts(seller=seller, payouts="scheduled"),
+        do.schedule_runs(by=cast.person()),
+        do.switch(provider=cast.one_of(*PROVIDERS), balance_unauthorized=True),
     )
 
 

@@ -92,11 +92,11 @@ def key_in_use(cast: Cast) -> Iterator[Scene]:
 def unknown_at_flutterwave(cast: Cast) -> Iterator[Scene]:
     """It is never sent again, however long the look-ups find nothing."""
     seller = cast.seller("manual")
-    moved = do.change_destination(seller=seller, provider="flutterwave")
+    moved = cast.move(seller, ["flutterwave"], approved=1)
     lost = [*cast.lost_send("payout"), do.pay_out(seller=seller, amount=PART), do.work()]
     blind = do.fault(kind="unavailable", operation="list", times=None)
     later = cast.one_of([do.wait(seconds=LEASE)], [blind, do.wait(seconds=6 * LEASE)])
-    yield [moved, *cast.sale(seller=seller)[1], *lost, *later, do.recover()]
+    yield [*moved, *cast.sale(seller=seller)[1], *lost, *later, do.recover()]
 
 
 def refused_or_returned(cast: Cast) -> Iterator[Scene]:

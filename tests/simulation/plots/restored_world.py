@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tests.simulation.audit.evidence import HOUR, LEASE
 from tests.simulation.plan import Step, do
+from tests.simulation.plots import noise
 from tests.simulation.plots.cast import CATCH_UP, PART, PROVIDERS, Cast, Scene
 from tests.simulation.plots.restores import Acts
 
@@ -43,7 +44,8 @@ def arrange(cast: Cast, plots: list[Acts], wildness: float) -> tuple[Scene, Scen
     ending = [do.recover(), do.work(), *[do.wait(seconds=HOUR + LEASE)] * (lag == _LONG_LAG)]
     ending += [do.end_recovery(), do.resume(), do.wait(seconds=CATCH_UP)]
     manual = [seller for seller, mode in cast.sellers.items() if mode == "manual"]
-    ending += [*(do.pay_out(seller=seller) for seller in manual), do.work()]
+    ending += [do.pay_out(seller=seller) for seller in manual]
+    ending += [*[do.start_run()] * ("scheduled" in cast.sellers.values()), do.work()]
     return [*before, do.back_up(), *forgotten, *restore, *after], ending
 
 
@@ -59,6 +61,8 @@ def _climate(cast: Cast) -> Scene:
 
 def _any_step(cast: Cast) -> Step:
     order, seller = cast.one_of(*cast.orders), cast.one_of(*cast.sellers)
+    if cast.is_marketplace and cast.chance(0.3):
+        return noise.any_sellers_step(cast, order, seller)
     kind = cast.one_of("drop", "error", "unavailable", "garbage")
     operation = cast.one_of("start", "refund", "recipient", "payout", "read", "list")
     return cast.one_of(

@@ -1,10 +1,11 @@
 """Plots about a database that goes back in time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tests.simulation.audit.evidence import LEASE
-from tests.simulation.plan import do
-from tests.simulation.plots.cast import PART, PRICE, PROVIDERS, WITH_DISPUTES, Cast, Scene
+from tests.simulation.plan import Step, do
+from tests.simulation.plots.cast import PART, PRICE, WITH_DISPUTES, Cast, Scene
 
 
 class Acts(NamedTuple):
@@ -12,6 +13,14 @@ class Acts(NamedTuple):
     eve: Scene = []  # just before the backup, so that what it asks for is still waiting there
     forgotten: Scene = []
     after: Scene = []
+
+
+def cut_anywhere(cast: Cast, steps: Scene, backed_up: Sequence[Step] = ()) -> Acts:
+    """With the backup and the restore at any two of `steps`, which follow `backed_up`."""
+    backup, restore = sorted(cast.dice.randint(0, len(steps)) for _ in range(2))
+    eve = max(backup - 1, 0)
+    before = [*backed_up, *steps[:eve]]
+    return Acts(before, steps[eve:backup], steps[backup:restore], steps[restore:])
 
 
 def anywhere(cast: Cast) -> Acts:
@@ -26,7 +35,7 @@ def anywhere(cast: Cast) -> Acts:
         [do.fault(kind="drop", operation="refund", when="after"), refund],
         [cast.refusal("refund"), refund, do.work(), do.replace_failed(about=order)],
         [cast.taken_back(order)],
-        [do.change_destination(seller=seller, provider=cast.one_of(*PROVIDERS))],
+        cast.move(seller, approved=0.7),
     ]
     if mode == "manual":
         refused = [cast.refusal("payout"), pay_out, do.work(), do.replace_failed(about=seller)]
@@ -35,9 +44,7 @@ def anywhere(cast: Cast) -> Acts:
         steps.append(do.release(order=order))
     for sequel in cast.dice.sample(sequels, 2):
         steps += [*sequel, do.work()]
-    backup, restore = sorted(cast.dice.randint(0, len(steps)) for _ in range(2))
-    eve = max(backup - 1, 0)
-    return Acts(steps[:eve], steps[eve:backup], steps[backup:restore], steps[restore:])
+    return cut_anywhere(cast, steps)
 
 
 def balance_paid_again(cast: Cast) -> Acts:
@@ -66,12 +73,12 @@ def seller_moved(cast: Cast) -> Acts:
     """The customer pays when the service is already gone, or just before, in time for a payout."""
     seller = cast.seller("automatic")
     _, (place, check_out, pay, back) = cast.sale(seller=seller)
-    move = do.change_destination(seller=seller, provider=cast.one_of(*PROVIDERS))
+    move = cast.move(seller, approved=0.7)
     if cast.chance():
-        return Acts(before=[place, check_out], forgotten=[move, pay])
+        return Acts(before=[place, check_out], forgotten=[*move, pay])
     if cast.chance():
-        return Acts(before=[place, check_out], forgotten=[move, pay, back, do.work()])
-    return Acts(before=[place, check_out], eve=[pay, back], forgotten=[move, do.work()])
+        return Acts(before=[place, check_out], forgotten=[*move, pay, back, do.work()])
+    return Acts(before=[place, check_out], eve=[pay, back], forgotten=[*move, do.work()])
 
 
 def paid_on_the_page(cast: Cast) -> Acts:

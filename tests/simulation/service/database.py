@@ -7,10 +7,13 @@ from contextlib import contextmanager
 import django
 import psycopg
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models.functions import Now
 
 from sandbox.launcher.servers import create_database
+from tests.simulation.audit.evidence import FINANCE
 from tests.support import servers
 
 _APPS = ("config", "idempotency", "payments", "webhooks")
@@ -52,11 +55,11 @@ def running_database() -> Iterator[None]:
         django.setup()
         # Wave takes no return address on plain HTTP. Nothing is ever sent to it.
         settings.PAYONCE_PUBLIC_URL = "https://payonce.invalid"
-        # Nobody in these worlds answers a change of destination.
-        settings.PAYONCE_DESTINATION_WAIT_HOURS = 0
         try:
             migrations = MigrationExecutor(connection)
             migrations.migrate([n for n in migrations.loader.graph.leaf_nodes() if n[0] in _APPS])
+            for name in FINANCE:
+                get_user_model().objects.create(username=name, last_login=Now())
             yield
         finally:
             connection.close()
@@ -114,6 +117,7 @@ def put_back(rows: dict[str, bytes], *, as_another_database: bool) -> None:
 def _tables_in_use() -> list[str]:
     tables = query(
         "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace "
-        "AND relkind = 'r' AND relname <> 'django_migrations' AND pg_relation_size(oid) > 0"
+        "AND relkind = 'r' AND relname NOT IN ('django_migrations', 'auth_user') "
+        "AND pg_relation_size(oid) > 0"
     )
     return sorted(name for (name,) in tables)

@@ -82,11 +82,9 @@ class Processes:
         ):
             yield
 
-    def run(
-        self, name: str, work: Callable[[], Any], *, may_freeze: bool = True, transfer: str = ""
-    ) -> Answer:
+    def run(self, name: str, work: Callable[[], Any], *, may_freeze: bool = True) -> Answer:
         runs = self._chronicle.evidence.runs
-        runs.append(run := Run(name, self._clock.tick(), transfer))
+        runs.append(run := Run(name, self._clock.tick()))
         process = self.current = Process(len(runs) - 1, run, may_freeze)
         value, refusal = None, ""
         try:

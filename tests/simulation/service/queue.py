@@ -8,10 +8,12 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from config.celery import app
+from payments import tasks
+from payments.services.actions.runs import sending
+from payments.services.dispatch import send_operation
 from tests.simulation.service.processes import Answer, Processes
 from tests.simulation.service.records import transfer_sent_by
 
-import_module("payments.tasks")
 import_module("webhooks.tasks")
 
 # Whatever beat starts every few seconds, but for email and request keys, which are not played.
@@ -37,15 +39,23 @@ class Queue:
 
     @contextmanager
     def receiving(self) -> Iterator[None]:
-        with patch.object(app, "send_task", self._publish):
+        with (
+            patch.object(app, "send_task", self._publish),
+            patch.object(tasks, "send_operation", self._note_and_send),
+            patch.object(sending, "send_operation", self._note_and_send),
+        ):
             yield
 
     def perform(self, message: Message) -> Answer:
         task, arguments = app.tasks[message.task], message.arguments
-        transfer = transfer_sent_by(arguments[0]) if message.task == "payments.send" else ""
-        answer = self._processes.run(task.name, lambda: task.run(*arguments), transfer=transfer)
+        answer = self._processes.run(task.name, lambda: task.run(*arguments))
         self.has_swept |= message.task == "payments.sweep" and not answer.refusal
         return answer
+
+    def _note_and_send(self, operation_id: object) -> None:
+        if transfer := transfer_sent_by(str(operation_id)):
+            self._processes.current.run.transfers.append(transfer)
+        send_operation(operation_id)
 
     def _publish(self, task: str, arguments: Sequence[object] = (), **options: object) -> None:
         message = Message(task, json.loads(json.dumps(arguments)))

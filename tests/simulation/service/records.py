@@ -8,7 +8,7 @@ from django.db.models import Sum
 from payments import models
 from payments.representations import PayoutSerializer, RefundSerializer, SellerSerializer, show
 from payments.services.ledger import differences
-from tests.simulation.audit.evidence import Case, Evidence, Payment, Transfer
+from tests.simulation.audit.evidence import Case, Evidence, Payment, PayoutRun, Transfer
 from tests.simulation.service.database import query
 
 Json = dict[str, Any]
@@ -51,6 +51,28 @@ def transfer_sent_by(operation_id: str) -> str:
     return next((row[0] for row in query(sql, operation_id)), "")
 
 
+def behind_payout(key: str) -> tuple[str, str]:
+    """The payment that it repays, as its provider names it, and the reference of its run."""
+    return query(
+        "SELECT coalesce(payment.provider_id, ''), coalesce(run.reference, '') "
+        "FROM payments_operation operation "
+        "LEFT JOIN payments_refund refund ON refund.id = operation.refund_id "
+        "LEFT JOIN payments_payment payment ON payment.id = refund.payment_id "
+        "LEFT JOIN payments_payout payout ON payout.id = operation.payout_id "
+        "LEFT JOIN payments_payoutrun run ON run.id = payout.run_id WHERE operation.id = %s",
+        key,
+    )[0]
+
+
+def waiting_for(*reasons: str) -> list[str]:
+    """The refunds and payouts that wait for one of these, oldest first."""
+    sql = (
+        "SELECT coalesce(refund_id, payout_id) FROM payments_operation "
+        "WHERE waiting_for = ANY(%s) ORDER BY created_at"
+    )
+    return [name for (name,) in query(sql, list(reasons))]
+
+
 def add_final_records(evidence: Evidence) -> None:
     charges = {
         name: movement.id
@@ -59,11 +81,17 @@ def add_final_records(evidence: Evidence) -> None:
         for name in movement.names
     }
     for row in models.Payment.objects.order_by("created_at"):
-        charge = charges.get(row.provider_id, "")
+        charge = charges.get(row.provider_id or row.id, "")
         evidence.payments[row.id] = Payment(row.id, charge, row.order_id or "", row.role == "kept")
     for model in (models.Refund, models.Payout):
         for row in model.objects.order_by("created_at"):
             evidence.transfers[row.id] = _transfer(row)
+    for row in models.PayoutRun.objects.order_by("created_at"):
+        prepared_at = float("inf") if row.due_at else row.prepared_at.timestamp()
+        is_scheduled = row.reference.startswith("payonce:schedule:")
+        evidence.payout_runs[row.id] = PayoutRun(
+            row.id, row.created_at.timestamp(), prepared_at, row.minimum, is_scheduled
+        )
 
     payment_of = {
         **{name: name for name in evidence.payments},
@@ -89,7 +117,16 @@ def _show(row: models.Refund | models.Payout) -> Json:
 
 def _transfer(row: models.Refund | models.Payout) -> Transfer:
     shown = _show(row)
-    texts = ("status", "origin", "failure_code", "order", "seller", "waiting_for")
+    texts = (
+        "status",
+        "origin",
+        "failure_code",
+        "order",
+        "seller",
+        "waiting_for",
+        "run",
+        "retry_of",
+    )
     return Transfer(
         id=row.id,
         kind=row._meta.model_name,
@@ -97,6 +134,6 @@ def _transfer(row: models.Refund | models.Payout) -> Transfer:
         created_at=datetime.fromisoformat(shown["created_at"]).timestamp(),
         provider_id=row.provider_id,
         payment=getattr(row, "payment_id", ""),
-        destination=shown.get("destination", {}),
+        destination=shown["destination"] or {},
         **{name: shown.get(name) or "" for name in texts},
     )

@@ -4,18 +4,21 @@ A step takes the stage and its plan's arguments, and returns whether it found an
 """
 
 from tests.simulation.steps import (
+    controls,
     customers,
     debts,
+    outside,
     providers,
     restores,
+    runs,
     shop,
     staff,
     weather,
     workers,
 )
 
-STEPS = {
-    step.__name__: step
-    for module in (customers, debts, providers, restores, shop, staff, weather, workers)
-    for step in module.STEPS
-}
+_MODULES = (
+    *(controls, customers, debts, outside, providers, restores),
+    *(runs, shop, staff, weather, workers),
+)
+STEPS = {step.__name__: step for module in _MODULES for step in module.STEPS}

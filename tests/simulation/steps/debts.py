@@ -4,7 +4,7 @@ from typing import Any
 
 from payments import models
 from payments.services.actions import payouts, refunds
-from tests.simulation.audit.evidence import Request
+from tests.simulation.audit.evidence import Booking, Request
 from tests.simulation.audit.knowledge import GIVEN_UP
 from tests.simulation.service import records
 from tests.simulation.stage import Stage
@@ -13,7 +13,9 @@ from tests.simulation.world.shop import Debt
 _NEVER_ASK_AGAIN = ("paid_meanwhile", "merged", "reference_already_used")
 
 
-def refund(stage: Stage, order: str, amount: int, own_part: bool = False) -> bool:
+def refund(
+    stage: Stage, order: str, amount: int, own_part: bool = False, otherwise: str = "external"
+) -> bool:
     """A new return. A part comes from the first seller's share, or from the merchant's own."""
     if not (meant := stage.evidence.orders.get(stage.shop.order_id(order))):
         return False
@@ -22,7 +24,7 @@ def refund(stage: Stage, order: str, amount: int, own_part: bool = False) -> boo
     else:
         first = list(meant.shares.items())[: 0 if own_part else 1]
         parts = {seller: min(amount, share) for seller, share in first}
-    debt = stage.shop.owe(order, amount, parts=parts)
+    debt = stage.shop.owe(order, amount, parts=parts, otherwise=otherwise)
     return _ask_for(stage, debt, f"The shop refunds {amount} of {order}")
 
 
@@ -89,7 +91,7 @@ def add_try(stage: Stage, debt: Debt, transfer: str, **how: Any) -> None:
         stage.tell(f"  That is {transfer}.")
 
 
-def _ask_for(stage: Stage, debt: Debt, sentence: str, external: bool = False) -> bool:
+def _ask_for(stage: Stage, debt: Debt, sentence: str, **way: Any) -> bool:
     shop = stage.shop
     terms = {"reference": f"{debt.name}.{len(debt.tries)}", "amount": debt.amount, "source": "api"}
     named = [{"seller": seller, "amount": n} for seller, n in (debt.parts or {}).items()]
@@ -100,7 +102,7 @@ def _ask_for(stage: Stage, debt: Debt, sentence: str, external: bool = False) ->
             seller = models.Seller.objects.get(id=shop.sellers[debt.about])
             return payouts.pay_seller(seller, currency="XOF", **terms)
         order = models.Order.objects.get(id=shop.orders[debt.about])
-        return refunds.refund_order(order, splits=splits, external=external, **terms)
+        return refunds.refund_order(order, splits=splits, **way, **terms)
 
     def again() -> None:
         transfer = answer.value[0].id
@@ -108,19 +110,34 @@ def _ask_for(stage: Stage, debt: Debt, sentence: str, external: bool = False) ->
         if is_known and not stage.ask(f"The shop repeats {transfer}", request).refusal:
             shop.forgotten.discard(transfer)
 
-    answer = stage.ask(sentence, request)
+    asked_at, answer = stage.clock.now(), stage.ask(sentence, request)
     if not answer.refusal:
         shop.last_request = request
         stage.remember(answer.value[0].id, again)
         add_try(stage, debt, answer.value[0].id)
+        if collector := way.get("repaid_by"):
+            stage.evidence.bookings.append(Booking(asked_at, collector, answer.value[0].amount))
     elif answer.refusal == "not_supported_by_provider" and debt.about in shop.orders:
-        return _ask_for(stage, debt, "The shop repays it by other means", external=True)
+        return _repay_otherwise(stage, debt, may_pay_out=not way)
     elif answer.refusal == "amount_exceeds_refundable" and debt.amount:
         meant = stage.evidence.orders[shop.orders[debt.about]]
         # More than the merchant's own part is refused whatever the payment covers.
         if debt.amount - sum(debt.parts.values()) <= meant.amount - sum(meant.shares.values()):
             meant.refused_refunds.append((stage.clock.tick(), debt.amount))
     return not answer.refusal
+
+
+def _repay_otherwise(stage: Stage, debt: Debt, *, may_pay_out: bool) -> bool:
+    order = stage.evidence.orders[stage.shop.orders[debt.about]]
+    if debt.otherwise == "payout" and may_pay_out:
+        mobile = f"+22177100{list(stage.shop.orders).index(debt.about):04}"
+        return _ask_for(
+            stage, debt, "The shop repays it by a payout", destination={"mobile": mobile}
+        )
+    if debt.otherwise == "collector" and order.collected_by:
+        sentence = f"{order.collected_by} repays it"
+        return _ask_for(stage, debt, sentence, external=True, repaid_by=order.collected_by)
+    return _ask_for(stage, debt, "The shop repays it by other means", external=True)
 
 
 STEPS = (refund, pay_out, replace_failed, replace_stuck, repeat_request)

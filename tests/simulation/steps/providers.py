@@ -4,7 +4,7 @@ from functools import partial
 from uuid import UUID
 
 from payments.models import Payout
-from tests.simulation.audit.evidence import Movement
+from tests.simulation.audit.evidence import OUTSIDE, Movement
 from tests.simulation.stage import Stage
 
 _DISPUTES = {"inquiry": "gets an inquiry", "open": "is disputed"}
@@ -69,7 +69,7 @@ def pay_in_dashboard(stage: Stage, seller: str, amount: int, under_our_key: bool
         payout = Payout.objects.filter(seller=seller_id).order_by("created_at").last()
         if not payout or payout.provider != provider or payout.amount == amount:
             return False
-        if payout.status != "pending" or any(r.transfer == payout.id for r in stage.evidence.runs):
+        if payout.status != "pending" or any(payout.id in r.transfers for r in stage.evidence.runs):
             return False
         fields = dict.fromkeys(("reference", "marker"), str(UUID(payout.id.removeprefix("out_"))))
     fake, key = stage.providers[provider], " under our key" if under_our_key else ""
@@ -98,7 +98,8 @@ def reverse_unpaid(stage: Stage, order: str) -> bool:
 
 def _charges(stage: Stage, order: str) -> list[Movement]:
     order_id = stage.shop.orders.get(order)
-    return [m for m in stage.evidence.movements.values() if m.order == order_id]
+    movements = stage.evidence.movements.values()
+    return [m for m in movements if m.order == order_id and m.provider != OUTSIDE]
 
 
 def _transfers(stage: Stage, about: str) -> list[Movement]:
@@ -113,7 +114,7 @@ def _transfers(stage: Stage, about: str) -> list[Movement]:
 
 def _settle(stage: Stage, movement: Movement, status: str, news: str, unannounced: bool) -> bool:
     name = movement.transfer or "The dashboard's refund"
-    if (movement.kind, movement.last.status) == ("payout", "succeeded"):
+    if movement.destination and movement.last.status == "succeeded":
         status, news = "reversed", "comes back"
     change = partial(stage.providers.controls.settle, movement.id, status)
     return bool(stage.at_provider(f"At {movement.provider}, {name} {news}", change, unannounced))

@@ -1,11 +1,12 @@
 """The database is restarted or restored, and the shop and finance do as docs/restore.md says."""
 
 from functools import partial
+from itertools import product
 
 from payments.broker import redis_client
 from payments.models import Recovery
 from payments.services.actions import recovery
-from tests.simulation.audit.evidence import OPERATOR, Restore
+from tests.simulation.audit.evidence import OPERATOR, SERVICE, Restore
 from tests.simulation.service import database, records
 from tests.simulation.service.queue import Message
 from tests.simulation.stage import Stage
@@ -49,11 +50,9 @@ def restore(stage: Stage, how: str, stripe_forgets: bool = False) -> bool:
     stage.evidence.restore = Restore(
         backed_up_at, stage.clock.tick(), how == "dump", sorted(remembered), sorted(checked_out)
     )
-    for seller in stage.shop.sellers.values():
-        for name in ("provider", "destination"):
-            stage.chronicle.setting(
-                seller, name, stage.evidence.setting(seller, name, backed_up_at)
-            )
+    wiped = product(stage.shop.sellers.values(), ("provider", "destination"))
+    for subject, name in (*wiped, (SERVICE, "limit")):
+        stage.chronicle.setting(subject, name, stage.evidence.setting(subject, name, backed_up_at))
     return True
 
 

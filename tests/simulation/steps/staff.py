@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from payments.models import Case, Dispute, Operation, Order, Payment, Payout, Refund
+from payments.models import Case, Dispute, Operation, Order, Payment, Payout, Refund, Seller
 from payments.services.actions import pause as pausing
 from payments.services.actions import payouts, refunds, resolutions
 from payments.services.actions.cases import close_case
@@ -82,19 +82,18 @@ def record_result(stage: Stage, order: str, won: bool) -> bool:
     return is_done
 
 
-def retry(stage: Stage, about: str) -> bool:
+def retry(stage: Stage, about: str, by: str = OPERATOR) -> bool:
     """The oldest failed one that has no retry yet."""
     if about in stage.shop.sellers:
         rows, action = Payout.objects.filter(seller__reference=about), payouts.retry_payout
     else:
         rows, action = Refund.objects.filter(order__reference=about), refunds.retry_refund
-    retried = [request.retry_of for request in stage.evidence.requests.values()]
-    failed = rows.filter(status="failed").exclude(origin="found").exclude(id__in=retried)
+    failed = rows.filter(status="failed", retry=None).exclude(origin="found")
     for row in failed.exclude(failure_code__in=_ALREADY_PAID).order_by("created_at"):
         debt = next((d for d in stage.shop.debts if row.id in d.tries), None)
         if debt and not _may_retry(stage, debt, row.id):
             continue
-        answer = stage.ask(f"Staff retry {row.id}", partial(action, row, OPERATOR))
+        answer = stage.ask(f"Staff retry {row.id}", partial(action, row, by))
         if answer.refusal:
             return False
         if debt is None:
@@ -102,8 +101,34 @@ def retry(stage: Stage, about: str) -> bool:
             debt.tries.append(row.id)
             stage.evidence.requests[row.id] = Request(row.id, row.created_at.timestamp(), debt.name)
         add_try(stage, debt, answer.value[0].id, retry_of=row.id)
+        stage.chronicle.setting(answer.value[0].id, "asked_by", by)
         return True
     return False
+
+
+def press_pay(stage: Stage, seller: str, by: str, amount: int | None = None) -> bool:
+    """The button on the seller's page. Without an amount, it pays the whole balance."""
+    row = Seller.objects.filter(reference=seller).first()
+    if row is None or (amount := amount or records.balance(row.id)) <= 0:
+        return False
+    debt = stage.shop.owe(seller, amount, by_shop=False)
+
+    def press() -> str:
+        # Once for the page, which refuses to be sent again after its payout is made.
+        terms = {"reference": payouts.staff_reference(row, amount, "XOF"), "amount": amount}
+        request = partial(payouts.pay_seller, row, currency="XOF", source=by, **terms)
+        answer = stage.ask(f"The {by} pays {seller} {amount}", request)
+        if answer.refusal:
+            return ""
+        payout = answer.value[0].id
+        stage.shop.forgotten.discard(payout)
+        stage.chronicle.setting(payout, "asked_by", by)
+        add_try(stage, debt, payout)
+        return payout
+
+    if payout := press():
+        stage.remember(payout, press)
+    return bool(payout)
 
 
 def refund_payment(stage: Stage, order: str, external: bool = False) -> bool:
@@ -165,5 +190,5 @@ def _may_retry(stage: Stage, debt: Debt, transfer: str) -> bool:
 
 STEPS = (
     *(pause, resume, give_up, identify, withdraw, declare_final, record_result, retry),
-    *(refund_payment, close_cases, ask_provider, reprocess_webhook),
+    *(press_pay, refund_payment, close_cases, ask_provider, reprocess_webhook),
 )

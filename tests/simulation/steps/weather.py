@@ -55,10 +55,10 @@ def switch(stage: Stage, provider: str | None = None, **switches: object) -> boo
     return True
 
 
-def run_dry(stage: Stage) -> bool:
+def run_dry(stage: Stage, left: int = 0) -> bool:
     for provider in NAMES:
-        stage.providers.controls.set_balance(provider, "XOF", 0)
-    stage.chronicle.fault("dry_balance", "Our balances at the providers run dry.")
+        stage.providers.set_balance(provider, left)
+    stage.chronicle.fault("dry_balance", f"Our balance at each provider falls to {left}.")
     return True
 
 
@@ -96,7 +96,7 @@ def recover(stage: Stage, wholly: bool = False) -> bool:
     stage.network.stalls_next.clear()
     stage.post.is_silent = False
     for provider in NAMES:
-        providers.controls.set_balance(provider, "XOF", None)
+        providers.set_balance(provider, None)
         for name in _TROUBLES + _BANS if wholly else _TROUBLES:
             if getattr(providers[provider].switches, name) != getattr(Switches, name):
                 providers.switch(provider, **{name: getattr(Switches, name)})

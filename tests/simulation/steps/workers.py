@@ -39,6 +39,12 @@ def wait(stage: Stage, seconds: int) -> bool:
     return work(stage)
 
 
+def beat(stage: Stage) -> bool:
+    """One sweep, whose messages are left in the queue."""
+    stage.queue.perform(Message("payments.sweep"))
+    return True
+
+
 def reconcile(stage: Stage, nightly: bool = False) -> bool:
     """The nightly task reads 31 days of lists. The command can be told to read only ours."""
     stage.tell("Reconciliation runs.")
@@ -70,4 +76,4 @@ def _let_providers_settle(stage: Stage) -> bool:
     return bool(stage.providers.store.count(soon)) and idle(stage, _SETTLE_SECONDS)
 
 
-STEPS = (work, idle, wait, reconcile)
+STEPS = (work, idle, wait, beat, reconcile)

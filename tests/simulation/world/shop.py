@@ -14,6 +14,7 @@ class Debt:
     amount: int | None  # None: whatever is left
     parts: dict[str, int] | None = None
     by_shop: bool = True
+    otherwise: str = "external"  # or payout, or collector: how to repay what no provider refunds
     tries: list[str] = field(default_factory=list)
 
 
