@@ -12,15 +12,16 @@ from backoffice.access.rights import Right
 _VIEWER = [
     *(f"view_{name}" for name in ("order", "payment", "refund", "payout", "operation", "case")),
     *(f"view_{name}" for name in ("seller", "merchant", "event", "requestkey", "recovery")),
-    *(f"view_{name}" for name in ("payoutrun", "runline", "payoutschedule")),
+    *(f"view_{name}" for name in ("attempt", "payoutrun", "runline", "payoutschedule")),
     *(f"view_{name}" for name in ("inbounddelivery", "outbounddelivery", "endpoint")),
     "view_adjustment",
     *(f"view_{name}" for name in ("destinationchange", "approvallimit")),
 ]
+_BALANCES = ["view_financeentry", "view_movement", "view_assignment"]
 ROLES = {
     "viewer": _VIEWER,
     "operator": [*_VIEWER, Right.OPERATE],
-    "finance": [*_VIEWER, Right.OPERATE, Right.MOVE_MONEY, "view_posting"],
+    "finance": [*_VIEWER, Right.OPERATE, Right.MOVE_MONEY, "view_posting", *_BALANCES],
 }
 ROLE_NAMES = {
     "viewer": pgettext_lazy("role", "viewer"),

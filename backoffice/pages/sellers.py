@@ -1,5 +1,6 @@
 """Sellers, their balances, and how they are paid."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -18,6 +19,7 @@ from backoffice.base.destinations import destination_fields, labelled_destinatio
 from backoffice.base.display import money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.spreadsheet import Columns
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.external import AdjustBalance, RecordPayout
@@ -26,6 +28,7 @@ from backoffice.pages.transfers import destination_text
 from payments.models import Adjustment, Balance, DestinationChange, Payout, Seller
 from payments.providers.destinations import BadDestination
 from payments.providers.registry import enabled_providers
+from payments.sentences import bilingual, joined
 from payments.services.actions.sellers import update_seller
 from payments.services.base.errors import Invalid
 from payments.services.base.locks import lock_seller
@@ -116,7 +119,7 @@ class SetDestination(SellerChange):
             news = self.change(provider=self.provider, destination=typed)
         except Invalid as error:
             if isinstance(bad := error.__cause__, BadDestination):
-                raise Invalid(bad.field, bad.cause) from error
+                raise Invalid(bad.field, joined([bilingual(bad.text.en, bad.text.fr)])) from error
             raise
         if self.row.destination_changes.filter(DestinationChange.waiting()).exists():
             return gettext("The seller is changed. Payouts to the new destination wait: see below.")
@@ -144,6 +147,17 @@ class SellerAdmin(RecordAdmin):
 
     def destination(self, seller: Seller) -> str:
         return labelled_destination(seller.provider, seller.destination)
+
+    def in_sheet(self, name: str) -> Columns:
+        """A cell holds one number, so each currency has its own column."""
+        if name not in ("available", "held"):
+            return {}
+        codes = Balance.objects.order_by("currency").values_list("currency", flat=True).distinct()
+        return {f"{self.header(name)} ({code})": partial(self._part, name, code) for code in codes}
+
+    def _part(self, name: str, currency: str, seller: Seller) -> str:
+        balances = (each for each in seller.balances.all() if each.currency == currency)
+        return money(sum(getattr(each, name) for each in balances), currency)
 
     def matches(self, terms: Terms) -> Q:
         return terms.by_name

@@ -12,6 +12,7 @@ from payments.providers.facts import (
     BalanceFact,
     DisputeFact,
     LinkFact,
+    MovementFact,
     Notification,
     PaymentFact,
     PayoutFact,
@@ -19,7 +20,7 @@ from payments.providers.facts import (
 )
 from payments.providers.methods import Method, offered_in
 from payments.providers.outcomes import Outcome
-from payments.providers.requests import Request
+from payments.providers.requests import Request, SendPayout, SendRefund, StartPayment
 
 # Some lists filter on when a link was made, and a customer may pay it days later.
 LATE_PAYMENT = timedelta(days=7)
@@ -84,6 +85,8 @@ class Rules:
     marks_disputes: bool = False
     # A lost dispute may also be listed as a refund, with or without a `dispute_id`.
     disputes_may_show_as_refunds: bool = False
+    # A sentence on what is unverified about its balance, for finance to read beside a difference.
+    balance_caveat: str = ""
     resend_start: Resend | None = None  # None: never resend
     resend_refund: Resend | None = None
     resend_payout: Resend | None = None
@@ -92,6 +95,14 @@ class Rules:
     resend_after_no_funds: frozenset[str] = frozenset()
     # By country ("" for any), a well-formed destination. Only a fake is ever paid one.
     example_destinations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def resend_of(self, kind: str) -> Resend | None:
+        """For a kind of request. The kinds that have no rule do no harm when repeated."""
+        return {
+            StartPayment.kind: self.resend_start,
+            SendRefund.kind: self.resend_refund,
+            SendPayout.kind: self.resend_payout,
+        }.get(kind, Resend())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,6 +255,10 @@ class Provider(ABC):
         return []
 
     def list_disputes(self, start: datetime, end: datetime) -> Iterator[DisputeFact]:
+        return iter(())
+
+    def list_movements(self, start: datetime, end: datetime) -> Iterator[MovementFact]:
+        """All those made or changed in [start, end). Others do no harm."""
         return iter(())
 
     @abstractmethod

@@ -12,6 +12,7 @@ from django.db.models import Q
 from payments.models import Case, Dispute, Finding, Order, Payment, Payout, Refund, Seller, Transfer
 from payments.providers.facts import Fee, PaymentFact, PayoutFact
 from payments.sentences import Sentence, label
+from payments.services.apply.assignments import overtake_assignment
 from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
 from payments.services.base.cases import close_cases
@@ -69,6 +70,7 @@ def _attempt_numbers(order: Order) -> dict[str, int]:
 
 def give_payment(payment: Payment, order: Order) -> bool:
     """Take it out of `unmatched`, to be booked anew. True if we had returned it as a surplus."""
+    overtake_assignment(payment)
     reverse_payment(payment)
     payment.order = order
     restore_attempt(order, payment)
@@ -142,6 +144,7 @@ def give_payout(payout: Payout, seller: Seller, **fields: object) -> None:
     """Give a found payout back its seller and its request."""
     if payout.origin != Transfer.Origin.FOUND or payout.seller_id not in (None, seller.id):
         return
+    overtake_assignment(payout)
     rebook = payout.seller_id is None and payout.status == TransferStatus.SUCCEEDED
     fee, occasion = Fee(payout.fee, payout.fee_currency), payout.reversals
     if rebook:

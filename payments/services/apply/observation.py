@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from idempotency.derivation import derive
-from payments.models import Attempt, Payment
+from payments.models import Attempt, Movement, Payment
 from payments.models.base import Watched
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
@@ -23,12 +23,14 @@ class Observation:
     source: str
     # By the provider's id of a payment that does not count yet, the refunds and disputes of it.
     repayments: Mapping[str, Sequence[RefundFact | DisputeFact]] = field(default_factory=dict)
+    # The ids of payments that carry another account's marker, and that this other account lacks.
+    own_payments: frozenset[str] = frozenset()
 
     def is_news_for(self, row: Watched) -> bool:
         """A slow reply must not undo what a later, quicker one has told us."""
         return row.seen_at is None or row.seen_at <= self.at
 
-    def row_id(self, model: type[Watched], provider_id: str) -> str:
+    def row_id(self, model: type[Watched] | type[Movement], provider_id: str) -> str:
         """Our id for something that we know only by the provider's."""
         prefix = model.id_prefix
         return f"{prefix}_{derive(_FOUND, prefix, self.provider.name, provider_id).hex}"

@@ -36,11 +36,11 @@ def claim_found_payments(order: Order, source: str) -> bool:
     """Give a locked order the payments that were found before it. True if there were any."""
     payments = found.payments_made_for(order)
     for payment in payments:
-        claim(lock_payment(payment), order, source)
+        claim_payment(lock_payment(payment), order, source)
     return bool(payments)
 
 
-def claim(payment: Payment, order: Order, source: str) -> None:
+def claim_payment(payment: Payment, order: Order, source: str) -> None:
     """Book a locked payment, which belonged to no order, for this one."""
     if payment.order_id:
         return

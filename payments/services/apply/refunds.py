@@ -11,6 +11,7 @@ from payments.providers.facts import PayoutFact, RefundFact
 from payments.reasons import NEVER_SHOWN, Failure
 from payments.sentences import Sentence, account
 from payments.services.apply import transfers
+from payments.services.apply.assignments import is_another_systems
 from payments.services.apply.disputes import pair_refund_with_dispute
 from payments.services.apply.found import note_forgotten
 from payments.services.apply.observation import Observation, find_payment
@@ -202,11 +203,12 @@ def record_found_refund(
     )
     note_status(refund, seen.source, fact.id)
     close_cases(seen.row_id(Refund, fact.id), Case.Kind.UNMATCHED, resolution=_PAYMENT_FOUND())
-    if forgotten:
+    is_ours = not is_another_systems(payment)
+    if forgotten and is_ours:
         note_forgotten(refund.id, fact.occurred_at)
     is_dispute = isinstance(fact, RefundFact) and pair_refund_with_dispute(refund, fact, seen)
     restate_payment(payment, seen.source)
-    if is_dispute:
+    if is_dispute or not is_ours:
         return refund
     doubt = None
     if fact.marker or not in_kind:

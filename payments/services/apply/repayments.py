@@ -8,6 +8,7 @@ from idempotency.subjects import invalidate
 from payments.models import Case, Dispute, Operation, Payment, Refund
 from payments.providers.registry import rules_of
 from payments.sentences import Sentence, account, money
+from payments.services.apply.assignments import assignment_of, follow_assignment, is_another_systems
 from payments.services.base import clock
 from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of, open_case
 from payments.services.base.history import move
@@ -30,7 +31,7 @@ def restate_payment(
     """Call this, under the payment's lock, after any change to its refunds or disputes."""
     refunded = _refunded(payment)
     gone = refunded + _lost(payment)
-    if gone > payment.amount:
+    if gone > payment.amount and not is_another_systems(payment):
         detail = _PAST_PAID(id=payment.provider_id)
         open_case(
             Case.Kind.WRONG_AMOUNT, payment.id, detail, order_id=payment.order_id, occasion=gone
@@ -41,6 +42,7 @@ def restate_payment(
     reallocate(payment, also_rebook=also_rebook)
     order = payment.order
     if order is None or payment.role != Payment.Role.KEPT:
+        follow_assignment(payment)
         _follow_debt(payment, gone)
         return
     if order.status not in PAID:
@@ -75,6 +77,8 @@ def _explains_a_mark(payment: Payment) -> bool:
 def owed_back(payment: Payment) -> int:
     """What we still hold of a payment that pays for nothing: a surplus, or a wrong amount."""
     if payment.role == Payment.Role.KEPT or payment.status != PaymentStatus.SUCCEEDED:
+        return 0
+    if assignment_of(payment):
         return 0
     return max(payment.amount - _refunded(payment) - _lost(payment), 0)
 
