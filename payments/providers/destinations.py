@@ -152,6 +152,26 @@ def clean_account_number(destination: Mapping[str, str], name: str) -> str:
     return number
 
 
+def require_nigerian_lengths(bank_code: str, account_number: str) -> None:
+    """Both often begin with a zero, which is lost wherever they are kept as numbers."""
+    if len(bank_code) < 3:
+        raise BadDestination(
+            "bank_code",
+            Text(
+                "A Nigerian bank's code has at least 3 digits, as in 058.",
+                "Le code d’une banque nigériane a au moins 3 chiffres, par exemple 058.",
+            ),
+        )
+    if not re.fullmatch("[0-9]{10}", account_number):
+        raise BadDestination(
+            "account_number",
+            Text(
+                "A Nigerian account's number has 10 digits.",
+                "Un numéro de compte nigérian a 10 chiffres.",
+            ),
+        )
+
+
 def clean_mobile(name: str, text: str) -> str:
     try:
         return clean_phone(text)

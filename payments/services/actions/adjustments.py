@@ -12,7 +12,7 @@ from payments.services.base.history import note
 from payments.services.base.locks import lock_seller
 from payments.services.intents import limits
 from payments.services.ledger import book_adjustment
-from payments.services.splits import add_to_earnings
+from payments.services.splits import add_adjustment
 
 _ZERO = Sentence(
     "adjustment.zero",
@@ -57,7 +57,7 @@ def adjust_balance(
     if not seller.balances.filter(currency=currency).exists():
         limits.check_payout_currency(seller, currency)
     book_adjustment(adjustment)
-    add_to_earnings(seller, currency, amount, cause_id=adjustment.id)
+    add_adjustment(seller, adjustment)
     detail = _ADJUSTED(amount=money(amount, currency), reason=reason)
     note("seller.adjusted", subject_id=seller.id, order_id=None, source=source, detail=detail)
     pay_automatically(seller, currency, source)
