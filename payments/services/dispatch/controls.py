@@ -2,9 +2,18 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from payments.models import Approval, ApprovalLimit, DestinationChange, Operation, Payout, Refund
+from payments.models import (
+    Approval,
+    ApprovalLimit,
+    DestinationChange,
+    Finding,
+    Operation,
+    Payout,
+    Refund,
+    Transfer,
+)
 from payments.providers.requests import SendPayout
 from payments.services.dispatch.position import DayLimit, NewDestination
 from payments.services.intents.operations import PAYS_OUT
@@ -52,9 +61,13 @@ def counted_beside(transfer: Refund | Payout) -> int:
     # Payouts of different days can leave together, as at the end of a pause.
     sends = Operation.objects.filter(kind=SendPayout.kind, last_sent_at__gte=since)
     sends = sends.exclude(status=OperationStatus.QUEUED)
+    sent = Q(id__in=sends.values(str(transfer._meta.model_name)))
+    # These have no send on record: found at the provider, as after a restore, or made by hand.
+    booked = Q(surfaced_at__gte=since) | Q(origin=Transfer.Origin.EXTERNAL, created_at__gte=since)
+    # Its row was waiting in a backup, and only the provider knows when it left.
+    forgotten = Q(id__in=Finding.objects.filter(occurred_at__gte=since).values("subject_id"))
     left = others.filter(
-        ~Exists(_approved().filter(transfer_id=OuterRef("id"))),
-        id__in=sends.values(str(transfer._meta.model_name)),
+        sent | booked | forgotten, ~Exists(_approved().filter(transfer_id=OuterRef("id")))
     )
     amounts = dict(asked.values_list("id", "amount")) | dict(left.values_list("id", "amount"))
     return sum(amounts.values())
