@@ -92,7 +92,10 @@ def advance_run(run_id: str) -> None:
     turn = clock.now() + clock.leases(1)
     if not PayoutRun.objects.filter(id=run_id, due_at__lte=Now()).update(due_at=turn):
         return
-    run = PayoutRun.objects.select_related("merchant").get(id=run_id)
+    # If this process froze past its turn, another may have taken the run to its end.
+    run = PayoutRun.objects.select_related("merchant").filter(id=run_id, due_at=turn).first()
+    if run is None:
+        return
     if is_recovering():
         # Balances are not to be trusted until the lists have shown what was sent.
         has_more = _claim_found_payouts(run)
