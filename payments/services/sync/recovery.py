@@ -228,12 +228,26 @@ def _confirm(recovery: Recovery, now: datetime) -> None:
 def _ask_again_about_destinations(recovery: Recovery) -> None:
     """Finance may have refused a change that was waiting in the backup, so time cannot clear it."""
     later = DestinationChange.objects.filter(seller=OuterRef("seller"), id__gt=OuterRef("id"))
-    DestinationChange.objects.filter(
-        ~Exists(later),
+    waited = DestinationChange.objects.filter(
         outcome="",
         created_at__lt=Least(F("clears_at"), recovery.noticed_at),
         clears_at__gt=recovery.records_end_at,
-    ).update(clears_at=None)
+    )
+    for change in waited.filter(Exists(later)).order_by("id"):
+        _take_back_trust(change)
+    waited.update(clears_at=None)
+
+
+def _take_back_trust(change: DestinationChange) -> None:
+    """The seller moved on before the restore was noticed, when this wait seemed to be over."""
+    changes = DestinationChange.objects.filter(seller=change.seller_id)
+    changes.filter(id=change.id).update(outcome=DestinationChange.Outcome.REPLACED)
+    later = changes.filter(id__gt=change.id)
+    later.filter(destination=change.destination, outcome="").update(clears_at=None)
+    later.filter(previous_destination=change.destination).update(
+        previous_provider=change.previous_provider,
+        previous_destination=change.previous_destination,
+    )
 
 
 def _end(recovery: Recovery, now: datetime) -> None:
