@@ -8,6 +8,7 @@ from tests.simulation.audit.evidence import (
     Case,
     Event,
     Evidence,
+    Move,
     Movement,
     Order,
     Payment,
@@ -28,6 +29,7 @@ class Sketch:
         self._now, self._numbers = 0, count(1)
         self.set("seller", "payouts", payouts)
         self.set("seller", "destination", {})
+        self.answer("given", {})
         self.evidence.orders["order"] = Order("order", 10_000, {"seller": 8000})
         self.charge = self.move("charge", 10_000, order="order")
         self.evidence.payments["payment"] = Payment("payment", self.charge.id, "order")
@@ -41,6 +43,9 @@ class Sketch:
 
     def set(self, subject, name, value):
         self.evidence.settings.append(Setting(self.wait(), subject, name, value))
+
+    def answer(self, what, destination, by=""):
+        self.evidence.moves.append(Move(self.wait(), "seller", what, destination, by))
 
     def move(self, kind, amount, status="succeeded", lag=0, **fields):
         name, at = f"{kind} {next(self._numbers)}", self.wait()
@@ -76,9 +81,10 @@ class Sketch:
         self.evidence.runs.append(Run("a task", self.wait()))
         return len(self.evidence.runs) - 1
 
-    def send(self, transfer, run=None, decided_at=None, answer="accepted"):
+    def send(self, transfer, run=None, decided_at=None, answer="accepted", key_number=0):
         run, at = self.begin() if run is None else run, self.wait()
-        send = Send(transfer.id, run, self.provider, at, decided_at or at, answer)
+        self.evidence.runs[run].transfers.append(transfer.id)
+        send = Send(transfer.id, run, self.provider, at, decided_at or at, answer, key_number)
         self.evidence.sends.append(send)
         return self.arrive(transfer) if answer == "accepted" else None
 

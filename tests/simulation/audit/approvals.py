@@ -17,7 +17,7 @@ from tests.simulation.audit.knowledge import is_first
 def check_sends(evidence: Evidence) -> Iterator[Violation]:
     for send in evidence.sends:
         transfer = evidence.transfers[send.transfer]
-        if transfer.destination and not _is_approved(evidence, transfer, send.decided_at):
+        if transfer.is_a_payout and not _is_approved(evidence, transfer, send.decided_at):
             others = [t for t in evidence.transfers.values() if _counts(evidence, send, t)]
             yield from check_total(evidence, send, sum(t.amount for t in [transfer, *others]))
 
@@ -51,7 +51,7 @@ def _counts(evidence: Evidence, send: Send, other: Transfer) -> bool:
         return True
     sends = (s for s in evidence.sends_of(other.id) if s.answer == "accepted")
     has_left = any(since < s.decided_at and s.at < now for s in sends)
-    has_left |= other.origin == "found" and since < other.created_at < now
+    has_left |= other.origin in ("found", "external") and since < other.created_at < now
     return has_left and is_first(evidence, send) and not _is_approved(evidence, other, now)
 
 

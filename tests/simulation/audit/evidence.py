@@ -227,6 +227,11 @@ class Transfer:
     run: str = ""
     retry_of: str = ""
 
+    @property
+    def is_a_payout(self) -> bool:
+        """To its provider. Some refunds are."""
+        return self.kind == "payout" or bool(self.destination)
+
 
 class PayoutRun(NamedTuple):
     id: str

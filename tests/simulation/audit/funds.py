@@ -52,7 +52,7 @@ def _needs_funds(evidence: Evidence, send: Send, transfer: Transfer) -> bool:
     """Stripe may pay an automatic payout out of its order's charge, until it has refused to."""
     charge = evidence.kept_charge(transfer.order) if transfer.origin == "automatic" else None
     has_a_source = charge and charge.provider == send.provider == "stripe" and not send.key_number
-    return bool(transfer.destination) and not has_a_source
+    return transfer.is_a_payout and not has_a_source
 
 
 def _is_troubled(evidence: Evidence, start: float, end: float, provider: str = "") -> bool:
