@@ -19,6 +19,14 @@ CATCH_UP = """
     INSERT INTO payments_catchup (recovery_id, provider, tries, not_checked, is_cleared, is_waived)
     SELECT id, 'wave', 0, '{}', false, false FROM payments_recovery
 """
+CLOSED_MONTH = """
+    INSERT INTO payments_closedmonth
+        (first_day, starts_at, ends_at, closed_by, checklist, zone, account_numbers, merchant_names)
+    VALUES ('2024-06-01', now(), now(), '', '[]', 'UTC', '{}', '{}')
+"""
+SECOND_NIGHTLY_RUN = """
+    INSERT INTO payments_nightlyrun (id, night, due_at, tries) VALUES (2, now(), now(), 0)
+"""
 MOVEMENT = f"""
     INSERT INTO payments_movement (id, provider, provider_id, kind, status, amount, currency,
         description, occurred_at, seen_at, steps, is_in_opening)
@@ -183,6 +191,8 @@ def breaches():
         "one_funds_per_currency": copy_of("funds"),
         "one_case_per_matter": copy_of("case"),
         "one_installation": copy_of("installation", id=2),
+        "months_end_after_they_start": CLOSED_MONTH,
+        "one_nightly_run": SECOND_NIGHTLY_RUN,
         "one_open_recovery": f"{RECOVERY}; {RECOVERY}",
         "one_catch_up_per_provider": f"{RECOVERY}; {CATCH_UP}; {CATCH_UP}",
     }
@@ -208,6 +218,8 @@ def test_every_named_constraint_refuses_a_direct_write(shop):
 def test_every_trigger_is_tested_here():
     assert {rule.name for model in MODELS for rule in getattr(model._meta, "triggers", ())} == {
         *("postings_balance", "append_only", "never_emptied", "never_deleted"),
+        # In tests/payments/books/closing/test_closed_months.py.
+        *("postings_in_open_months", "months_close_in_turn"),
         *("terms_never_change", "request_never_changes"),
         *("refunds_within_amount_paid", "payouts_within_balance"),
         *("follows_the_last", "written_on_statement"),  # in tests/payments/statements/
