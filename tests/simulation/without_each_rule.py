@@ -18,7 +18,7 @@ AIMED_AT = {
     "the_seller_is_not_paused": ("payouts.request_overtaken", 3),
     "no_equal_transfer_came_to_light": ("refunds.given_up_and_replaced", 1),
     "no_later_refund_was_forgotten": ("restores.waiting_refund_replaced", 5),
-    "no_equal_transfer_was_repeated": ("restores.replacement_still_waiting", 1),
+    "no_equal_transfer_was_repeated": ("restores.replacement_still_waiting", 20),
     "the_failure_was_not_replaced": ("refunds.fails_and_is_asked_again", 4),
     "no_equal_refund_may_revive": ("refunds.fails_and_revives", 3),
     "the_kept_payment_is_intact": ("payments.pays_twice", 2),
@@ -31,6 +31,8 @@ AIMED_AT = {
     "the_provider_has_the_funds": ("sellers.funds.runs_dry", 1),
     "we_have_just_looked": ("refunds.overtaken", 18),
 }
+# Beside a second plot, this one's waiting transfer is mostly sent by the other's workers.
+_PLAYED_ALONE = ("restores.replacement_still_waiting",)
 _MOST_WORLDS = 30
 
 
@@ -42,7 +44,7 @@ def catch(rule: str) -> dict[str, object]:
     plot, first = AIMED_AT[rule]
     others = [each for each in policy.RULES if each.__name__ != rule]
     for world in range(first, first + _MOST_WORLDS):
-        plan = draw_plan(1, world, plot, size=2)
+        plan = draw_plan(1, world, plot, size=1 if plot in _PLAYED_ALONE else 2)
         with patch.object(policy, "RULES", others):
             broken = [violation.rule for violation in play(plan).violations]
         if broken:
