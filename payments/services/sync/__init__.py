@@ -16,12 +16,8 @@ from payments.services.sync.fetch import (
     observe,
     search_refunds,
 )
-<<<<<<< HEAD
-from payments.services.sync.funds import fresh_funds, read_funds
-from payments.services.sync.nightly import nightly_run_overdue, reconcile_night, wake_nightly_run
-=======
 from payments.services.sync.funds import fresh_funds, read_funds, take_reading
->>>>>>> review16
+from payments.services.sync.nightly import nightly_run_overdue, reconcile_night, wake_nightly_run
 from payments.services.sync.notifications import follow_notification, order_id_for
 from payments.services.sync.poll import enqueue_due_work, expired_orders, poll_row, poll_soon
 from payments.services.sync.readings import (
@@ -75,11 +71,8 @@ __all__ = [
     "reconcile_period",
     "reconcile_recent_days",
     "search_refunds",
-<<<<<<< HEAD
+    "take_reading",
     "unreconciled_accounts",
     "wake_nightly_run",
-=======
-    "take_reading",
->>>>>>> review16
     "watch_for_restore",
 ]
