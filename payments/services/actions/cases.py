@@ -64,7 +64,7 @@ def close_case(case: Case, *, by: str, reason: str) -> None:
 
 def _holds_money(case: Case) -> bool:
     subject = case.subject_id
-    if case.kind == Case.Kind.UNKNOWN_OUTCOME:
+    if case.kind == Case.Kind.UNKNOWN_OUTCOME and case.closed_at is None:
         return operations.unresolved(Operation.objects.filter(id=case.occasion)).exists()
     if case.kind == Case.Kind.DISPUTE:
         return Dispute.objects.filter(id=subject, status=DisputeStatus.OPEN, reserved=True).exists()

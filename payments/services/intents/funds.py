@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast, Coalesce, Now
+from django.db.models.functions import Cast, Coalesce, Concat, Now
 
 from payments.models import Case, Funds, Operation
 from payments.providers.registry import rules_of
@@ -21,6 +21,7 @@ from payments.states import OperationStatus
 AMOUNT = Cast(KT("parameters__amount"), BigIntegerField())
 _CURRENCY = Cast(KT("parameters__currency"), TextField())
 _WAITS = Q(status=OperationStatus.QUEUED, unfunded_since__isnull=False)
+_OVERTAKEN = (Case.Kind.UNKNOWN_OUTCOME, Case.Kind.ATTENTION)
 
 _NOW_WAITS = Sentence("funds.it_waits", "It failed for lack of funds, and now waits for a top-up.")
 
@@ -92,8 +93,8 @@ def wait_for_top_up(operation: Operation, key_number: int) -> None:
     operation.waiting_for = WaitingFor.FUNDS
     operation.unfunded_since = operation.unfunded_since or now
     operation.save()
-    overtaken = (Case.Kind.UNKNOWN_OUTCOME, Case.Kind.ATTENTION)
-    close_cases(operation.subject_id, *overtaken, resolution=_NOW_WAITS())
+    close_cases(operation.subject_id, *_OVERTAKEN, resolution=_NOW_WAITS())
+    _allow_new_cases(operation)
     Funds.objects.filter(id=funds_of(operation.provider, request["currency"]).id).update(
         refused_at=now,
         refused_amount=request["amount"],
@@ -101,3 +102,11 @@ def wait_for_top_up(operation: Operation, key_number: int) -> None:
         next_read_at=now,
         due_at=now,
     )
+
+
+def _allow_new_cases(operation: Operation) -> None:
+    """Its next send may go unanswered too, and a matter that has had a case gets no second one."""
+    closed = Case.objects.filter(
+        subject_id=operation.subject_id, kind__in=_OVERTAKEN, occasion__startswith=str(operation.id)
+    )
+    closed.update(occasion=Concat(Value("overtaken:"), "id", output_field=TextField()))
