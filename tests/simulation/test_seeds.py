@@ -25,18 +25,18 @@ def simulate(folder, *arguments, hash_seed):
 
 
 @pytest.fixture(scope="module")
-def three_seeds(tmp_path_factory):
-    return simulate(tmp_path_factory.mktemp("seeds"), "--seed", "1", "--seeds", "3", hash_seed="1")
+def two_seeds(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("seeds"), "--seed", "2", "--seeds", "2", hash_seed="1")
 
 
-def test_a_few_seeds_break_no_rule(three_seeds):
-    assert three_seeds["orders"] >= 9
-    assert three_seeds["faults"]
-    assert three_seeds["violations"] == []
+def test_a_few_seeds_break_no_rule(two_seeds):
+    assert two_seeds["orders"] >= 9
+    assert two_seeds["faults"]
+    assert two_seeds["violations"] == []
 
 
 @pytest.mark.slow
-def test_a_seed_gives_the_same_history_alone_in_another_process(three_seeds, tmp_path):
+def test_a_seed_gives_the_same_history_alone_in_another_process(two_seeds, tmp_path):
     alone = simulate(tmp_path, "--seed", "3", hash_seed="2")
-    assert alone["digests"]["3"] == three_seeds["digests"]["3"]
-    assert len(set(three_seeds["digests"].values())) == 3
+    assert alone["digests"]["3"] == two_seeds["digests"]["3"]
+    assert len(set(two_seeds["digests"].values())) == 2

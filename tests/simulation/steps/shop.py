@@ -63,7 +63,6 @@ def place_order(
     splits = [{"seller": seller, "amount": share} for seller, share in parts.items()]
     if commissions:
         splits[0]["commission"] = commission
-        stage.acted["own_commission"] += 1
     expiry = datetime.fromtimestamp(stage.clock.now() + life, UTC) if life else None
     notes = [f"{share} for {seller}" for seller, share in parts.items()]
     notes += [f"{name}={value}" for name, value in {**terms, "life": life}.items() if value]
