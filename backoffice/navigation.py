@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from backoffice.access.rights import Right, has_right
 from backoffice.base.display import list_address
@@ -48,17 +49,21 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         }
 
     home = {"title": _("Home"), "icon": "home", "link": reverse("admin:index")}
-    money = [
+    sales = [
         item(payments.Order, "shopping_bag"),
         page(_("New payment link"), "add_link", "new_link", Right.OPERATE),
         item(payments.Payment, "payments"),
         item(payments.Refund, "undo"),
+    ]
+    marketplace = [
+        item(payments.Seller, "storefront"),
         item(payments.Payout, "send_money"),
         item(payments.PayoutRun, "playlist_add_check"),
         item(payments.PayoutSchedule, "event_repeat"),
-        item(payments.Seller, "storefront"),
         item(payments.Adjustment, "tune"),
         item(payments.DestinationChange, "move_up"),
+    ]
+    accounting = [
         item(payments.Posting, "menu_book"),
         page(_("Balances"), "account_balance", "balances", Right.MOVE_MONEY),
         page(_("Unmatched money"), "help", "unmatched", Right.MOVE_MONEY),
@@ -81,9 +86,12 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     ]
     return [
         {"items": [home, item(payments.Case, "flag")]},
-        {"title": _("Money"), "items": money},
-        {"title": _("Traffic"), "items": traffic},
-        {"title": _("Set-up"), "items": set_up},
+        {"title": pgettext("menu", "Sales"), "items": sales},
+        {"title": pgettext("menu", "Marketplace"), "items": marketplace},
+        {"title": pgettext("menu", "Accounting"), "items": accounting},
+        # These stay folded, unless they hold the page that is open.
+        {"title": _("Traffic"), "items": traffic, "collapsible": True},
+        {"title": _("Set-up"), "items": set_up, "collapsible": True},
     ]
 
 

@@ -190,7 +190,6 @@ UNFOLD = {
     "SITE_HEADER": "PayOnce",
     "SITE_SYMBOL": "payments",
     "SITE_URL": None,
-    "SHOW_LANGUAGES": True,
     "STYLES": [f"{STATIC_URL}backoffice/pages.css"],
     "SCRIPTS": [f"{STATIC_URL}backoffice/pages.js"],
     "DASHBOARD_CALLBACK": "backoffice.pages.home.dashboard",

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from babel.numbers import format_decimal
+from django.contrib import admin
 from django.db.models import Model
 from django.urls import reverse
 from django.utils.dateformat import format as format_date
@@ -99,5 +100,11 @@ def list_address(model: type[Model], page: str = "changelist") -> str:
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}")
 
 
+def name_of(row: Model) -> str:
+    """What its own pages call it."""
+    pages: Any = admin.site.get_model_admin(type(row))
+    return safe_text(pages.name_of(row))
+
+
 def link(row: Model, text: object = "") -> str:
-    return format_html('<a href="{}">{}</a>', address_of(row), text or safe_text(str(row)))
+    return format_html('<a href="{}">{}</a>', address_of(row), text or name_of(row))

@@ -6,7 +6,6 @@ name or by order are worked out from its model.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, cast
@@ -30,9 +29,11 @@ from backoffice.base.listing import Listing
 from backoffice.base.paging import Rows as Rows
 from backoffice.base.paging import sorted_apart as sorted_apart
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Button as Button
+from backoffice.base.tables import Table as Table
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
-from backoffice.base.wording import actor_name, words
+from backoffice.base.wording import actor_name, reference_in_words, words
 from payments.days import business_zone
 from payments.filters import has_field, path_to
 from payments.models import History, Order, PayoutRun, Seller
@@ -44,26 +45,6 @@ if TYPE_CHECKING:
 
 PAGE_SIZE = 50
 _TITLES: dict[str, "Text"] = {"id": _("id"), "order": _("order"), "merchant": _("merchant")}
-
-
-@dataclass(frozen=True)
-class Button:
-    title: object
-    address: str
-    is_grave: bool = False
-
-
-@dataclass(frozen=True)
-class Table:
-    title: object
-    headers: Sequence[object]
-    rows: Sequence[tuple[Sequence[object], Sequence[Button]]]
-    # Where the rest is, if there are more rows.
-    more: str = ""
-
-    @property
-    def labelled_rows(self) -> list[tuple[list[tuple[object, object]], Sequence[Button]]]:
-        return [(list(zip(self.headers, cells, strict=True)), b) for cells, b in self.rows]
 
 
 class RecordAdmin(ModelAdmin):  # type: ignore[misc]
@@ -172,6 +153,8 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return display.money(value, row.currency)
         if name == "provider":
             return display.provider_title(value)
+        if name == "reference":
+            return safe_text(reference_in_words(value))
         if name == "asked_by":
             return actor_name(value)
         if label := getattr(row, f"get_{name}_display", None):
@@ -308,13 +291,16 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         return self.render(
             request,
             "backoffice/record.html",
-            title=f"{capfirst(self.singular)} · {safe_text(self.name_of(row))}",
+            title=self.title_of(row),
             facts=self.summary(row, self.details),
             **self.record_context(request, row),
         )
 
     def name_of(self, row: Any) -> str:
-        return str(row)
+        return reference_in_words(getattr(row, "reference", "")) or str(row)
+
+    def title_of(self, row: Any) -> str:
+        return f"{capfirst(self.singular)} · {safe_text(self.name_of(row))}"
 
     def _act(self, action: type[Action[Any]], request: HttpRequest, pk: str = "") -> HttpResponse:
         if not has_right(request, action.right):

@@ -1,13 +1,23 @@
 """The services' sentences, as a page shows them."""
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 
 from backoffice.base.secrecy import safe_text
 from payments.sentences import in_words, label
 from payments.services.actions.api_keys import COMMAND_LINE
+from payments.services.base.references import RESERVED_PREFIX
 
 # How the history names an API key, before its last four characters.
 _API_KEY = "api key "
+# By the word that follows the prefix in a reference of ours.
+_MADE_BY_US = {
+    "staff": pgettext_lazy("reference", "By staff"),
+    "run": pgettext_lazy("reference", "In a run"),
+    "retry": pgettext_lazy("reference", "Retry"),
+    "surplus": pgettext_lazy("reference", "Return of a surplus"),
+    "found": pgettext_lazy("reference", "Found at the provider"),
+    **dict.fromkeys(["share", "after"], pgettext_lazy("reference", "Automatic")),
+}
 
 
 def words(text: str) -> str:
@@ -17,6 +27,13 @@ def words(text: str) -> str:
 
 def name_of_code(family: str, code: str) -> str:
     return words(label(family, code)) if code else ""
+
+
+def reference_in_words(reference: str) -> str:
+    """The references that we make are for machines, so a page says where the row came from."""
+    if not reference.startswith(RESERVED_PREFIX):
+        return reference
+    return str(_MADE_BY_US.get(reference.split(":")[1], reference))
 
 
 def actor_name(source: str) -> str:

@@ -198,4 +198,4 @@ def _id_in(subject: str) -> str:
 
 
 def _link(pages: RecordAdmin, row: Any) -> str:
-    return display.link(row, f"{capfirst(pages.singular)} · {safe_text(pages.name_of(row))}")
+    return display.link(row, pages.title_of(row))

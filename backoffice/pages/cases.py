@@ -13,6 +13,7 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.display import badge, provider_title
 from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.subjects import subject_link
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import source_name
 from backoffice.base.wording import name_of_code, words
@@ -174,7 +175,9 @@ class CaseAdmin(RecordAdmin):
             return " ".join([gettext("recovery"), name])
         if case.kind == Kind.DIFFERENCE and name:
             name = name_of_code("list", name)
-        return f"{provider_title(owner)} · {name}" if name else case.subject_id
+        if name:
+            return f"{provider_title(owner)} · {name}"
+        return subject_link(case.subject_id) or case.subject_id
 
     def name_of(self, row: Case) -> str:
         return str(row.pk)

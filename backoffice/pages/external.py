@@ -16,7 +16,7 @@ from backoffice.base.display import money
 from backoffice.base.records import RecordAdmin, Rows
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
-from payments.models import Adjustment, Order, Payment, Payout, Seller, Transfer
+from payments.models import Order, Payment, Payout, Seller, Transfer
 from payments.providers.registry import rules_of
 from payments.sentences import Sentence
 from payments.services.actions.adjustments import adjust_balance
@@ -217,14 +217,6 @@ class AdjustmentAdmin(RecordAdmin):
     list_display = ("reference", "amount", "reason", "seller", "created_at")
     list_select_related = ("seller",)
     details = ("merchant", "id")
-
-    def cell(self, row: Adjustment, name: str) -> object:
-        return self.name_of(row) if name == "reference" else super().cell(row, name)
-
-    def name_of(self, row: Adjustment) -> str:
-        """The references that we make are for machines."""
-        is_ours = row.reference.startswith(references.RESERVED_PREFIX)
-        return f"{row.id[:12]}…" if is_ours else row.reference
 
     def matches(self, terms: Terms) -> Q:
         return terms.by_name

@@ -17,10 +17,11 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.base.display import list_address, money
 from backoffice.base.filtering import DayField
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.subjects import account_title, subject_link
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from payments.models import Line, Posting
-from payments.services.ledger import account_name, ledger_csv
+from payments.services.ledger import ledger_csv
 
 
 def posting_amount(posting: Posting) -> str:
@@ -61,7 +62,7 @@ class PostingAdmin(RecordAdmin):
     list_select_related = ("order",)
     order_by = "-booked_at"
     date_column = "booked_at"
-    details = ("merchant", "provider_time", "fact")
+    details = ("merchant", "provider_time", "subject")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("lines")
@@ -73,6 +74,10 @@ class PostingAdmin(RecordAdmin):
     @admin.display(description=_("amount"))
     def amount(self, posting: Posting) -> str:
         return posting_amount(posting)
+
+    @admin.display(description=_("subject"))
+    def subject(self, posting: Posting) -> str:
+        return subject_link(posting.subject_id)
 
     def name_of(self, row: Posting) -> str:
         return str(row.pk)
@@ -98,7 +103,7 @@ class PostingAdmin(RecordAdmin):
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
         rows = [
             [
-                account_name(line.account, get_language() or "en"),
+                account_title(line.account),
                 line.get_kind_display(),
                 money(line.amount, row.currency) if line.amount > 0 else "–",
                 money(-line.amount, row.currency) if line.amount < 0 else "–",

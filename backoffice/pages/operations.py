@@ -13,6 +13,7 @@ from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
 from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.subjects import subject_link
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import CALLS
 from backoffice.base.wording import words
@@ -200,8 +201,7 @@ class OperationAdmin(RecordAdmin):
 
     @admin.display(description=_("subject"))
     def about(self, operation: Operation) -> str:
-        subject = operation.refund or operation.payout or operation.payment
-        return display.link(subject) if subject else operation.subject_id
+        return subject_link(operation.subject_id)
 
     def last_error(self, operation: Operation) -> str:
         return words(operation.last_error)

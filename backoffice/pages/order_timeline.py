@@ -136,7 +136,7 @@ def _request(key: RequestKey) -> TimelineItem:
     return TimelineItem(
         key.created_at,
         _("Request"),
-        safe_text(key.endpoint.replace(key.subject, "…")),
+        request_keys.endpoint_of(key),
         f"{request_keys.STANDINGS[standing]} {key.status or ''}",
         safe_text(key.key),
         address_of(key),

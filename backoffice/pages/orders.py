@@ -15,7 +15,7 @@ from backoffice.base.actions import Action
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
-from backoffice.base.wording import words
+from backoffice.base.wording import reference_in_words, words
 from backoffice.pages.erasure import EraseCustomer
 from backoffice.pages.external import RecordPayment
 from backoffice.pages.refunding import RefundPayment, RepayByPayout
@@ -32,7 +32,6 @@ from payments.models import (
 )
 from payments.services.actions.cancellations import cancel_order
 from payments.services.apply import describe_external
-from payments.services.base.references import RESERVED_PREFIX
 from payments.services.sync import fetch_order
 from payments.states import OrderStatus
 
@@ -219,10 +218,7 @@ class PaymentAdmin(RecordAdmin):
         return safe_text(self.name_of(row)) if name == "provider_id" else super().cell(row, name)
 
     def name_of(self, row: Payment) -> str:
-        """The references that we make are for machines."""
-        if row.reference.startswith(RESERVED_PREFIX):
-            return f"{row.id[:12]}…"
-        return row.provider_id or row.reference
+        return row.provider_id or reference_in_words(row.reference)
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         refunds = Refund.objects.filter(payment=OuterRef("id"), reserved=True).values("payment")

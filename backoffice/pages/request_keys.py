@@ -1,5 +1,6 @@
 """Request keys: the stuck ones, and retrying them."""
 
+import re
 from typing import Any
 
 from django.contrib import admin
@@ -14,10 +15,11 @@ from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows
+from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from idempotency.models import RequestKey, Source, State
 from idempotency.upkeep import retry_key, stuck_keys
-from payments.models import Order
+from payments.models import Merchant, Order
 from payments.services.base.errors import Refusal
 
 STANDINGS = {
@@ -36,6 +38,10 @@ _SOURCES: dict[str, object] = {
 
 def standing_of(key: Any) -> str:
     return "stuck" if key.is_stuck else str(key.state)
+
+
+def endpoint_of(key: RequestKey) -> str:
+    return re.sub(r"\b[a-z]{2,3}_[0-9a-f]{32}\b", "…", safe_text(key.endpoint))
 
 
 class RetryKey(Action[RequestKey]):
@@ -101,6 +107,15 @@ class RequestKeyAdmin(RecordAdmin):
             return ""
         address = reverse("admin:payments_order_change", args=[key.subject])
         return format_html('<a href="{}">{}</a>', address, key.reference)
+
+    def endpoint(self, key: RequestKey) -> str:
+        return endpoint_of(key)
+
+    def caller(self, key: RequestKey) -> str:
+        kind, _colon, name = key.caller.partition(":")
+        if kind == "merchant" and (merchant := Merchant.objects.filter(pk=name).first()):
+            return display.link(merchant)
+        return gettext("The order's customer") if kind == "order" else safe_text(key.caller)
 
     @admin.display(description=_("source"))
     def source_name(self, key: RequestKey) -> str:

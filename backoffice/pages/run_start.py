@@ -174,10 +174,10 @@ class StartRun(Action[None]):
         page, last = preview_page(
             *self.terms, limit=PAGE_SIZE, after=after, left_out=True if only else None
         )
-        headers = [_("Seller"), _("Name"), capfirst(_("destination")), capfirst(_("available"))]
+        headers = [_("Seller"), capfirst(_("destination")), capfirst(_("available"))]
         rows = [
             [
-                *(link(each.seller), each.seller.name, destination_text(each.seller)),
+                *(link(each.seller), destination_text(each.seller)),
                 money(each.available, currency),
                 money(each.amount, currency) if each.amount else _("Left out"),
                 reason_text(each.reason),

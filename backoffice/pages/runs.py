@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
-from backoffice.base.display import badge, list_address, money, number
+from backoffice.base.display import badge, list_address, money, name_of, number
 from backoffice.base.filtering import Statuses
 from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
 from backoffice.base.terms import Terms
@@ -211,7 +211,7 @@ class RunLineAdmin(RecordAdmin):
 
     @admin.display(description=_("seller"))
     def called(self, line: RunLine) -> str:
-        return f"{line.seller.reference} · {line.seller.name}"
+        return name_of(line.seller)
 
     @admin.display(description=_("payout run"))
     def of_run(self, line: RunLine) -> str:

@@ -162,6 +162,9 @@ class SellerAdmin(RecordAdmin):
         balances = (each for each in seller.balances.all() if each.currency == currency)
         return money(sum(getattr(each, name) for each in balances), currency)
 
+    def name_of(self, row: Seller) -> str:
+        return f"{row.name} ({row.reference})"
+
     def matches(self, terms: Terms) -> Q:
         return terms.by_name
 

@@ -17,6 +17,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
+from django.utils.text import capfirst
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
@@ -28,8 +29,8 @@ from backoffice.access.roles import ROLE_NAMES
 from backoffice.access.second_factor import reset_sign_in
 from backoffice.access.sessions import count_sign_outs
 from backoffice.base.actions import Action, stale
-from backoffice.base.display import address_of, moment
-from backoffice.base.records import RecordAdmin, Rows
+from backoffice.base.display import address_of, badge, link, list_address, moment
+from backoffice.base.records import Button, RecordAdmin, Rows, Table
 from backoffice.base.refusals import explain
 from backoffice.pages.staff_forms import AddForm, ChangeForm, PasswordForm, Roles
 from payments.services.base import references
@@ -98,13 +99,9 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     form = ChangeForm
     add_form = AddForm
     change_password_form = PasswordForm
-    change_form_before_template = "backoffice/_seen.html"
+    change_form_before_template = "backoffice/_account.html"
     change_user_password_template = "backoffice/password.html"
-    list_display = ("username", "email", "roles", "may_sign_in", "has_phone", "is_locked")
-    show_full_result_count = False
-    list_filter = ()
     filter_horizontal = ()
-    actions = None
     offers = Accounts.offers
     add_fieldsets = (
         (None, {"fields": ("username", "email", "password1", "password2", "groups", "reason")}),
@@ -127,6 +124,34 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         return Roles()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        headers = [capfirst(_("account")), _("Email"), _("Roles"), _("Active")]
+        rows = [(self._cells(user), []) for user in self.get_queryset(request).order_by("username")]
+        return Accounts(User, self.admin_site).render(
+            request,
+            "backoffice/staff.html",
+            title=_("Staff"),
+            buttons=[Button(_("Add an account"), list_address(User, "add"))],
+            table=Table("", [*headers, _("Second factor"), _("Lock-out")], rows),
+        )
+
+    def _cells(self, user: Any) -> list[object]:
+        names = [group.name for group in user.groups.all()]
+        names += ["administrator"] if user.is_superuser else []
+        lock_out = format_html(
+            '<a href="{}">{}</a>', address_of(user, Unlock.name), _("Locked out")
+        )
+        return [
+            link(user, user.username),
+            user.email or "–",
+            ", ".join(str(ROLE_NAMES.get(name, name)) for name in names) or "–",
+            _("Yes") if user.is_active and user.is_staff else badge("failed", _("No")),
+            _("Yes") if user.has_phone else _("No"),
+            lock_out if user.locked_until else _("No"),
+        ]
 
     @transaction.atomic
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -195,28 +220,6 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         self, request: HttpRequest, object_id: str, extra_context: Any = None
     ) -> HttpResponse:
         return redirect(f"{reverse('audit')}?{urlencode({'about': f'user:{object_id}'})}")
-
-    @admin.display(description=_("Roles"))
-    def roles(self, user: User) -> str:
-        names = [group.name for group in user.groups.all()]
-        names += ["administrator"] if user.is_superuser else []
-        return ", ".join(str(ROLE_NAMES.get(name, name)) for name in names)
-
-    @admin.display(description=_("Active"), boolean=True)
-    def may_sign_in(self, user: User) -> bool:
-        return user.is_active and user.is_staff
-
-    @admin.display(description=_("Second factor"), boolean=True)
-    def has_phone(self, user: Any) -> bool:
-        return bool(user.has_phone)
-
-    @admin.display(description=_("Lock-out"))
-    def is_locked(self, user: Any) -> str:
-        """On a phone, the list has room for one short line."""
-        if user.locked_until is None:
-            return gettext("No")
-        address = address_of(user, Unlock.name)
-        return format_html('<a class="po-link" href="{}">{}</a>', address, _("Locked out"))
 
     @admin.display(description=_("Lock-out"))
     def lock_out(self, user: Any) -> str:

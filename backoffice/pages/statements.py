@@ -211,7 +211,8 @@ def _printable(
         "headers": _headers(),
     }
     head, foot = render_to_string("backoffice/statement_print.html", context).split(_ROWS)
-    row = f"<tr>{'<td>{}</td>' * len(_headers())}</tr>"
+    cells = format_html_join("", '<td data-label="{}">{{}}</td>', zip(_headers()))
+    row = f"<tr>{cells}</tr>"
 
     def chunks() -> Iterator[str]:
         yield head

@@ -27,7 +27,6 @@ from payments.services.actions.payouts import retry_amount, retry_payout
 from payments.services.actions.refunds import retry_refund
 from payments.services.actions.resolutions import declare_failure_final
 from payments.services.base.locks import lock_payout
-from payments.services.base.references import RESERVED_PREFIX
 from payments.services.dispatch import change_behind
 from payments.services.intents.operations import unknown
 from payments.services.intents.outgoing import reason_of
@@ -154,9 +153,6 @@ class TransferAdmin(RecordAdmin):
     def get_queryset(self, request: HttpRequest) -> Rows:
         return with_transfer_details(super().get_queryset(request))
 
-    def cell(self, row: Refund | Payout, name: str) -> object:
-        return self.name_of(row) if name == "reference" else super().cell(row, name)
-
     @admin.display(description=_("waiting for"))
     def waiting(self, row: Refund | Payout) -> str:
         if row.may_revive:
@@ -165,10 +161,6 @@ class TransferAdmin(RecordAdmin):
 
     def failure_code(self, row: Refund | Payout) -> str:
         return name_of_code("failure", row.failure_code)
-
-    def name_of(self, row: Refund | Payout) -> str:
-        """The references that we make are for machines."""
-        return f"{row.id[:12]}…" if row.reference.startswith(RESERVED_PREFIX) else row.reference
 
     def matches(self, terms: Terms) -> Q:
         ids = [kind.id_for(marker) for marker in terms.uuids for kind in (Refund, Payout)]

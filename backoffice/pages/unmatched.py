@@ -20,18 +20,17 @@ from backoffice.base import display
 from backoffice.base.actions import Action
 from backoffice.base.records import RecordAdmin, Rows, Table
 from backoffice.base.refusals import explain
+from backoffice.base.subjects import subject_link
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.base.wording import name_of_code
 from backoffice.navigation import record_admin
 from backoffice.pages.owners import CONSEQUENCES, owner_fields
-from payments.models import Assignment, Dispute, Order, Payment, Payout, Refund, Seller
+from payments.models import Assignment, Dispute, Payment, Payout
 from payments.providers.registry import account_names
 from payments.services.actions.unmatched import MOST_AT_ONCE, assign, undo_assignment
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.ledger import Item, items_by_id, unmatched_amounts
-
-_KINDS: dict[str, Any] = {"ord": Order, "sel": Seller, "pay": Payment, "ref": Refund, "out": Payout}
 
 
 class Filters(forms.Form):
@@ -207,11 +206,11 @@ class AssignmentAdmin(RecordAdmin):
 
     @admin.display(description=_("subject"))
     def money_moved(self, row: Assignment) -> str:
-        return _link_to(row.subject_id)
+        return subject_link(row.subject_id)
 
     @admin.display(description=_("see also"))
     def receiver(self, row: Assignment) -> str:
-        return _link_to(row.owner_id)
+        return subject_link(row.owner_id)
 
     def name_of(self, row: Assignment) -> str:
         return row.provider_id
@@ -222,8 +221,3 @@ class AssignmentAdmin(RecordAdmin):
     def add_up(self, rows: Rows) -> Totals:
         """A sum would count money twice if it was assigned again after an undoing."""
         return Totals(rows.count())
-
-
-def _link_to(name: str) -> str:
-    model = _KINDS.get(name[:3])
-    return display.link(model.objects.get(id=name)) if model else name

@@ -6,3 +6,11 @@ document.addEventListener("submit", (event) => {
   if (Date.now() - Number(form.dataset.once) < 3000) event.preventDefault();
   else form.dataset.once = Date.now();
 });
+
+document.addEventListener("DOMContentLoaded", () => {
+  // An icon is a word in a special font, which a screen reader would read out.
+  for (const icon of document.querySelectorAll(".material-symbols-outlined")) icon.ariaHidden = "true";
+  // Filters that are not in use would fill a phone's whole first screen.
+  if (!matchMedia("(max-width: 767px)").matches) return;
+  for (const filters of document.querySelectorAll("details[data-unused]")) filters.open = false;
+});

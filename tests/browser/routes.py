@@ -1,0 +1,77 @@
+"""An address for each page of the back-office, worked out from its routes."""
+
+import re
+from urllib.parse import urlsplit
+
+from django.apps import apps
+from django.urls import URLResolver, get_resolver, reverse
+
+from backoffice.base.records import RecordAdmin
+from backoffice.navigation import record_admins
+
+# These show no page to someone who is signed in, or are Django's and Unfold's, and unused.
+NOT_PAGES = {
+    *("set_language", "second_factor", "admin:login", "admin:logout", "admin:jsi18n"),
+    *("admin:autocomplete", "admin:search", "admin:view_on_site", "admin:app_list"),
+    *("admin:auth_user_delete", "admin:auth_user_history", "admin:toggle_sidebar"),
+}
+# Columns that tell one kind of row from another, besides those that have choices.
+_KINDS = ("kind", "type", "endpoint", "last_error")
+
+
+def routes(patterns=None, path="", namespace=""):
+    """Each route's name, and the names of its arguments."""
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(each, URLResolver):
+            inner = f"{each.namespace}:" if each.namespace else namespace
+            yield from routes(each.url_patterns, f"{path}{each.pattern}", inner)
+        elif each.name and f"{path}{each.pattern}".startswith("admin/"):
+            if (name := namespace + each.name) not in NOT_PAGES:
+                yield name, list(each.pattern.regex.groupindex)
+
+
+def pages_of(staff, name, arguments, months):
+    """The address and the HTML of this route's page, or of its page for each kind of record."""
+    if not arguments or not name.startswith("admin:"):
+        addresses = (
+            [reverse(name, args=[each]) for each in months] if arguments else [reverse(name)]
+        )
+    else:
+        model = apps.get_model(*name.removeprefix("admin:").split("_")[:2])
+        rows = (
+            _one_of_each_kind(model) if name.endswith("_change") else _offering(staff, model, name)
+        )
+        addresses = (reverse(name, args=[row.pk]) for row in rows)
+    for address in addresses:
+        response = staff.client.get(address)
+        # An action adds `seen` to its address. One that is not offered leads back.
+        if response.status_code == 302 and urlsplit(response.url).path == address:
+            response = staff.client.get(address := response.url)
+        staff.client.cookies.pop("messages", None)
+        assert response.status_code in (200, 302), address
+        if response.status_code == 200:
+            yield address, response.text
+            if not name.endswith("_change"):
+                return
+
+
+def _one_of_each_kind(model):
+    columns = [f.attname for f in model._meta.fields if f.choices or f.name in _KINDS]
+
+    def kind(row):
+        ids = (getattr(row, name, "") for name in ("subject_id", "reference", "caller"))
+        return str([*(getattr(row, c) for c in columns), *(str(each)[:3] for each in ids)])
+
+    return {re.sub(r"\w{32}", "", kind(row)): row for row in model.objects.order_by("pk")}.values()
+
+
+def _offering(staff, model, name):
+    """The rows that have a button for this action, or all of them if it is no action."""
+    request = staff.request
+    pages: RecordAdmin | None = next((p for p in record_admins() if p.model is model), None)
+    action = pages and next(
+        (a for a in pages.offers if name.endswith(f"{model._meta.model_name}_{a.name}")), None
+    )
+    if not action:
+        return model.objects.order_by("-pk")
+    return (row for row in pages.get_queryset(request) if action(pages, request, row).is_offered())
