@@ -1,5 +1,6 @@
 """What the ids and codes in a stored row stand for, as a page names them."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.contrib import admin
@@ -10,6 +11,7 @@ from django.utils.translation import pgettext_lazy
 
 from backoffice.base.display import link, provider_title
 from payments import models
+from payments.services.ledger import LANGUAGES, account_name
 
 _BY_PREFIX: dict[str, type[Model]] = {
     "ord": models.Order,
@@ -55,10 +57,17 @@ def subject_link(subject_id: str) -> str:
     return link(shown, pages.title_of(shown))
 
 
-def account_title(account: str) -> str:
-    """A ledger account, such as `provider:wave`."""
-    family, _colon, owner = account.partition(":")
-    title = str(_ACCOUNTS.get(family, family))
-    if seller := family == "seller" and models.Seller.objects.filter(id=owner).first():
-        return format_html("{} · {}", title, link(seller))
-    return f"{title} · {provider_title(owner)}" if owner else title
+def account_titles(accounts: Collection[str]) -> dict[str, str]:
+    """Of ledger accounts, as they are stored (`provider:wave`) or as a file spells them."""
+    titles = {account_name(a, code): title for a, title in _ACCOUNTS.items() for code in LANGUAGES}
+    sellers = models.Seller.objects.in_bulk([account.partition(":")[2] for account in accounts])
+
+    def title_of(account: str) -> str:
+        family, _colon, owner = account.partition(":")
+        if family not in titles:
+            return account
+        if owner in sellers:
+            return format_html("{} · {}", titles[family], link(sellers[owner]))
+        return f"{titles[family]} · {provider_title(owner)}" if owner else str(titles[family])
+
+    return {account: title_of(account) for account in accounts}

@@ -1,20 +1,23 @@
 """One of each kind of record, in the states that offer each action, with names that are long."""
 
+from datetime import date
+
 from axes.models import AccessAttempt
 from django.utils import timezone
 
-from payments.models import CatchUp, Recovery
+from payments.models import CatchUp, MonthCheck, Recovery
 from payments.services.actions.approvals import set_approval_limit
 from payments.services.actions.pause import pause
 from payments.services.actions.runs.schedules import set_schedule
 from payments.services.actions.unmatched import assign
-from payments.services.ledger import unmatched_amounts
+from payments.services.ledger import month_of, unmatched_amounts
 from tests.backoffice import situations
 from tests.backoffice.staff import Staff, account, page_of
 from tests.payments.runs.steps import earn, refuse_payouts, run_now
 from tests.payments.steps import charge
 from tests.support.shop import expect
 
+MONTH = date(2024, 6, 1)
 ENTRIES = "/admin/payments/financeentry/"
 REFERENCE = "CMD-2026-DAKAR-PLATEAU-000000000000001042"
 CUSTOMER = situations.CUSTOMER | {"email": "mame.diarra.bousso.ndiaye@courrier.example.com"}
@@ -86,5 +89,6 @@ def _books(shop, finance):
     assign(dict([unmatched_amounts().popitem()]), "other_system", by="kofi", reason="La caisse")
     shop.sandbox.settlement("paystack", "XOF", 500)
     finance.act(f"{ENTRIES}read_balances/")
+    MonthCheck.objects.create(first_day=MONTH, ends_at=month_of(MONTH).end, read_at=timezone.now())
     today = timezone.now().date()
     finance.act(f"{ENTRIES}top_up/", provider="wave", amount="5000", currency="XOF", day=today)

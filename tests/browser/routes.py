@@ -4,16 +4,17 @@ import re
 from urllib.parse import urlsplit
 
 from django.apps import apps
+from django.test import RequestFactory
 from django.urls import URLResolver, get_resolver, reverse
 
-from backoffice.base.records import RecordAdmin
 from backoffice.navigation import record_admins
+from tests.browser.one_of_each import MONTH
 
 # These show no page to someone who is signed in, or are Django's and Unfold's, and unused.
 NOT_PAGES = {
     *("set_language", "second_factor", "admin:login", "admin:logout", "admin:jsi18n"),
     *("admin:autocomplete", "admin:search", "admin:view_on_site", "admin:app_list"),
-    *("admin:auth_user_delete", "admin:auth_user_history", "admin:toggle_sidebar"),
+    *("admin:auth_user_delete", "admin:auth_user_history"),
 }
 # Columns that tell one kind of row from another, besides those that have choices.
 _KINDS = ("kind", "type", "endpoint", "last_error")
@@ -30,12 +31,10 @@ def routes(patterns=None, path="", namespace=""):
                 yield name, list(each.pattern.regex.groupindex)
 
 
-def pages_of(staff, name, arguments, months):
+def pages_of(staff, name, arguments):
     """The address and the HTML of this route's page, or of its page for each kind of record."""
     if not arguments or not name.startswith("admin:"):
-        addresses = (
-            [reverse(name, args=[each]) for each in months] if arguments else [reverse(name)]
-        )
+        addresses = [reverse(name, args=[f"{MONTH:%Y-%m}"] * len(arguments))]
     else:
         model = apps.get_model(*name.removeprefix("admin:").split("_")[:2])
         rows = (
@@ -67,11 +66,11 @@ def _one_of_each_kind(model):
 
 def _offering(staff, model, name):
     """The rows that have a button for this action, or all of them if it is no action."""
-    request = staff.request
-    pages: RecordAdmin | None = next((p for p in record_admins() if p.model is model), None)
-    action = pages and next(
-        (a for a in pages.offers if name.endswith(f"{model._meta.model_name}_{a.name}")), None
-    )
-    if not action:
-        return model.objects.order_by("-pk")
-    return (row for row in pages.get_queryset(request) if action(pages, request, row).is_offered())
+    request = RequestFactory().get("/admin/")
+    request.user = staff.user
+    for pages in (pages for pages in record_admins() if pages.model is model):
+        for action in pages.offers:
+            if name.endswith(f"_{model._meta.model_name}_{action.name}"):
+                rows = pages.get_queryset(request)
+                return (row for row in rows if action(pages, request, row).is_offered())
+    return model.objects.order_by("-pk")

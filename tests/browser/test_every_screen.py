@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 from django.apps import apps
-from django.test import RequestFactory
 from playwright.sync_api import expect
 
-from payments.models import Seller
+from payments.models import Order, Seller
 from tests.backoffice.staff import PASSWORD, Staff, page_of
 from tests.browser import one_of_each
 from tests.browser.routes import pages_of, routes
@@ -22,7 +21,6 @@ pytestmark = pytest.mark.slow
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "locale": "fr-SN", "color_scheme": "dark"}
 INSPECTION = Path(__file__).with_name("inspection.js")
-MONTHS = ["2024-06"]
 SELLERS = (
     "reference;name;provider;currency;opening_balance;mobile\nV-7;Koné;wave;XOF;7 000;+221770000777"
 )
@@ -89,7 +87,7 @@ def phone(live_server, shop, settings, new_context):
 
 def visit_routes(phone, boss, unseen):
     for name, arguments in list(unseen.items()):
-        if pages := dict(pages_of(boss, name, arguments, MONTHS)):
+        if pages := dict(pages_of(boss, name, arguments)):
             phone.note(name, set().union(*map(raw_codes, pages.values())))
             phone.visit(name, max(pages, key=lambda address: len(pages[address])))
             del unseen[name]
@@ -102,6 +100,9 @@ def visit_later_steps(phone, merchant):
     phone.visit("a run's preview", run)
     phone.visit("a search", "/admin/find/?q=diop")
     phone.visit("a filtered list", "/admin/payments/payment/?provider=wave&created_to=31/02/2026")
+    phone.visit("a trial balance", "/admin/payments/posting/export/?show=1")
+    link = Order.objects.get(reference__startswith="LINK-")
+    phone.visit("a payment link", page_of("order", link.id))
     seller = Seller.objects.get(name__startswith="Coop")
     phone.visit("a statement", page_of("seller", seller.id, "statement"))
     phone.visit("a statement to print", page_of("seller", seller.id, "statement") + "?format=print")
@@ -127,8 +128,6 @@ def visit_later_steps(phone, merchant):
 def test_every_screen_is_whole_named_and_reached_by_keyboard(phone, shop, settings):
     one_of_each.fill(shop)
     boss, page = Staff("administrator", "mariam", "fr"), phone.page
-    boss.request = RequestFactory().get("/admin/")
-    boss.request.user = boss.user
     phone.visit("the sign-in", "/admin/")
     phone.sign_in("mariam")
     page.get_by_role("button", name="Menu").press("Enter")
@@ -142,6 +141,7 @@ def test_every_screen_is_whole_named_and_reached_by_keyboard(phone, shop, settin
     visit_routes(phone, boss, unseen)
     phone.visit("the home page's alarms", "/admin/")
 
+    page.reload()
     page.get_by_role("button", name="Menu").press("Enter")
     page.locator(".po-account summary").press("Enter")
     phone.press("Déconnexion")
