@@ -14,10 +14,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
-from django.utils import dateformat, timezone
+from babel.dates import format_date
+from django.utils import timezone
 from django.utils.translation import get_language, pgettext
 
 from payments.money import format_amount
@@ -102,6 +103,11 @@ def in_words(text: str) -> str:
     return _for_staff(text.parts) if isinstance(text, Said) else text
 
 
+def day_in_words(day: date) -> str:
+    """Not by Django, whose French writes June and July as “Jui” and “Jul”."""
+    return format_date(day, "d\xa0MMM\xa0y", locale=get_language() or "en")
+
+
 def _for_staff(value: Any) -> str:
     match value:
         case {"sentence": code, "english": english}:
@@ -118,7 +124,7 @@ def _for_staff(value: Any) -> str:
             return _title(name)
         case {"time": time}:
             local = timezone.localtime(datetime.fromisoformat(time))
-            return dateformat.format(local, "j\xa0M\xa0Y, H:i:s\xa0T")
+            return f"{day_in_words(local)}, {local:%H:%M:%S}\xa0{local:%Z}"
         case {"each": parts, "by": by}:
             return str(by).join(map(_for_staff, parts))
         case str() | int():

@@ -8,7 +8,6 @@ from babel.numbers import format_decimal
 from django.contrib import admin
 from django.db.models import Model
 from django.urls import reverse
-from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 from django.utils.translation import get_language, gettext
 
@@ -17,6 +16,7 @@ from payments.days import business_zone
 from payments.models import EXTERNAL
 from payments.money import format_amount
 from payments.providers.registry import title_of
+from payments.sentences import day_in_words
 
 # The columns that hold an amount in their row's currency.
 AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
@@ -54,7 +54,7 @@ def number(count: int) -> str:
 
 
 def day(when: date) -> str:
-    return format_date(when, "j\xa0M\xa0Y")
+    return day_in_words(when)
 
 
 def hour(time: datetime, form: str = "%H:%M:%S") -> str:

@@ -153,7 +153,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return display.money(value, row.currency)
         if name == "provider":
             return display.provider_title(value)
-        if name == "reference":
+        if name in ("reference", "provider_reference"):
             return safe_text(reference_in_words(value))
         if name == "asked_by":
             return actor_name(value)
@@ -297,7 +297,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         )
 
     def name_of(self, row: Any) -> str:
-        return reference_in_words(getattr(row, "reference", "")) or str(row)
+        return reference_in_words(row.reference) if has_field(self.model, "reference") else str(row)
 
     def title_of(self, row: Any) -> str:
         return f"{capfirst(self.singular)} · {safe_text(self.name_of(row))}"

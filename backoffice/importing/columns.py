@@ -43,7 +43,7 @@ def columns(accounts: Iterable[str]) -> list[Column]:
     ours = [
         Column("reference", capfirst(_("reference")), _("Your own name for the seller.")),
         Column("name", capfirst(_("name")), _("The name that its payouts carry.")),
-        Column("provider", _("Provider"), ", ".join(enabled_providers())),
+        Column("provider", _("Provider"), ", ".join(map(title_of, enabled_providers()))),
         Column("payouts", _("Payouts"), _("%(modes)s. By default, on request.") % {"modes": modes}),
         Column("currency", _("Currency"), _("That of the opening balance, such as XOF.")),
         Column(

@@ -35,6 +35,7 @@ from payments.models import ApprovalLimit, Case, History, Order
 from payments.models.journal import AUDITED, IS_AUDITED
 from payments.services.actions import approvals, pause
 from payments.services.actions.api_keys import COMMAND_LINE
+from payments.services.ledger import CHART_SUBJECT_ID
 
 
 def _people() -> list[tuple[str, object]]:
@@ -170,7 +171,12 @@ def _links(request: HttpRequest, subjects: set[str]) -> dict[str, str]:
         approvals.LIMITS_SUBJECT_ID: format_html(
             anchor, display.list_address(ApprovalLimit), limits
         ),
+        "entries": format_html(anchor, reverse("balances"), _("Balances")),
+        CHART_SUBJECT_ID: format_html(anchor, reverse("account_numbers"), _("Account numbers")),
     }
+    for subject in subjects:
+        if (month := subject.removeprefix("month:")) != subject:
+            links[subject] = format_html(anchor, reverse("month", args=[month]), month)
     for pages in _all_pages():
         ids = _possible_ids(pages, subjects - set(links))
         for row in pages.get_queryset(request).filter(id__in=ids):

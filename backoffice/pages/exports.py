@@ -101,13 +101,8 @@ def _tables(totals: list[AccountTotal]) -> Iterator[Table]:
     for currency, group in groupby(totals, lambda total: total.currency):
         accounts = list(group)
         titles = account_titles([each.account for each in accounts[:_MOST_ACCOUNTS]])
-        rows = [
-            (
-                safe_text(f"{each.account} {each.title}") if each.title else titles[each.account],
-                [each],
-            )
-            for each in accounts[:_MOST_ACCOUNTS]
-        ]
+        titles |= {a.account: safe_text(f"{a.account} {a.title}") for a in accounts if a.title}
+        rows = [(titles[each.account], [each]) for each in accounts[:_MOST_ACCOUNTS]]
         if rest := accounts[_MOST_ACCOUNTS:]:
             rows.append((gettext("The other accounts, which the file lists"), rest))
         rows.append((gettext("All accounts"), accounts))

@@ -33,6 +33,7 @@ def fill(shop):
     operator = Staff("operator", "awa")
     terms = {"merchant": shop.merchant.pk, "amount": "12 500", "currency": "XOF"}
     operator.act("/admin/new-link/", description="Deux pagnes tissés", **terms)
+    MonthCheck.objects.create(first_day=MONTH, ends_at=month_of(MONTH).end, read_at=timezone.now())
     locked = account("viewer", "moussa")
     AccessAttempt.objects.create(username=locked.username, failures_since_start=5)
 
@@ -72,7 +73,7 @@ def _sellers(shop, finance):
     refuse_payouts(shop)
     run_now(shop)
     repay = page_of("payment", situations.payment_of(shop.paid_order("wave")), "repay")
-    finance.act(repay, amount="10 000", mobile="+221771234567")
+    finance.act(repay, amount="10 000", to_mobile="+221771234567")
     finance.act(
         page_of("seller", small["id"], "adjust"), direction="more", amount="500", currency="XOF"
     )
@@ -89,6 +90,5 @@ def _books(shop, finance):
     assign(dict([unmatched_amounts().popitem()]), "other_system", by="kofi", reason="La caisse")
     shop.sandbox.settlement("paystack", "XOF", 500)
     finance.act(f"{ENTRIES}read_balances/")
-    MonthCheck.objects.create(first_day=MONTH, ends_at=month_of(MONTH).end, read_at=timezone.now())
     today = timezone.now().date()
     finance.act(f"{ENTRIES}top_up/", provider="wave", amount="5000", currency="XOF", day=today)

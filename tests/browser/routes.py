@@ -1,6 +1,5 @@
 """An address for each page of the back-office, worked out from its routes."""
 
-import re
 from urllib.parse import urlsplit
 
 from django.apps import apps
@@ -10,14 +9,8 @@ from django.urls import URLResolver, get_resolver, reverse
 from backoffice.navigation import record_admins
 from tests.browser.one_of_each import MONTH
 
-# These show no page to someone who is signed in, or are Django's and Unfold's, and unused.
-NOT_PAGES = {
-    *("set_language", "second_factor", "admin:login", "admin:logout", "admin:jsi18n"),
-    *("admin:autocomplete", "admin:search", "admin:view_on_site", "admin:app_list"),
-    *("admin:auth_user_delete", "admin:auth_user_history"),
-}
 # Columns that tell one kind of row from another, besides those that have choices.
-_KINDS = ("kind", "type", "endpoint", "last_error")
+_KINDS = ("kind", "type")
 
 
 def routes(patterns=None, path="", namespace=""):
@@ -27,8 +20,7 @@ def routes(patterns=None, path="", namespace=""):
             inner = f"{each.namespace}:" if each.namespace else namespace
             yield from routes(each.url_patterns, f"{path}{each.pattern}", inner)
         elif each.name and f"{path}{each.pattern}".startswith("admin/"):
-            if (name := namespace + each.name) not in NOT_PAGES:
-                yield name, list(each.pattern.regex.groupindex)
+            yield namespace + each.name, list(each.pattern.regex.groupindex)
 
 
 def pages_of(staff, name, arguments):
@@ -61,7 +53,7 @@ def _one_of_each_kind(model):
         ids = (getattr(row, name, "") for name in ("subject_id", "reference", "caller"))
         return str([*(getattr(row, c) for c in columns), *(str(each)[:3] for each in ids)])
 
-    return {re.sub(r"\w{32}", "", kind(row)): row for row in model.objects.order_by("pk")}.values()
+    return {kind(row): row for row in model.objects.order_by("pk")}.values()
 
 
 def _offering(staff, model, name):

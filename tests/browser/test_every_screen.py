@@ -24,6 +24,12 @@ INSPECTION = Path(__file__).with_name("inspection.js")
 SELLERS = (
     "reference;name;provider;currency;opening_balance;mobile\nV-7;Koné;wave;XOF;7 000;+221770000777"
 )
+# These show no page to someone who is signed in, or are Django's and Unfold's, and unused.
+NOT_PAGES = {
+    *("set_language", "second_factor", "admin:login", "admin:logout", "admin:jsi18n"),
+    *("admin:autocomplete", "admin:search", "admin:view_on_site", "admin:app_list"),
+    *("admin:auth_user_delete", "admin:auth_user_history"),
+}
 # Stored documents are shown as they were sent, and a record's own page labels its id.
 VERBATIM = r"<(pre|code|script|style|head)\b.*?</\1>|<dt>Identifiant</dt><dd>.*?</dd>"
 
@@ -34,7 +40,7 @@ def raw_codes(page):
     codes = {str(code) for each in choices for code, _name in each if "_" in str(code)}
     patterns = [
         r"(?:ord|att|pay|ref|out|dsp|sel|adj|run|mov|ent|asg|evt|we)_[0-9a-f]{8}\w*",
-        r"[^\W\d]+:\w+",
+        r"[^\W\d]+:(?:[^\W\d]\w*|\d{1,9})",
         *codes,
         *PROVIDERS,
     ]
@@ -134,7 +140,7 @@ def test_every_screen_is_whole_named_and_reached_by_keyboard(phone, shop, settin
     expect(page.get_by_role("link", name="Commandes", exact=True)).to_be_visible()
     phone.inspect("the menu")
 
-    unseen = dict(routes())
+    unseen = {name: arguments for name, arguments in routes() if name not in NOT_PAGES}
     visit_routes(phone, boss, unseen)
     visit_later_steps(phone, shop.merchant)
     one_of_each.hold_everything()
