@@ -20,6 +20,8 @@ class Table:
     rows: Sequence[tuple[Sequence[object], Sequence[Button]]]
     # Where the rest is, if there are more rows.
     more: str = ""
+    # What that link says, if it leads to something other than more of these rows.
+    more_title: object = ""
 
     @property
     def columns(self) -> list[tuple[object, bool]]:

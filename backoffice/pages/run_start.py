@@ -70,6 +70,7 @@ def left_out_table(groups: Mapping[str, Tally], currency: str, more: str = "") -
             for reason, each in groups.items()
         ],
         more,
+        _("See who is left out"),
     )
 
 

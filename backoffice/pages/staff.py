@@ -157,12 +157,13 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         # The second click of two is then told that the name is taken, and breaks no constraint.
         lock_name("staff:new account")
-        return super().add_view(request, *args, **kwargs)
+        return super().add_view(request, extra_context={"title": _("Add an account")})
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        view = partial(super().change_view, request, object_id, *args, **kwargs)
+        heading = {"title": capfirst(_("account"))}
+        view = partial(super().change_view, request, object_id, extra_context=heading)
         return self._unless_stale(request, object_id, view)
 
     def user_change_password(

@@ -160,10 +160,9 @@ def test_every_screen_is_whole_named_and_reached_by_keyboard(phone, shop, settin
     phone.inspect("forbidden")
     settings.PAYONCE_SECOND_FACTOR = True
     phone.visit("the second factor", "/admin/second-factor/")
-    assert (
-        "\n".join([*sorted(phone.faults), *(f"{name}: no record opens it" for name in unseen)])
-        == ""
-    )
+    for name in unseen:
+        phone.note(name, ["no record opens it"])
+    assert not phone.faults, "\n".join(sorted(phone.faults))
 
 
 def test_the_inspection_finds_each_kind_of_fault(new_context):

@@ -14,3 +14,8 @@ document.addEventListener("DOMContentLoaded", () => {
   if (!matchMedia("(max-width: 767px)").matches) return;
   for (const filters of document.querySelectorAll("details[data-unused]")) filters.open = false;
 });
+
+// Unfold takes every file field for its own widget, and its listener fails on a plain one.
+document.addEventListener("change", (event) => {
+  if (event.target.matches(".po [type=file]")) event.stopPropagation();
+}, true);
