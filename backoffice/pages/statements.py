@@ -91,7 +91,7 @@ def latest_lines(seller: Seller) -> Iterator[Table]:
 
 
 def _headers() -> list[str]:
-    about = [_("Date"), _("Description"), capfirst(_("order")), capfirst(_("reference"))]
+    about = [capfirst(_("date")), _("Description"), capfirst(_("order")), capfirst(_("reference"))]
     return [*about, _("Gross"), _("Commission"), _("Amount"), _("Balance"), capfirst(_("held"))]
 
 

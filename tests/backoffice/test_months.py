@@ -119,7 +119,7 @@ def test_the_export_warns_of_a_period_that_is_not_over_or_not_reconciled(shop, f
 def test_the_page_shows_the_trial_balance_of_one_merchant_or_of_all(shop, finance):
     book(1_999, "2024-05-10 12:00", currency="EUR", merchant=shop.merchant)
     page = finance.read(EXPORT, show=1, **PERIOD)
-    assert "bank €19.99 €0.00 €0.00 €19.99" in page
+    assert "Bank €19.99 €0.00 €0.00 €19.99" in page
     assert "All accounts 0 F CFA 25 000 F CFA 25 000 F CFA 0 F CFA" in page
     assert "XOF" not in finance.read(EXPORT, show=1, merchant=shop.merchant.pk, **PERIOD)
 
