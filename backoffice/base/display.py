@@ -5,9 +5,9 @@ from datetime import date, datetime
 from typing import Any, Self
 
 from babel.numbers import format_decimal
+from django.contrib import admin
 from django.db.models import Model
 from django.urls import reverse
-from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 from django.utils.translation import get_language, gettext
 
@@ -16,6 +16,7 @@ from payments.days import business_zone
 from payments.models import EXTERNAL
 from payments.money import format_amount
 from payments.providers.registry import title_of
+from payments.sentences import day_in_words
 
 # The columns that hold an amount in their row's currency.
 AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
@@ -53,7 +54,7 @@ def number(count: int) -> str:
 
 
 def day(when: date) -> str:
-    return format_date(when, "j\xa0M\xa0Y")
+    return day_in_words(when)
 
 
 def hour(time: datetime, form: str = "%H:%M:%S") -> str:
@@ -99,5 +100,11 @@ def list_address(model: type[Model], page: str = "changelist") -> str:
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}")
 
 
+def name_of(row: Model) -> str:
+    """What its own pages call it."""
+    pages: Any = admin.site.get_model_admin(type(row))
+    return safe_text(pages.name_of(row))
+
+
 def link(row: Model, text: object = "") -> str:
-    return format_html('<a href="{}">{}</a>', address_of(row), text or safe_text(str(row)))
+    return format_html('<a href="{}">{}</a>', address_of(row), text or name_of(row))

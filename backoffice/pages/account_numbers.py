@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 from django.urls import path, reverse
 from django.utils.html import format_html
-from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
+from backoffice.base.subjects import account_titles
 from backoffice.pages.books import acting
 from payments.services import ledger
 
@@ -83,14 +84,14 @@ class EditNumbers(Action[None]):
         return format_html('<a href="{}">{}</a>', reverse("syscohada_example"), words)
 
     def fields(self) -> dict[str, forms.Field]:
-        shown = self.shown()
+        shown, titles = self.shown(), account_titles(ledger.accounts_to_number())
         return {
             account: NumberField(
-                label=ledger.account_name(account, get_language() or "en"),
+                label=title,
                 help_text=_MEANINGS.get(account, ""),
                 initial=shown.get(account),
             )
-            for account in ledger.accounts_to_number()
+            for account, title in titles.items()
         }
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:

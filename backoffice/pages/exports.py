@@ -14,6 +14,7 @@ from backoffice.base.display import money
 from backoffice.base.filtering import DayField
 from backoffice.base.records import RecordAdmin, Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.subjects import account_titles
 from backoffice.base.wording import words
 from payments.days import business_zone, day_of
 from payments.models import Merchant
@@ -99,10 +100,9 @@ def _tables(totals: list[AccountTotal]) -> Iterator[Table]:
     headers = [_("Account"), _("Opening"), _("Debit"), _("Credit"), _("Closing")]
     for currency, group in groupby(totals, lambda total: total.currency):
         accounts = list(group)
-        rows = [
-            (safe_text(f"{each.account} {each.title}"), [each])
-            for each in accounts[:_MOST_ACCOUNTS]
-        ]
+        titles = account_titles([each.account for each in accounts[:_MOST_ACCOUNTS]])
+        titles |= {a.account: safe_text(f"{a.account} {a.title}") for a in accounts if a.title}
+        rows = [(titles[each.account], [each]) for each in accounts[:_MOST_ACCOUNTS]]
         if rest := accounts[_MOST_ACCOUNTS:]:
             rows.append((gettext("The other accounts, which the file lists"), rest))
         rows.append((gettext("All accounts"), accounts))

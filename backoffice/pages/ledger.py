@@ -5,16 +5,16 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import F, Q, Sum
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
-from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import list_address, money
 from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.subjects import account_titles, subject_link
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.exports import export_page
 from payments.models import Line, Posting
-from payments.services.ledger import account_name
 
 
 def posting_amount(posting: Posting) -> str:
@@ -42,7 +42,7 @@ class PostingAdmin(RecordAdmin):
     list_select_related = ("order",)
     order_by = "-booked_at"
     date_column = "booked_at"
-    details = ("merchant", "dated_at", "provider_time", "fact")
+    details = ("merchant", "dated_at", "provider_time", "subject")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
         return super().get_queryset(request).prefetch_related("lines")
@@ -54,6 +54,10 @@ class PostingAdmin(RecordAdmin):
     @admin.display(description=_("amount"))
     def amount(self, posting: Posting) -> str:
         return posting_amount(posting)
+
+    @admin.display(description=_("subject"))
+    def subject(self, posting: Posting) -> str:
+        return subject_link(posting.subject_id)
 
     def name_of(self, row: Posting) -> str:
         return str(row.pk)
@@ -77,9 +81,10 @@ class PostingAdmin(RecordAdmin):
         return by_currency(lines, sums, rows.count())
 
     def related(self, request: HttpRequest, row: Posting) -> list[Table]:
+        titles = account_titles([line.account for line in row.lines.all()])
         rows = [
             [
-                account_name(line.account, get_language() or "en"),
+                titles[line.account],
                 line.get_kind_display(),
                 money(line.amount, row.currency) if line.amount > 0 else "–",
                 money(-line.amount, row.currency) if line.amount < 0 else "–",

@@ -70,6 +70,7 @@ def left_out_table(groups: Mapping[str, Tally], currency: str, more: str = "") -
             for reason, each in groups.items()
         ],
         more,
+        _("See who is left out"),
     )
 
 
@@ -177,10 +178,10 @@ class StartRun(Action[None]):
         page, last = preview_page(
             *self.terms, limit=PAGE_SIZE, after=after, left_out=True if only else None
         )
-        headers = [_("Seller"), _("Name"), capfirst(_("destination")), capfirst(_("available"))]
+        headers = [_("Seller"), capfirst(_("destination")), capfirst(_("available"))]
         rows = [
             [
-                *(link(each.seller), each.seller.name, destination_text(each.seller)),
+                *(link(each.seller), destination_text(each.seller)),
                 money(each.available, currency),
                 money(each.amount, currency) if each.amount else _("Left out"),
                 reason_text(each.reason),
