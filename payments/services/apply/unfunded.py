@@ -30,7 +30,7 @@ def set_aside_unfunded(fact: PayoutFact, seen: Observation) -> bool:
     rows = Refund.objects if operation.refund_id else Payout.objects
     transfer = rows.get(id=operation.subject_id)
     is_adopted = transfer.provider_id == fact.id
-    if is_adopted and not (transfer.status == TransferStatus.PENDING and _was_asked(operation)):
+    if is_adopted and not _is_still_asked(transfer, operation):
         return False
     if fact.id not in operation.unfunded_tries:
         operation.unfunded_tries.append(fact.id)
@@ -63,9 +63,10 @@ def _set_aside_forgotten(fact: PayoutFact, seen: Observation) -> bool:
     return True
 
 
-def _was_asked(operation: Operation) -> bool:
-    """One that was withdrawn or given up, and then turned up, must not be sent again."""
-    return operation.status == OperationStatus.ACCEPTED
+def _is_still_asked(transfer: Refund | Payout, operation: Operation) -> bool:
+    """One that failed or was given up, and then turned up, may have been replaced meanwhile."""
+    has_never_ended = transfer.status == TransferStatus.PENDING and not transfer.reversals
+    return has_never_ended and operation.status == OperationStatus.ACCEPTED
 
 
 def _answers_the_present_key(fact: PayoutFact, operation: Operation) -> bool:

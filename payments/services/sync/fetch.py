@@ -25,14 +25,20 @@ from payments.services.apply import (
     payment_of,
     reserve_unread_dispute,
 )
+from payments.services.base import clock
 from payments.services.base.errors import why_unavailable
 from payments.services.base.installation import connect_at
 from payments.services.sync.first_read import QUICK_SEARCH_ROWS, period_since, with_repayments
-from payments.states import PaymentStatus, TransferStatus
+from payments.states import UNRESOLVED, PaymentStatus, TransferStatus
 
 # For how long a provider's statement is searched while a person waits for the page.
 _SEARCH_SECONDS = 20
+# Each takes a call, and a payout that is refused for days spends hundreds.
+_SPENT_KEYS_READ = 20
 
+_TRIED_AGAIN = Sentence(
+    "payout.earlier_try_pending", "An earlier try (%(id)s) is pending again at the provider."
+)
 _UNSEEN_PAYMENT = Sentence(
     "refund.unseen_payment", "Refund %(id)s is of a payment that we have not seen yet."
 )
@@ -180,23 +186,39 @@ def fetch_payouts(
 ) -> list[PayoutFact]:
     seen = observe(provider, source)
     if marker and not payout_id and seen.provider.rules.finds_payouts_by_key:
-        facts = list(_tries_from_the_present_key(marker, seen))
+        facts = list(_tries_by_key(marker, seen))
     else:
         facts = seen.provider.read_payouts(marker, payout_id, payment_ids)
     # A failed try that came first would make the news of the one that paid look old.
     for fact in sorted(facts, key=lambda fact: fact.lacks_funds):
         apply_fact(fact, seen)
+    if marker and not payout_id:
+        _require_spent_tries_ended(marker, facts)
     return facts
 
 
-def _tries_from_the_present_key(marker: str, seen: Observation) -> Iterator[PayoutFact]:
-    """A restore can forget later keys. Each follows a try that failed for lack of funds."""
+def _tries_by_key(marker: str, seen: Observation) -> Iterator[PayoutFact]:
+    """An earlier key can revive, and a restore can forget later ones.
+
+    Each key follows a try that failed for lack of funds.
+    """
     call = Operation.objects.filter(id=marker).first()
-    for number in count(call.key_number if call else 0):
+    present = call.key_number if call else 0
+    for number in count(max(present - _SPENT_KEYS_READ, 0)):
         tries = seen.provider.read_payouts(numbered_key(marker, number))
         yield from tries
-        if not any(each.lacks_funds and each.key_number == number for each in tries):
+        is_spent = any(each.lacks_funds and each.key_number == number for each in tries)
+        if number >= present and not is_spent:
             return
+
+
+def _require_spent_tries_ended(marker: str, facts: list[PayoutFact]) -> None:
+    """One that is pending again may yet pay, or may be an old row. Only a later read can tell."""
+    pending = {fact.id for fact in facts if fact.status == "pending"}
+    if pending and (call := Operation.objects.filter(id=marker, status__in=UNRESOLVED).first()):
+        for name in pending.intersection(call.unfunded_tries):
+            # With a time to wait, not even a resend goes ahead.
+            raise Unavailable(_TRIED_AGAIN(id=name), clock.back_off(0).total_seconds())
 
 
 def fetch_transfer(transfer: Refund | Payout, source: str) -> None:

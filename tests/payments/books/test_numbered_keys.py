@@ -1,10 +1,11 @@
 """A payout that lacked funds goes again under a new key. Forgetting that must pay nobody twice."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from payments.models import Operation, Payout
+from payments.models import Operation, Payout, Refund
 from payments.providers.facts import PayoutFact
 from payments.providers.outcomes import NO_FUNDS, Refused
 from payments.providers.registry import get_provider
@@ -121,3 +122,40 @@ def test_a_try_that_lacked_funds_cannot_be_named_as_the_payout(shop):
     call.update(status="unknown", unanswered=1)
     with pytest.raises(Invalid, match="lack of funds"):
         identify_object(call.get(), call.get().unfunded_tries[0], **BY)
+
+
+def test_an_earlier_key_that_revives_stops_the_next_send(shop, monkeypatch):
+    payout = unfunded_payout(shop, earning_seller(shop, "flutterwave"))
+    shop.work()
+    assert Operation.objects.get(kind="payout").key_number == 1
+    flutterwave = get_provider("flutterwave")
+    (first_try,) = flutterwave.read_payouts(Payout.objects.get().marker)
+    shop.sandbox.top_up("flutterwave", "XOF", 50_000)
+
+    for status in ("pending", "succeeded"):
+        revived = replace(first_try, status=status, lacks_funds=False, failure_code="")
+        shown = {first_try.marker: [revived]}
+        monkeypatch.setattr(flutterwave, "read_payouts", lambda key, *_, s=shown: s.get(key, []))
+        for _ in range(2):
+            shop.pass_time(minutes=11)
+            shop.work()
+        assert (shop.read(payout)["status"], shop.moved("payout")) == (status, [])
+
+
+def test_one_that_had_failed_is_not_sent_again_when_its_revival_lacks_funds(shop):
+    shop.sandbox.configure(payouts="pending")
+    order = shop.paid_order("wave")
+    ask = partial(shop.refund, order, amount=5000, destination={"mobile": "+221771234567"})
+    failed = expect(ask(), 202)
+    shop.work()
+    ours = Refund.objects.get()
+    shop.sandbox.settle(ours.provider_id, "failed")
+    shop.settle(1)
+    assert shop.read(failed)["status"] == "failed"
+    expect(ask(), 202)
+    shop.work()
+
+    for status in ("pending", "failed"):
+        apply_fact(a_try(ours, ours.provider_id, status), observe("wave", "webhook"))
+    shop.settle(2, minutes=11)
+    assert (shop.read(failed)["status"], shop.moved("payout")) == ("failed", [5000])
