@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from payments.models import AccountKey, Case, Payment, Payout
+from payments.models import AccountKey, Case, Operation, Payment, Payout
 from payments.providers.interface import LookUpNotAllowed, Provider, Unavailable
+from payments.providers.requests import SendPayout
 from payments.sentences import Said, Sentence, account
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
+from payments.states import OperationStatus
 
 # Of payments, and of payouts. One object that the provider has lost must not condemn a key.
 _WITNESSES = 3
@@ -22,6 +24,11 @@ _FOREIGN = Sentence(
     "The key of %(provider)s belongs to another account than the one that holds our payments "
     "there, so nothing is read or sent with it. Put back a key of the earlier account, and add "
     "the new account under a name of its own in PAYONCE_ACCOUNTS.",
+)
+_UNPROVEN = Sentence(
+    "account.unproven_key",
+    "The key has changed since it was sent, and may be another account's. "
+    "Look in the dashboard of the account that the earlier key opened.",
 )
 _OWN_AGAIN = Sentence("account.own_key", "The key now opens the account that holds our payments.")
 
@@ -34,7 +41,10 @@ def confirm_key(provider: Provider) -> None:
     if known.foreign_fingerprint == fingerprint and is_recent:
         raise Unavailable(_foreign(provider))
     rows, subject_id = AccountKey.objects.filter(account=provider.name), f"{provider.name}:key"
-    if _shows_our_records(provider):
+    is_ours = _shows_our_records(provider)
+    if is_ours is None and known.fingerprint not in ("", fingerprint):
+        _forbid_resends(provider)
+    if is_ours is not False:
         rows.update(fingerprint=fingerprint, foreign_fingerprint="")
         close_cases(subject_id, Case.Kind.ATTENTION, resolution=_OWN_AGAIN())
         return
@@ -50,15 +60,22 @@ def _foreign(provider: Provider) -> Said:
     return _FOREIGN(provider=account(provider.name))
 
 
-def _shows_our_records(provider: Provider) -> bool:
-    """True too if there is nothing that it could be asked about."""
+def _forbid_resends(provider: Provider) -> None:
+    """Another account would take the resend of a payout for a new one, and pay it too."""
+    unanswered = (OperationStatus.SENDING, OperationStatus.UNKNOWN)
+    calls = Operation.objects.filter(provider=provider.name, kind=SendPayout.kind)
+    calls.filter(status__in=unanswered).update(key_spent=True, last_error=_UNPROVEN())
+
+
+def _shows_our_records(provider: Provider) -> bool | None:
+    """None if there is nothing that it could be asked about."""
     denied = False
     for look_up in _witnesses(provider):
         with suppress(LookUpNotAllowed):
             if look_up():
                 return True
             denied = True
-    return not denied
+    return False if denied else None
 
 
 def _witnesses(provider: Provider) -> Iterator[Callable[[], object]]:

@@ -3,6 +3,7 @@ from django.core import checks
 
 from payments.models import AccountKey, Payment
 from tests.payments.books.reading import run, yesterday
+from tests.payments.steps import shared
 from tests.support.shop import PROVIDERS, expect
 
 
@@ -55,3 +56,20 @@ def test_one_account_under_two_names_books_a_payment_once(shop, set_account):
 def test_one_key_under_two_names_is_refused(shop, set_account):
     set_account("wave_ci", shop.sandbox)
     assert "payments.E003" in [error.id for error in checks.run_checks()]
+
+
+def test_a_first_payout_of_unknown_outcome_is_not_resent_under_an_unproven_key(
+    shop, set_account, elsewhere, settings
+):
+    seller, ours = shop.seller("wave"), settings.PAYONCE_PROVIDERS
+    shop.paid_order("stripe", splits=shared(seller))
+    payout = expect(shop.payout(seller, 10_000), 202)
+    shop.sandbox.fault("drop", operation="payout", when="after")
+    shop.work()
+    set_account("wave", elsewhere)
+    shop.settle(2, minutes=3)
+    assert (elsewhere.calls(operation="payout"), shop.cases()) == ([], ["unknown_outcome"])
+
+    settings.PAYONCE_PROVIDERS = ours
+    shop.settle(1, minutes=10)
+    assert (shop.read(payout)["status"], shop.moved("payout")) == ("succeeded", [10_000])
