@@ -41,6 +41,7 @@ from payments.services.ledger.months import (
     months_between,
     parts_of,
 )
+from payments.services.ledger.posting import provider_account
 from payments.services.ledger.totals import AccountTotal, trial_balance, trial_balance_csv
 from payments.services.ledger.treasury import book_entry, book_movement
 from payments.services.ledger.unmatched import (
@@ -90,6 +91,7 @@ __all__ = [
     "months_between",
     "parts_of",
     "present_chart",
+    "provider_account",
     "rebook_repayment",
     "require_open",
     "reverse_outflow",

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from payments.models import ClosedMonth, MonthCheck, Operation, Recovery
+from payments.models import ClosedMonth, FinanceEntry, MonthCheck, Operation, Posting, Recovery
+from payments.models.ledger import DATED
 from payments.providers.requests import Capture
 from payments.sentences import Said, Sentence, account, from_json, label, money, to_json
 from payments.services import ledger
@@ -65,6 +66,11 @@ _NO_OPENING = Sentence(
     "closing.no_opening",
     "%(provider)s has no opening balance in %(currency)s. Give one on the page “Balances”.",
 )
+_LATE_OPENING = Sentence(
+    "closing.late_opening",
+    "The opening balance of %(provider)s in %(currency)s is dated after this month, whose "
+    "balances would lack it for good. Reverse it, and give it again with an earlier day.",
+)
 _NO_UNKNOWN = Sentence("closing.no_unknown", "No outcome from before the cut-off is unknown.")
 _UNKNOWN = Sentence(
     "closing.unknown",
@@ -105,6 +111,7 @@ def checklist(month: ledger.Month) -> list[Point]:
         points += [*_lists(month, check), *_balances(check)]
     else:
         points.append(Point(Standing.BLOCKS, _NOT_READ()))
+    points += _late_openings(month)
     points += list(_unknown_outcomes(month)) or [Point(Standing.DONE, _NO_UNKNOWN())]
     return points if ledger.present_chart() else [*points, Point(Standing.NOTED, _NO_NUMBERS())]
 
@@ -184,6 +191,19 @@ def _balances(check: MonthCheck) -> list[Point]:
     return list(dict.fromkeys(points)) or [Point(Standing.DONE, _EXPLAINED())]
 
 
+def _late_openings(month: ledger.Month) -> Iterator[Point]:
+    """An account that was first used in a later month rightly opens there."""
+    standing = FinanceEntry.objects.filter(
+        kind=FinanceEntry.Kind.OPENING, reverses=None, reversal=None
+    )
+    by_then = Posting.objects.alias(dated=DATED).filter(dated__lt=month.end)
+    for entry in standing.filter(day__gt=month.last_day).exclude(amount=0).order_by("created_at"):
+        name = ledger.provider_account(entry.provider)
+        if by_then.filter(currency=entry.currency, lines__account=name).exists():
+            words = _LATE_OPENING(provider=account(entry.provider), currency=entry.currency)
+            yield Point(Standing.BLOCKS, words)
+
+
 def _unread(result: Result, check: MonthCheck, words: Said) -> Point:
     since = result.get("failing_since")
     has_lasted = since and check.read_at and check.read_at - datetime.fromisoformat(since) >= _A_DAY
@@ -200,11 +220,12 @@ def _unknown_outcomes(month: ledger.Month) -> Iterator[Point]:
     )
     for call in unanswered.select_related("payment", "refund", "payout").order_by("first_sent_at"):
         subject: Any = call.refund or call.payout or call.payment
+        party = subject.seller if call.payout else subject.order
         words = _UNKNOWN(
             call=label("call", call.kind),
             amount=money(subject.amount, subject.currency),
             provider=account(call.provider),
-            id=subject.id,
+            id=party.reference if party else subject.id,
             time=call.first_sent_at or month.end,
         )
         yield Point(Standing.NOTED, words)

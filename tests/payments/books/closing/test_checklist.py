@@ -4,13 +4,21 @@ from datetime import timedelta
 
 import pytest
 
+from payments.days import day_of
 from payments.management.commands import close_period
 from payments.models import Case, ClosedMonth, History, MonthCheck, Operation, Payment, Recovery
 from payments.services import ledger
 from payments.services.actions.closing.checklist import checklist
+from payments.services.actions.entries import make_entry, reverse_entry
 from payments.services.base import clock
 from tests.backoffice import situations
-from tests.payments.books.closing.steps import JUNE, at, close, only_these_providers
+from tests.payments.books.closing.steps import (
+    JUNE,
+    at,
+    close,
+    move_postings_to,
+    only_these_providers,
+)
 from tests.payments.books.reading import run, succeeds
 
 
@@ -107,6 +115,20 @@ def test_unknown_outcomes_at_the_cut_off_are_listed_and_kept(shop):
     call = Operation.objects.get(kind="refund")
     assert "No outcome from before the cut-off" in succeeds("close_period", "2024-06", "--check")
     Operation.objects.filter(id=call.id).update(first_sent_at=at("2024-06-30 23:59"))
-    assert call.refund_id in succeeds("close_period", "2024-06")
+    assert f"({call.order.reference})" in succeeds("close_period", "2024-06")
     Operation.objects.filter(id=call.id).update(status="refused")
-    assert any(call.refund_id in words and "25" in words for words in kept())
+    assert any(call.order.reference in words and "25" in words for words in kept())
+
+
+def test_a_month_does_not_close_without_the_opening_of_an_account_that_it_used(shop):
+    shop.paid_order("paystack")
+    shop.sandbox.top_up("paystack", "XOF", 700)
+    run("balances")
+    today, by = day_of(clock.now()), {"by": "kofi", "reason": "Before PayOnce"}
+    terms = {"provider": "paystack", "amount": 700, "currency": "XOF", **by}
+    move_postings_to(at("2024-06-10 12:00"))
+    late = make_entry("opening", day=today, reference="late", **terms)
+    assert "is dated after this month" in refused("--sign", "Never mind")
+    reverse_entry(late, day=today, **by)
+    make_entry("opening", day=JUNE, reference="in time", **terms)
+    close()
