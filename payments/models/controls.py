@@ -91,7 +91,10 @@ class ApprovalLimit(models.Model):
 
 
 class Approval(models.Model):
-    """The member of staff who asked for a transfer, if one did, and the one who approved it."""
+    """The member of staff who asked for a transfer, if one did, and the one who approved it.
+
+    An adjustment has a row too, for whoever booked it.
+    """
 
     transfer_id = models.TextField(primary_key=True)
     asked_by = _staff_member()

@@ -40,7 +40,8 @@ class Operation(Dated):
     unanswered = models.IntegerField(default=0)
     first_sent_at = models.DateTimeField(_("first sent"), null=True)
     last_sent_at = models.DateTimeField(_("last sent"), null=True)
-    # The provider holds a stored failure, or an object on other terms, under our key.
+    # Our key no longer makes a send safe: the provider holds a stored failure or an object on other
+    # terms under it, or the account may have changed.
     key_spent = models.BooleanField(default=False)
     last_error = SentenceField(_("last error"), default="")
 
@@ -53,6 +54,8 @@ class Operation(Dated):
     due_at = models.DateTimeField(null=True)
     tries = models.IntegerField(default=0)
     throttled_until = models.DateTimeField(null=True)
+    # Since when every try to send it has failed, with no rule holding it back.
+    failing_since = models.DateTimeField(null=True)
     # Why the last decision held it back, for people to read. No decision reads it.
     waiting_for = models.TextField(_("waiting for"), default="", db_default="")
 

@@ -11,6 +11,7 @@ from payments.services.base.errors import Invalid
 from payments.services.base.history import note
 from payments.services.base.locks import lock_seller
 from payments.services.intents import limits, outgoing
+from payments.services.intents.requesters import note_requester_of
 from payments.services.ledger import book_adjustment
 from payments.services.splits import add_adjustment
 
@@ -62,4 +63,5 @@ def adjust_balance(
     note("seller.adjusted", subject_id=seller.id, order_id=None, source=source, detail=detail)
     pay_automatically(seller, currency, source)
     outgoing.note_booker(seller, adjustment.id, source)
+    note_requester_of(adjustment.id, source)
     return adjustment, True

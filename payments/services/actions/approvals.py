@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
-from payments.models import Approval, ApprovalLimit, Operation, Payout, Refund
+from payments.models import Adjustment, Approval, ApprovalLimit, Operation, Payout, Refund, Transfer
 from payments.reasons import WaitingFor
 from payments.sentences import Said, Sentence, money, quoted
 from payments.services.base.errors import Refusal
@@ -16,6 +17,7 @@ from payments.services.base.locks import lock_name
 from payments.services.base.queue import reconsider
 from payments.services.intents import operations
 from payments.services.intents.requesters import requester_of
+from payments.states import TransferStatus
 
 LIMITS_SUBJECT_ID = "approval limits"
 
@@ -25,6 +27,10 @@ _NO_LIMIT = Sentence("approval.no_limit", "no limit")
 _LIMIT_SET = Sentence("approval.limit_set", "%(currency)s: from %(old)s to %(new)s. %(reason)s")
 _NOT_WAITING = Sentence("approval.not_waiting", "It is no longer waiting for approval.")
 _OWN = Sentence("approval.own_request", "You asked for it, so another person must approve it.")
+_OWN_ADJUSTMENT = Sentence(
+    "approval.own_adjustment",
+    "It pays an adjustment that you booked, so another person must approve it.",
+)
 
 
 @transaction.atomic
@@ -56,11 +62,33 @@ def awaiting_approval(transfers: QuerySet[Sent]) -> QuerySet[Sent]:
 
 def not_asked_by(user: User, transfers: QuerySet[Sent]) -> QuerySet[Sent]:
     """A quick first cut. `may_approve` also looks at the tries before each."""
-    return transfers.filter(~Exists(Approval.objects.filter(pk=OuterRef("id"), asked_by=user)))
+    others = transfers.filter(~Exists(Approval.objects.filter(pk=OuterRef("id"), asked_by=user)))
+    return others.exclude(_pays_adjustment_of(user)) if transfers.model is Payout else others
 
 
 def may_approve(user: User, transfer: Refund | Payout) -> bool:
     return requester_of(transfer) != user.pk
+
+
+def _pays_adjustment_of(user: User) -> Q:
+    """Or one person could book a bonus, wait for the weekly run, and approve its payout.
+
+    An adjustment counts until that much has reached the seller since.
+    """
+    theirs = {"seller": OuterRef("seller"), "currency": OuterRef("currency")}
+    since = Payout.objects.filter(
+        **theirs, status=TransferStatus.SUCCEEDED, created_at__gte=OuterRef("created_at")
+    )
+    paid = since.values("seller").annotate(total=Sum("amount")).values("total")
+    unpaid = Adjustment.objects.filter(
+        Exists(Approval.objects.filter(pk=OuterRef("id"), asked_by=user)),
+        **theirs,
+        created_at__lte=OuterRef("created_at"),
+        amount__gt=Coalesce(Subquery(paid), 0),
+    )
+    # Where a member of staff named the amount, two people have seen it already.
+    by_staff = Exists(Approval.objects.filter(pk=OuterRef("id"), asked_by__isnull=False))
+    return Q(Exists(unpaid)) & ~Q(by_staff, origin=Transfer.Origin.REQUESTED, run=None)
 
 
 @transaction.atomic
@@ -78,6 +106,8 @@ def approve(transfers: Sequence[Refund | Payout], *, by: User, reason: str) -> N
         raise Refusal("stale_page", _NOT_WAITING())
     if not all(may_approve(by, transfer) for transfer in transfers):
         raise Refusal("own_request", _OWN())
+    if Payout.objects.filter(_pays_adjustment_of(by), id__in=ids).exists():
+        raise Refusal("own_request", _OWN_ADJUSTMENT())
     Approval.objects.bulk_create(
         [Approval(transfer_id=transfer_id, approved_by=by) for transfer_id in ids],
         update_conflicts=True,

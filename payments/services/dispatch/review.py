@@ -68,7 +68,7 @@ def carry_out(decision: Decision, operation: Operation, now: datetime) -> None:
         _park(operation, decision, now)
     elif operation.status == OperationStatus.QUEUED:
         _note_wait(operation, decision)
-        _review_unsent(operation, now - operation.created_at)
+        _review_unsent(operation, now)
     else:
         age = now - (operation.first_sent_at or now)
         _review_unknown(operation, age, can_resend=decision != Escalate())
@@ -90,25 +90,48 @@ def _note_wait(operation: Operation, decision: Decision) -> None:
 def _park(operation: Operation, wait: Wait, now: datetime) -> None:
     is_unfunded = wait.reason == WaitingFor.FUNDS
     operation.unfunded_since = (operation.unfunded_since or now) if is_unfunded else None
-    operation.waiting_for = wait.reason
+    operation.waiting_for, operation.failing_since = wait.reason, None
     operation.due_at = min(now + _PARKED_FOR, wait.until or now + _PARKED_FOR)
     # Or the first look-up that fails after a long wait would be repeated only an hour later.
     operation.tries = min(operation.tries, 1)
-    operation.save(update_fields=["unfunded_since", "waiting_for", "due_at", "tries"])
+    operation.save(
+        update_fields=["unfunded_since", "waiting_for", "failing_since", "due_at", "tries"]
+    )
 
 
-def _review_unsent(operation: Operation, age: timedelta) -> None:
+def _review_unsent(operation: Operation, now: datetime) -> None:
     if operation.attempt:
-        _give_up_on_link(operation, age)
-    elif age > clock.leases(_UNSENT_LEASES) and operation.waiting_for not in _HELD:
-        call = label("call", operation.kind)
-        if operation.waiting_for:
-            detail = _HELD_BACK(call=call, reason=label("waiting", operation.waiting_for))
-        elif operation.last_error:
-            detail = _UNSENT(call=call, cause=quoted(operation.last_error))
-        else:
-            return
+        _give_up_on_link(operation, now - operation.created_at)
+        return
+    _note_failing(operation, now)
+    long_ago, reason = now - clock.leases(_UNSENT_LEASES), operation.waiting_for
+    if reason and reason not in _HELD and operation.created_at < long_ago:
+        detail = _HELD_BACK(call=label("call", operation.kind), reason=label("waiting", reason))
         open_case_on(Case.Kind.ATTENTION, operation, detail, "unsent")
+    elif operation.failing_since and operation.failing_since < long_ago:
+        _report_failing(operation)
+
+
+def _note_failing(operation: Operation, now: datetime) -> None:
+    """Its age is no measure: after a long wait, one failed look-up would be a case."""
+    is_failing = operation.last_error and not operation.waiting_for
+    since = (operation.failing_since or now) if is_failing else None
+    if since != operation.failing_since:
+        operation.failing_since = since
+        operation.save(update_fields=["failing_since"])
+
+
+def _report_failing(operation: Operation) -> None:
+    """A run has one such case at a time for each account. Its page counts the other payouts."""
+    occasion = "unsent"
+    if operation.payout and operation.payout.run_id:
+        occasion = "unreachable"
+        others = Payout.objects.filter(run=operation.payout.run_id, provider=operation.provider)
+        told = Case.objects.filter(closed_at=None, occasion__endswith=occasion)
+        if told.filter(subject_id__in=others.values("id")).exists():
+            return
+    detail = _UNSENT(call=label("call", operation.kind), cause=quoted(operation.last_error))
+    open_case_on(Case.Kind.ATTENTION, operation, detail, occasion)
 
 
 def _review_unknown(operation: Operation, age: timedelta, *, can_resend: bool) -> None:

@@ -90,7 +90,7 @@ def wait_for_top_up(operation: Operation, key_number: int) -> None:
     operation.status, operation.due_at = OperationStatus.QUEUED, now + clock.back_off(0)
     operation.key_number = key_number
     operation.unanswered, operation.first_sent_at, operation.last_error = 0, None, ""
-    operation.waiting_for = WaitingFor.FUNDS
+    operation.waiting_for, operation.failing_since = WaitingFor.FUNDS, None
     operation.unfunded_since = operation.unfunded_since or now
     operation.save()
     close_cases(operation.subject_id, *_OVERTAKEN, resolution=_NOW_WAITS())

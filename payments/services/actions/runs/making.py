@@ -18,6 +18,7 @@ from payments.services.actions.runs.plan import (
     awaiting_retry,
     plan_for,
     sellers_in_run,
+    was_stopped,
 )
 from payments.services.apply import give_payout
 from payments.services.base import clock, references
@@ -34,6 +35,9 @@ BATCH = 100
 # How many retries of a run's payout a restored database is searched for.
 _FORGOTTEN_RETRIES = 3
 
+_WITHDRAWN = Sentence(
+    "run.payout_withdrawn", "Staff withdrew this payout. To send it after all, retry it by itself."
+)
 Sentence("line.run.started", "Payout run started")
 Sentence("line.run.retried", "Retry of the run's failures requested")
 
@@ -161,14 +165,21 @@ def _retry_batch(run: PayoutRun) -> str:
     failures = awaiting_retry(Payout.objects.filter(run=run, failed_at__lte=run.retry_asked_at))
     batch = list(failures.filter(id__gt=run.cursor).order_by("id")[:BATCH])
     for payout in batch:
-        refusal = ""
-        try:
-            with transaction.atomic():
-                retry_payout(payout, run.retry_asked_by)
-        except Refusal as error:
-            refusal = error.detail
+        refusal = _retry(payout, run.retry_asked_by)
         run.lines.filter(seller=payout.seller_id).update(not_retried=refusal)
     return batch[-1].id if len(batch) == BATCH else ""
+
+
+def _retry(payout: Payout, source: str) -> str:
+    """Returns why it was passed over, or ""."""
+    try:
+        with transaction.atomic():
+            if payout.seller_id and was_stopped(payout, lock_seller(payout.seller_id)):
+                return _WITHDRAWN()
+            retry_payout(payout, source)
+    except Refusal as error:
+        return error.detail
+    return ""
 
 
 # After a database restore

@@ -85,7 +85,7 @@ def _why_left_out(
         return Reason.SELLER_PAUSED
     if available <= 0:
         return Reason.NEGATIVE_BALANCE if available else Reason.NOTHING_OWED
-    if failed and _was_stopped(failed, seller):
+    if failed and was_stopped(failed, seller):
         return Reason.PAYOUT_WITHDRAWN
     if seller.provider not in enabled_providers():
         return Reason.ACCOUNT_OFF
@@ -98,7 +98,7 @@ def _why_left_out(
     return Reason.BELOW_PROVIDER_MINIMUM if available < allowed.minimum else ""
 
 
-def _was_stopped(failed: Payout, seller: Seller) -> bool:
+def was_stopped(failed: Payout, seller: Seller) -> bool:
     """Otherwise tonight's run would undo what a person decided this afternoon."""
     same_place = (failed.provider, failed.destination) == (seller.provider, seller.destination)
     return same_place and failed.failure_code == Failure.WITHDRAWN
