@@ -11,6 +11,10 @@ from hypothesis import settings as hypothesis_settings
 from tests.support import servers
 
 pytest_plugins = ["tests.support.shop"]
+# Here, because tests in other folders import these first.
+pytest.register_assert_rewrite(
+    "tests.payments.books.reading", "tests.payments.books.backups", "tests.payments.balances.steps"
+)
 
 IN_CI = bool(os.environ.get("CI"))
 _FILLED_BY_MIGRATE = {

@@ -109,7 +109,9 @@ class Site:
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as web:
             try:
                 url = f"http://127.0.0.1:{int(web.stdout.readline())}"
-                with httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, trust_env=False) as http:
+                # A server may close an idle connection just as the client takes it up again.
+                options = {"limits": httpx.Limits(max_keepalive_connections=0), "trust_env": False}
+                with httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, **options) as http:
                     web.http = http
                     yield web
             finally:
@@ -184,8 +186,12 @@ def test_webhook_whose_process_is_killed_commits_once_from_20_copies(site, web):
         first = pool.submit(deliver, doomed, 0)
         assert doomed.stdout.readline() == b"written\n"
         copies = [pool.submit(deliver, web, second) for second in range(20)]
-        wait_until(lambda: web.http.get("/about").json()["arrivals"] == 20)
-        assert (site.writes(), any(copy.done() for copy in copies)) == (before, False)
+
+        def ended():
+            return [copy.result() for copy in copies if copy.done()]
+
+        wait_until(lambda: ended() or web.http.get("/about").json()["arrivals"] == 20)
+        assert (site.writes(), ended()) == (before, [])
         doomed.send_signal(signal.SIGKILL)
         assert isinstance(first.exception(), httpx.TransportError)
     answers = [copy.result() for copy in copies]

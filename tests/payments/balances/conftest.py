@@ -2,8 +2,6 @@ import pytest
 
 from tests.payments.books.conftest import backup  # noqa: F401
 
-pytest.register_assert_rewrite("tests.payments.balances.steps")
-
 
 @pytest.fixture(autouse=True)
 def _empty_accounts_that_charge(request):

@@ -1,8 +1,6 @@
 import pytest
 from django.db import connection
 
-pytest.register_assert_rewrite("tests.payments.books.reading", "tests.payments.books.backups")
-
 
 @pytest.fixture
 def backup(shop, tmp_path, request):
