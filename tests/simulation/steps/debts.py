@@ -67,7 +67,7 @@ def replace_stuck(stage: Stage, about: str) -> bool:
         is_plain = evidence.sends_of(first)[-1].answer == "accepted" and not any(
             e.subject == first and e.failure_code in GIVEN_UP for e in evidence.events
         )
-        is_plain &= not any(run.transfer == first and run.interrupted for run in evidence.runs)
+        is_plain &= not any(first in run.transfers and run.interrupted for run in evidence.runs)
         shown = records.transfer(first)
         is_stuck = shown["status"] == "pending" and shown["needs_review"]
         if is_plain and is_stuck and made[0].last.status == "failed":
