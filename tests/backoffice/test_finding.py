@@ -101,7 +101,7 @@ def test_runs_and_adjustments_are_found_as_other_money_is(staff):
     for address, typed, found in [
         ("/admin/payments/payoutrun/", "decembre", "Paie-Décembre"),
         ("/admin/payments/adjustment/", "447", "PRIME-4471"),
-        ("/admin/payments/runline/", "Paie-Décembre", "S-2 · Fatou"),
+        ("/admin/payments/runline/", "Paie-Décembre", "Fatou (S-2)"),
         (PAYOUTS, "paie-decembre", "VIR-2"),
     ]:
         assert listed(staff.get(address, q=typed)) == [found], address

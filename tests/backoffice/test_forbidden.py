@@ -11,7 +11,7 @@ from tests.backoffice.test_roles import ALLOWED, actions
 def refusal(staff, address):
     response = staff.get(address)
     assert response.status_code == 403, address
-    return text_of(response), re.findall(r'class="po-button[^"]*" href="(.*?)"', response.text)
+    return text_of(response), re.findall(r'class="po-button[^"]*" href="(/.*?)"', response.text)
 
 
 def test_each_action_names_the_least_role_that_may_take_it(db):
