@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.support import servers
 
-pytest_plugins = ["tests.support.shop"]
+pytest_plugins = ["tests.support.matrix", "tests.support.shop"]
 # Here, because tests in other folders import these first.
 pytest.register_assert_rewrite(
     "tests.payments.books.reading", "tests.payments.books.backups", "tests.payments.balances.steps"

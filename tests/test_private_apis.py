@@ -66,8 +66,8 @@ def test_the_idempotency_app_names_nothing_private_of_django(path):
             names.update(node.name.split("."))
         elif isinstance(node, ast.Constant) and str(node.value).isidentifier():
             names.add(str(node.value))
-    # `_meta` is documented, and the others are the app's own.
-    private = {name for name in names if re.match(r"_(?!_|meta$|idempotency_)\w", name)}
+    # `_meta` and a named tuple's `_replace` are documented, and the others are the app's own.
+    private = {name for name in names if re.match(r"_(?!_|meta$|replace$|idempotency_)\w", name)}
     assert private | (names & UNDOCUMENTED) == set()
 
 

@@ -112,8 +112,9 @@ class RequestKeyAdmin(RecordAdmin):
         return endpoint_of(key)
 
     def caller(self, key: RequestKey) -> str:
-        kind, _colon, name = key.caller.partition(":")
-        if kind == "merchant" and (merchant := Merchant.objects.filter(pk=name).first()):
+        # For calls about webhook endpoints, the API key's scopes follow the merchant's number.
+        kind, number, *_scopes = *key.caller.split(":"), ""
+        if kind == "merchant" and (merchant := Merchant.objects.filter(pk=number).first()):
             return display.link(merchant)
         return gettext("The order's customer") if kind == "order" else safe_text(key.caller)
 

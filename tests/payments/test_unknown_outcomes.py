@@ -6,7 +6,6 @@ from payments.services.actions import resolutions
 from payments.services.actions.cases import close_case
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.sync.fetch import fetch_operation
-from tests.support.matrix import mostly_slow
 from tests.support.shop import PROVIDERS, expect, in_background
 
 BY = {"by": "awa", "reason": "The provider's support says so"}
@@ -30,7 +29,7 @@ def sends(shop, kind):
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 @pytest.mark.parametrize("kind", ["refund", "payout"])
-@pytest.mark.parametrize("fault", mostly_slow(["drop", "error", "unavailable", "garbage"]))
+@pytest.mark.parametrize("fault", ["drop", "error", "unavailable", "garbage"])
 def test_money_that_left_without_a_reply_is_found_and_not_sent_again(shop, provider, kind, fault):
     transfer = ask_for(shop, kind, provider)
     shop.sandbox.fault(fault, operation=kind, when="after")

@@ -4,10 +4,11 @@ from django.db import connection
 
 @pytest.fixture
 def backup(shop, tmp_path, request):
-    """A real dump in the slow tests."""
+    """A real dump in the tests that are marked slow."""
     from tests.payments.books.backups import Backup, Copy, use_database
 
     name = connection.settings_dict["NAME"]
-    kind = Backup if request.node.get_closest_marker("slow") else Copy
+    slow = request.node.get_closest_marker("slow")
+    kind = Backup if slow and "deferred" not in slow.args else Copy
     yield kind(shop, tmp_path / "payonce.dump")
     use_database(name)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from payments.models import AccountKey, Line, Refund
+from payments.models import AccountKey, Coverage, Line, Refund
 
 
 def run(*arguments):
@@ -31,8 +31,8 @@ def every_table():
         model._meta.label: list(model.objects.order_by("pk").values())
         for app in ("payments", "idempotency", "webhooks")
         for model in apps.get_app_config(app).get_models()
-        # The first call to any account records its key.
-        if model is not AccountKey
+        # These say only that an account's key was used, and which days of its lists were read.
+        if model not in (AccountKey, Coverage)
     }
 
 

@@ -25,7 +25,6 @@ from tests.payments.books.reading import (
 )
 from tests.payments.external.steps import PHONE, Bookkeeper
 from tests.payments.statements.reading import Reader
-from tests.support.matrix import mostly_slow
 from tests.support.shop import DESTINATIONS, PROVIDERS, expect
 
 STEPS = 50
@@ -222,7 +221,7 @@ def assert_sellers_keep_only_what_is_left():
         assert sum(left) <= max(shares.refundable(payment), 0)
 
 
-@pytest.mark.parametrize("seed", mostly_slow(range(int(os.environ.get("BOOKS_SEEDS", 4)))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BOOKS_SEEDS", 4))))
 def test_the_ledger_equals_the_providers_books(shop, sandbox, seed):
     market = Market(Bookkeeper(sandbox), seed)
     for provider in PROVIDERS:

@@ -6,10 +6,9 @@ import pytest
 
 from payments.models import Case
 from tests.payments.books.reading import assert_true_books, reconciled
-from tests.support.matrix import mostly_slow
 from tests.support.shop import PROVIDERS, expect
 
-on_each_provider = pytest.mark.parametrize("provider", mostly_slow(PROVIDERS, quick=2))
+on_each_provider = pytest.mark.parametrize("provider", PROVIDERS)
 
 
 def earning_seller(shop, provider, **fields):

@@ -80,8 +80,8 @@ def test_money_that_was_still_queued_is_not_sent_again(shop, backup, provider):
 
 
 def test_the_pause_holds_a_queued_refund_until_the_list_has_caught_up(shop, sandbox, backup):
-    sandbox.configure(list_lag_seconds=600)
     expect(shop.refund(shop.paid_order("paystack"), amount=5_000), 202)
+    sandbox.configure(list_lag_seconds=600)
     backup.take()
     shop.settle()
 

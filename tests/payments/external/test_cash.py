@@ -10,7 +10,6 @@ from tests.payments.books.reading import assert_true_books, reconciled
 from tests.payments.external.steps import PHONE, field_of
 from tests.payments.page.reading import path_of
 from tests.payments.steps import balance, shared
-from tests.support.matrix import mostly_slow
 from tests.support.shop import PROVIDERS, at_once, expect
 
 
@@ -56,7 +55,7 @@ def test_its_link_is_closed(shop, sandbox, provider):
     assert sandbox.pay(url).status_code == 409
 
 
-@pytest.mark.parametrize("provider", mostly_slow(reversed(PROVIDERS), 2))
+@pytest.mark.parametrize("provider", PROVIDERS)
 def test_an_online_payment_that_we_hear_of_later_goes_back_by_itself(shop, sandbox, provider):
     order = shop.order()
     sandbox.pay(shop.link(order, provider))
@@ -102,7 +101,7 @@ def test_an_order_past_its_time_takes_it_only_until_it_is_cancelled(shop):
     assert (shop.events(in_time), shop.events(late)) == (["order.paid"], ["order.canceled"])
 
 
-@pytest.mark.parametrize("round_", mostly_slow(range(3)))
+@pytest.mark.parametrize("round_", range(3))
 @pytest.mark.parametrize("rival", ["cash", "online", "cancellation", "expiry"])
 def test_whatever_races_with_it_the_order_ends_once(shop, sandbox, rival, round_):
     order = shop.order(expires_at=(datetime.now(UTC) + timedelta(hours=1)).isoformat())

@@ -5,7 +5,6 @@ import pytest
 from payments.models import Payout
 from tests.payments.books.reading import assert_true_books, reconciled, succeeds
 from tests.payments.steps import balance, retry, shared
-from tests.support.matrix import mostly_slow
 from tests.support.shop import at_once, expect
 
 
@@ -104,7 +103,7 @@ def test_it_ends_the_case_of_a_failed_payout_whose_retry_then_pays_nothing(shop,
     assert (shop.cases(), shop.moved("payout"), balance(shop, seller)) == ([], [], 0)
 
 
-@pytest.mark.parametrize("round_", mostly_slow(range(4)))
+@pytest.mark.parametrize("round_", range(4))
 def test_of_the_worker_and_two_bookings_only_one_pays_the_share(shop, sandbox, round_):
     seller = earning(shop, payouts="automatic")
     book = partial(shop.payout, seller, 25_000, external=True)
