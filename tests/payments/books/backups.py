@@ -56,6 +56,11 @@ class Copy(Backup):
         self.name, original = f"db_{secrets.token_hex(6)}", connection.settings_dict["NAME"]
         connection.close()
         with psycopg.connect(database_url(servers.FOLDER, "postgres"), autocommit=True) as server:
+            # A thread of an earlier test's live server can leave its connection open.
+            server.execute(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s",
+                [original],
+            )
             server.execute(f"CREATE DATABASE {self.name} TEMPLATE {original}")
 
     def restore(self):
