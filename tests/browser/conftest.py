@@ -1,6 +1,7 @@
 """Headless Chromium. `page` is a tab in a fresh profile; `context.new_page()` opens another."""
 
 import pytest
+from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.paying import running_storefront
@@ -18,6 +19,8 @@ def browser(chromium_path):
         expect.set_options(timeout=PATIENCE_MS)
         browser = playwright.chromium.launch(executable_path=chromium_path, args=QUIET)
         yield browser
+        # Under that loop Django has a connection of its own, which would stop a database's copy.
+        connections.close_all()
         browser.close()
 
 
