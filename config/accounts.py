@@ -5,7 +5,7 @@ import re
 
 from django.core.exceptions import ImproperlyConfigured
 
-from payments.countries import COUNTRIES
+from payments.countries import COUNTRIES, codes_in
 from payments.providers.registry import ADAPTERS, adapter_of
 
 
@@ -19,7 +19,7 @@ def read_accounts() -> dict[str, dict[str, str]]:
         )
     accounts = {name: _read_account(name) for name in [*ADAPTERS, *added]}
     for name, account in accounts.items():
-        if not set(account["countries"].upper().replace(",", " ").split()) <= set(COUNTRIES):
+        if not codes_in(account["countries"]) <= set(COUNTRIES):
             raise ImproperlyConfigured(
                 f"{name.upper()}_COUNTRIES must be two-letter country codes, like CI,BF."
             )

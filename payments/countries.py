@@ -8,6 +8,11 @@ from babel.numbers import get_territory_currencies
 COUNTRIES = sorted(phonenumbers.SUPPORTED_REGIONS)
 
 
+def codes_in(text: str) -> frozenset[str]:
+    """Those of a setting such as "CI, bf"."""
+    return frozenset(text.upper().replace(",", " ").split())
+
+
 @cache
 def countries_using(currency: str) -> frozenset[str]:
     return frozenset(code for code in COUNTRIES if currency in get_territory_currencies(code))

@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
+from payments.countries import codes_in
 from payments.providers.flutterwave.adapter import Flutterwave
 from payments.providers.interface import Account, Provider, Rules, Unavailable
 from payments.providers.paystack.adapter import Paystack
@@ -84,7 +85,7 @@ def _configured(name: str) -> Provider | None:
     accounts = sum(bool(each.get("secret_key")) for each in settings.PAYONCE_PROVIDERS.values())
     account = Account(
         name=name,
-        countries=frozenset(values.get("countries", "").upper().replace(",", " ").split()),
+        countries=codes_in(values.get("countries", "")),
         api_url=values["api_url"].rstrip("/"),
         secret_key=values["secret_key"],
         webhook_secret=values.get("webhook_secret", ""),

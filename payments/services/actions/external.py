@@ -13,7 +13,7 @@ from payments.services.apply import (
     payable_by_hand,
 )
 from payments.services.base import clock, references
-from payments.services.base.cases import FAILURE_CASES, close_cases_of
+from payments.services.base.cases import close_failed_payouts
 from payments.services.base.errors import Refusal
 from payments.services.base.locks import lock_name, lock_order, lock_seller
 from payments.services.intents import outgoing
@@ -121,8 +121,7 @@ def record_payout(
     )
     change_payout(payout, TransferStatus.SUCCEEDED, source)
     if owed_on_request(balance_of(seller.id, currency)) <= 0:
-        failed = Payout.objects.filter(seller=seller, currency=currency, reserved=False)
-        close_cases_of(failed, *FAILURE_CASES, resolution=_PAID_BY_HAND(id=payout.id))
+        close_failed_payouts(payout, _PAID_BY_HAND(id=payout.id))
     return payout, True
 
 

@@ -7,7 +7,7 @@ from payments.reasons import Failure
 from payments.sentences import Sentence, label, money
 from payments.services.apply import give_payout
 from payments.services.base import references
-from payments.services.base.cases import FAILURE_CASES, close_cases, close_cases_of
+from payments.services.base.cases import FAILURE_CASES, close_cases, close_failed_payouts
 from payments.services.base.errors import Refusal
 from payments.services.base.locks import lock_name, lock_payout, lock_seller
 from payments.services.dispatch import foresee_wait
@@ -93,9 +93,7 @@ def close_failures(payout: Payout, source: str, *, is_whole_balance: bool) -> No
             payout.retry_of_id, *FAILURE_CASES, resolution=_RETRIED(id=payout.id), by=source
         )
     if is_whole_balance:
-        theirs = Payout.objects.filter(seller=payout.seller_id, currency=payout.currency)
-        resolution = _WHOLE_BALANCE(id=payout.id)
-        close_cases_of(theirs.filter(reserved=False), *FAILURE_CASES, resolution=resolution)
+        close_failed_payouts(payout, _WHOLE_BALANCE(id=payout.id))
 
 
 def _pay(

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from payments.models import Case
+from payments.models import Case, Payout
 from payments.sentences import Said
 
 # Those that tell of a refund or a payout that failed, and that its retry ends.
@@ -33,6 +33,12 @@ def close_cases(subject_id: str, *kinds: Case.Kind, resolution: str, by: str = "
 def close_cases_of(subjects: QuerySet[Any], *kinds: Case.Kind, resolution: Said) -> None:
     cases = Case.objects.filter(subject_id__in=subjects.values("id"), kind__in=kinds)
     _close(cases, resolution, "PayOnce")
+
+
+def close_failed_payouts(like: Payout, resolution: Said) -> None:
+    """Close the cases of its seller's failed payouts in its currency: nothing more is owed."""
+    failed = Payout.objects.filter(seller=like.seller_id, currency=like.currency, reserved=False)
+    close_cases_of(failed, *FAILURE_CASES, resolution=resolution)
 
 
 def _close(cases: QuerySet[Case], resolution: str, by: str) -> None:
