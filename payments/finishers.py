@@ -36,7 +36,7 @@ PREVIEW_RUN = "payments.preview_run"
 def finish_checkout_request(argument: dict[str, Any], run: Run) -> HttpResponse:
     def finish() -> HttpResponse:
         attempt = finish_checkout(Checkout(**argument["checkout"]), run.age_seconds)
-        order = _show_order(argument)
+        order = _show(attempt.order, argument)
         return json_answer({"order": order, "attempt": show(AttemptSerializer, attempt)})
 
     return _answer(finish, argument, run)
@@ -73,7 +73,10 @@ def present_order(argument: dict[str, Any]) -> HttpResponse:
 
 
 def _show_order(argument: dict[str, Any]) -> dict[str, Any]:
-    order = with_order_details(Order.objects.all()).get(id=argument["order"])
+    return _show(with_order_details(Order.objects.all()).get(id=argument["order"]), argument)
+
+
+def _show(order: Order, argument: dict[str, Any]) -> dict[str, Any]:
     return show(CustomerOrderSerializer if argument.get("customer") else OrderSerializer, order)
 
 

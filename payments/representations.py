@@ -3,7 +3,7 @@
 Each field is described for users in payments/api/reference/objects.yaml.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC
 from functools import cache, cached_property
 from operator import attrgetter
@@ -69,11 +69,21 @@ class OptionalMethod(serializers.SerializerMethodField):
 
 
 class Rows(serializers.ListSerializer[Any]):
-    """An order's rows: those in its `loaded_…` attribute if it has one, else from the database."""
+    """A list of an order's rows, which the function `read` gives."""
+
+    def __init__(self, read: Callable[[Order], Iterable[Any]], **options: Any) -> None:
+        super().__init__(**options)
+        self._read = read
 
     def get_attribute(self, instance: Order) -> Any:
-        loaded = getattr(instance, f"loaded_{self.field_name}", None)
-        return super().get_attribute(instance) if loaded is None else loaded
+        return self._read(instance)
+
+
+def _splits_of(order: Order) -> Iterable[Split]:
+    loaded: list[Split] | None = getattr(order, "loaded_splits", None)
+    if loaded is None and order.may_have_splits:
+        return order.splits.select_related("seller")
+    return loaded or ()
 
 
 class AttemptSerializer(Output[Attempt]):
@@ -139,7 +149,7 @@ class CustomerOrderSerializer(Output[Order]):
     )
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
-    attempts = Rows(child=AttemptSerializer())
+    attempts = Rows(Order.all_attempts, child=AttemptSerializer())
     pay_url = serializers.CharField(required=False)
     client_token = serializers.CharField(required=False)
     created_at = Time()
@@ -151,7 +161,7 @@ class OrderSerializer(CustomerOrderSerializer):
     metadata = serializers.DictField(required=False)
     commission_bps = serializers.IntegerField(required=False)
     hold = serializers.BooleanField(required=False)
-    splits = Rows(child=SplitSerializer(), required=False)
+    splits = Rows(_splits_of, child=SplitSerializer(), required=False)
     external_payment = OptionalMethod()
 
     @extend_schema_field(ExternalPaymentSerializer(allow_null=True))
@@ -163,7 +173,7 @@ class OrderSerializer(CustomerOrderSerializer):
 
 
 def with_order_details(orders: QuerySet[Order]) -> QuerySet[Order]:
-    return orders.select_related("merchant").prefetch_related(
+    return orders.select_related("merchant").prefetch_related(  # type: ignore[no-redef]
         Prefetch("attempts", to_attr="loaded_attempts"),
         Prefetch("splits", Split.objects.select_related("seller"), to_attr="loaded_splits"),
         Prefetch("payments", Payment.objects.filter(provider=EXTERNAL), to_attr="loaded_external"),

@@ -23,7 +23,8 @@ def process(delivery_id: int) -> None:
 
 @shared_task(name="webhooks.announce")
 def announce() -> None:
-    deliveries.announce()
+    for endpoint_id in deliveries.announce():
+        couriers.dispatch(endpoint_id)
 
 
 @shared_task(name="webhooks.deliver")

@@ -88,7 +88,7 @@ class OrderPage(orders.OrderAdmin):
 
 
 def _webhooks_of(order: Order) -> list[InboundDelivery]:
-    """Only a worker ties a webhook to its order, so those still waiting are matched here."""
+    """A webhook that no worker has tied to its order yet is matched here."""
     attempts = list(order.attempts.values_list("marker", "provider_id"))
     names = Q(cue__marker__in=[str(marker) for marker, _link in attempts]) | Q(
         cue__link_id__in=[link for _marker, link in attempts if link]

@@ -4,6 +4,7 @@ A frozen process must not hold a lock for ever. The limits are local to each tra
 session state, so they hold through PgBouncer in transaction mode.
 """
 
+import select
 from typing import Any
 
 from django.conf import settings
@@ -22,6 +23,17 @@ class SchemaEditor(schema.DatabaseSchemaEditor):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
+
+    def is_usable(self) -> bool:
+        """Django would ask with a query before every request and every task.
+
+        An idle connection has something to read only once it has been closed or has failed.
+        """
+        if self.connection is None or self.connection.closed:
+            return False
+        socket = select.poll()
+        socket.register(self.connection.fileno(), select.POLLIN)
+        return not socket.poll(0)
 
     def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
         """`atomic` starts a transaction by turning autocommit off."""

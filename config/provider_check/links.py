@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Q
 
 from config.provider_check.assumptions import (
@@ -29,6 +30,7 @@ from payments.services.actions.checkout import begin_checkout, finish_checkout
 from payments.services.actions.orders import Part, create_order
 from payments.services.base import clock
 from payments.services.base.errors import Refusal
+from payments.services.base.locks import lock_order
 from payments.services.sync import fetch_attempt
 from payments.states import OperationStatus, PaymentStatus
 from webhooks.models import InboundDelivery
@@ -103,7 +105,9 @@ def _make_link(run: Run, name: str, amount: int, splits: list[Part]) -> Attempt:
         expires_at=clock.now() + life,
         splits=splits,
     )
-    checkout, began = begin_checkout(order.id, run.provider.name), time.monotonic()
+    with transaction.atomic():
+        checkout = begin_checkout(lock_order(order.id), run.provider.name)
+    began = time.monotonic()
 
     def finish() -> Attempt:
         try:

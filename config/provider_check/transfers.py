@@ -92,7 +92,7 @@ def check_refund(run: Run, payment: Payment) -> None:
         )[0]
 
     def is_marked() -> bool:
-        fact = fetch_payment(payment.provider, payment.provider_id, COMMAND_LINE)
+        fact = fetch_payment(payment, COMMAND_LINE)
         return bool(fact and fact.touched)
 
     if _check(run, _REFUND, read_balance(run), ask) and run.provider.rules.marks_refunds:

@@ -29,6 +29,7 @@ from payments.services.actions.checkout import begin_checkout
 from payments.services.actions.orders import create_order, refuse_if_paid, release_order
 from payments.services.base import references
 from payments.services.base.errors import Invalid
+from payments.services.base.locks import locking
 
 
 class CheckoutSerializer(serializers.Serializer[Any]):
@@ -38,7 +39,7 @@ class CheckoutSerializer(serializers.Serializer[Any]):
 
 class OrderAccess(ApiViewSet):
     def orders(self) -> QuerySet[Order]:
-        orders = Order.objects.filter(merchant=self.caller.merchant)
+        orders = self.caller.merchant.order_set.all()
         return orders.filter(id=self.caller.order_id) if self.caller.order_id else orders
 
 
@@ -95,13 +96,13 @@ class CheckoutViewSet(OrderAccess):
     def create(self, request: Request) -> HttpResponse:
         body = self.body(inputs.CheckoutInput)
         try:
-            order = references.find(self.orders(), body.pop("order"), "order")
+            order = references.find(locking(self.orders()), body.pop("order"), "order")
         except Invalid as error:
             if self.caller.order_id:
                 raise Http404 from error
             raise
         view = {"order": order.id, "customer": bool(self.caller.order_id)}
         attach(request, order.id, finishers.CHECKOUT, view)
-        checkout = begin_checkout(order.id, **body)
+        checkout = begin_checkout(order, **body)
         argument = {**view, "checkout": asdict(checkout)}
         return finish_later(request, finishers.CHECKOUT, argument, queue=checkout.provider)

@@ -45,6 +45,14 @@ class Order(Record):
     metadata = models.JSONField(default=dict)
     commission_bps = models.IntegerField(default=0)
     hold = models.BooleanField(default=False)
+    # Splits are written with their order or never, so False saves every later search for them.
+    # Orders of version 0.1.0 all have True.
+    may_have_splits = models.BooleanField(default=True, db_default=True, editable=False)
+
+    # Whoever has read these rows leaves them here, so that nobody after them reads them again.
+    loaded_attempts: list["Attempt"]
+    loaded_external: list["Payment"]
+    has_payments: bool
 
     class Meta:
         verbose_name = _("order")
@@ -80,6 +88,11 @@ class Order(Record):
 
     def __str__(self) -> str:
         return self.reference
+
+    def all_attempts(self) -> list["Attempt"]:
+        """By number."""
+        loaded: list[Attempt] | None = getattr(self, "loaded_attempts", None)
+        return list(self.attempts.all()) if loaded is None else loaded
 
     @property
     def client_token(self) -> str:
@@ -136,6 +149,11 @@ class Attempt(Watched):
             models.Index(fields=["created_at"], name="attempts_by_time"),
             provider_index("attempts_by_provider"),
         ]
+
+    @property
+    def has_link(self) -> bool:
+        """Whether we have learnt its link, which also ends the call that asked for it."""
+        return bool(self.url or self.client_secret)
 
 
 class Payment(Watched):

@@ -33,6 +33,15 @@ STUCK_AFTER_LEASES = 5
 # Per provider, so that one provider's backlog hides no other's work.
 _BATCH = 500
 
+# The strike is counted beforehand, or an event that kills its worker would never be parked.
+_CLAIM = """
+    UPDATE webhooks_inbounddelivery
+    SET turn = turn + 1, tries = tries + 1, strikes = strikes + 1,
+        due_at = statement_timestamp() + %s
+    WHERE id = %s AND due_at <= statement_timestamp() AND strikes < %s
+    RETURNING id, provider, event_type, cue, order_id, armed_at, turn, tries, strikes
+"""
+
 _CUT_SHORT = Sentence(
     "webhook.cut_short", "Its last try was cut short: the worker stopped or froze."
 )
@@ -57,23 +66,12 @@ def sweep() -> None:
 
 
 def process(delivery_id: int) -> None:
-    due = InboundDelivery.objects.filter(id=delivery_id, due_at__lte=Now())
-    delivery = due.defer("body").first()
+    values = [clock.leases(1), delivery_id, MAX_STRIKES]
+    delivery = next(iter(InboundDelivery.objects.raw(_CLAIM, values)), None)
     if delivery is None:
+        _park_if_struck_out(delivery_id)
         return
-    unclaimed = due.filter(turn=delivery.turn)
-    if delivery.strikes >= MAX_STRIKES:
-        _park(unclaimed, delivery, _CUT_SHORT())
-        return
-    # The strike is counted beforehand, or an event that kills its worker would never be parked.
-    if not unclaimed.update(
-        turn=delivery.turn + 1,
-        due_at=Now() + clock.leases(1),
-        tries=delivery.tries + 1,
-        strikes=delivery.strikes + 1,
-    ):
-        return
-    ours = InboundDelivery.objects.filter(id=delivery_id, turn=delivery.turn + 1)
+    ours = InboundDelivery.objects.filter(id=delivery_id, turn=delivery.turn)
     if setback := _follow(delivery):
         _try_later(ours, delivery, setback)
     else:
@@ -84,6 +82,13 @@ def process(delivery_id: int) -> None:
             last_error="",
             order_id=delivery.order_id,
         )
+
+
+def _park_if_struck_out(delivery_id: int) -> None:
+    due = InboundDelivery.objects.filter(id=delivery_id, due_at__lte=Now())
+    struck_out = due.filter(strikes__gte=MAX_STRIKES)
+    if delivery := struck_out.defer("body").first():
+        _park(struck_out, delivery, _CUT_SHORT())
 
 
 def _follow(delivery: InboundDelivery) -> _Setback | None:
@@ -113,11 +118,11 @@ def _follow(delivery: InboundDelivery) -> _Setback | None:
 def _try_later(
     ours: QuerySet[InboundDelivery], delivery: InboundDelivery, setback: _Setback
 ) -> None:
-    strikes = delivery.strikes + (0 if setback.is_outage else 1)
+    strikes = delivery.strikes - (1 if setback.is_outage else 0)
     if strikes >= MAX_STRIKES or clock.now() - delivery.armed_at > LONGEST_OUTAGE:
         _park(ours, delivery, setback.reason)
         return
-    wait = max(clock.back_off(delivery.tries), timedelta(seconds=setback.wait_seconds))
+    wait = max(clock.back_off(delivery.tries - 1), timedelta(seconds=setback.wait_seconds))
     ours.update(
         due_at=Now() + wait, strikes=strikes, last_error=setback.reason, order_id=delivery.order_id
     )

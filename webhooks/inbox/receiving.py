@@ -25,8 +25,11 @@ REFUSED = Counter(
 
 _INSERT = """
     INSERT INTO webhooks_inbounddelivery AS stored
-        (provider, event_id, event_type, cue, body, armed_at, status, due_at, finished_at)
-    SELECT %s, %s, %s, %s, {{body}}, statement_timestamp(), {} WHERE {{condition}}
+        (provider, event_id, event_type, cue, order_id, body, armed_at, status, due_at, finished_at)
+    SELECT %s, %s, %s, %s,
+        (SELECT order_id FROM payments_attempt WHERE provider = %s AND marker = %s),
+        {{body}}, statement_timestamp(), {}
+    WHERE {{condition}}
     ON CONFLICT (event_id, provider) DO UPDATE SET copies = stored.copies + 1 {}
     RETURNING id, copies, due_at <= statement_timestamp()
 """
@@ -59,7 +62,8 @@ def receive(provider: Provider, body: bytes, headers: Mapping[str, str]) -> None
     event_id = notification.event_id or f"sha256:{hashlib.sha256(body).hexdigest()}"
     # As ASCII text, because jsonb would refuse a NUL or half a surrogate pair in a customer's name.
     cue, text = json.dumps(vars(notification)), json.dumps(redact(body))
-    values = [provider.name, event_id, notification.event_type, cue]
+    marker = notification.marker if notification.subject == "payment" else ""
+    values = [provider.name, event_id, notification.event_type, cue, provider.name, marker or None]
     with connection.cursor() as cursor:
         # Planning the search for an erased order takes longer than storing the webhook.
         cursor.execute(statement.format(body="%s", condition=NONE_IS_ERASED), [*values, text])

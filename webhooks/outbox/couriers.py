@@ -29,6 +29,8 @@ class Couriers:
         # All couriers share this thread's one database connection.
         self._clerk = ThreadPoolExecutor(1, "clerk")
         self._out: defaultdict[str, list[threading.Thread]] = defaultdict(list)
+        # Endpoints with new deliveries, which came while all their couriers were out.
+        self._wanted: set[str] = set()
         self._lock = threading.Lock()
         self._stopping = False
 
@@ -41,6 +43,8 @@ class Couriers:
                 courier = threading.Thread(target=self._deliver, args=[endpoint_id], daemon=True)
                 courier.start()
                 out.append(courier)
+            else:
+                self._wanted.add(endpoint_id)
 
     def stop(self) -> None:
         """Finish and record the deliveries in flight, and start no other."""
@@ -56,9 +60,17 @@ class Couriers:
         try:
             while not self._stopping and (claim := self._ask(deliveries.claim_next, endpoint_id)):
                 self._ask(deliveries.record, claim, post(claim.message))
+                if not (claim.more_are_due or self._take_call(endpoint_id)):
+                    return
         except Exception:
             # A claimed delivery falls due again when its lease ends.
             logger.exception("Could not deliver to %s", endpoint_id)
+
+    def _take_call(self, endpoint_id: str) -> bool:
+        with self._lock:
+            is_wanted = endpoint_id in self._wanted
+            self._wanted.discard(endpoint_id)
+        return is_wanted
 
     def _ask(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         def on_a_sound_connection() -> T:

@@ -4,13 +4,14 @@ import json
 import logging
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from payments.logs import logging_ids
-from payments.models import Event
+from payments.models import EVENT_SCOPES, Event
 from payments.representations import EventSerializer, show
 from payments.services.base import clock
 from payments.services.base.errors import Invalid
@@ -28,35 +29,66 @@ PATIENCE = timedelta(days=3)
 FAILING_AFTER_LEASES = 5
 
 
+# One delivery for each new event, and each endpoint that existed by then and may see it.
+_ANNOUNCE = """
+    WITH new AS (
+        UPDATE payments_event SET announced = true
+        WHERE written = ANY(ARRAY(
+            SELECT written FROM payments_event WHERE NOT announced
+            ORDER BY written LIMIT %(most)s FOR NO KEY UPDATE SKIP LOCKED))
+        RETURNING written, merchant_id, created_at,
+            %(scopes)s::jsonb ->> split_part(type, '.', 1) AS scope
+    ), delivery AS (
+        INSERT INTO webhooks_outbounddelivery
+            (event_id, endpoint_id, status, armed_at, due_at, turn, tries, last_error)
+        SELECT written, endpoint.id, 'pending', statement_timestamp(), statement_timestamp(),
+            0, 0, ''
+        FROM new JOIN webhooks_endpoint endpoint USING (merchant_id)
+        WHERE disabled_at IS NULL AND endpoint.created_at <= new.created_at AND scopes ? scope
+        ORDER BY written
+        ON CONFLICT DO NOTHING RETURNING endpoint_id
+    )
+    SELECT (SELECT count(*) FROM new), ARRAY(SELECT endpoint_id FROM delivery)
+"""
+_DUE = """
+    SELECT id FROM webhooks_outbounddelivery
+    WHERE endpoint_id = %(endpoint)s AND due_at <= statement_timestamp() ORDER BY due_at
+"""
+_CLAIM = f"""
+    UPDATE webhooks_outbounddelivery delivery
+    SET turn = turn + 1, tries = tries + 1, sending = true,
+        due_at = statement_timestamp() + %(lease)s
+    FROM payments_event event, webhooks_endpoint endpoint
+    WHERE delivery.id = ({_DUE} LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)
+        AND event.written = event_id AND endpoint.id = endpoint_id
+    RETURNING delivery.id, turn, tries, armed_at,
+        event.id, type, event.created_at, data, order_id,
+        url, secret, retired_secrets, disabled_at,
+        ({_DUE} OFFSET 1 LIMIT 1) IS NOT NULL
+"""
+
+
 @dataclass(frozen=True)
 class DeliveryTurn:
     delivery: OutboundDelivery
     message: Message
+    order_id: str | None
+    more_are_due: bool
 
 
-def announce(batch_size: int = 200) -> None:
-    """Write the deliveries of every new event. Any number of workers may do so at once."""
-    while _announce_batch(batch_size) == batch_size:
-        pass
+def announce(batch_size: int = 200) -> set[str]:
+    """Write the deliveries of every new event. Returns the ids of their endpoints.
 
-
-@transaction.atomic
-def _announce_batch(size: int) -> int:
-    new = Event.objects.filter(announced=False).defer("data").order_by("written")
-    events = list(new.select_for_update(skip_locked=True, no_key=True)[:size])
-    merchant_ids = {event.merchant_id for event in events}
-    endpoints = Endpoint.objects.filter(merchant_id__in=merchant_ids, disabled_at=None)
-    deliveries = [
-        OutboundDelivery(event=event, endpoint=endpoint, armed_at=Now(), due_at=Now())
-        for endpoint in endpoints
-        for event in events
-        if _may_see(endpoint, event) and endpoint.created_at <= event.created_at
-    ]
-    OutboundDelivery.objects.bulk_create(deliveries, batch_size=1000, ignore_conflicts=True)
-    Event.objects.filter(pk__in=[event.pk for event in events]).update(announced=True)
-    for endpoint_id in {delivery.endpoint_id for delivery in deliveries}:
-        _enqueue_delivery(endpoint_id)
-    return len(events)
+    Any number of workers may do so at once.
+    """
+    endpoint_ids: set[str] = set()
+    count = batch_size
+    with connection.cursor() as cursor:
+        while count == batch_size:
+            cursor.execute(_ANNOUNCE, {"most": batch_size, "scopes": json.dumps(EVENT_SCOPES)})
+            count, written_for = cursor.fetchone()
+            endpoint_ids.update(written_for)
+    return endpoint_ids
 
 
 def _may_see(endpoint: Endpoint, event: Event) -> bool:
@@ -71,38 +103,35 @@ def sweep() -> None:
     enqueue("webhooks.announce", queue="deliveries")
     # One probe of the index for each endpoint, however long a dead one's backlog is.
     for endpoint_id in Endpoint.objects.values_list("id", flat=True):
-        if _due(endpoint_id).values_list("due_at").first():
+        due = OutboundDelivery.objects.filter(endpoint_id=endpoint_id, due_at__lte=Now())
+        if due.order_by("due_at").values_list("due_at").first():
             _enqueue_delivery(endpoint_id)
 
 
-def _due(endpoint_id: str) -> QuerySet[OutboundDelivery]:
-    due = OutboundDelivery.objects.filter(endpoint_id=endpoint_id, due_at__lte=Now())
-    return due.order_by("due_at")
-
-
-@transaction.atomic
 def claim_next(endpoint_id: str) -> DeliveryTurn | None:
-    due = _due(endpoint_id).select_related("event", "endpoint")
-    delivery = due.select_for_update(skip_locked=True, of=["self"]).first()
-    if delivery is None:
-        return None
-    if delivery.endpoint.disabled_at:
+    values: dict[str, Any] = {"endpoint": endpoint_id, "lease": clock.leases(1)}
+    with connection.cursor() as cursor:
+        cursor.execute(_CLAIM, values)
+        if (row := cursor.fetchone()) is None:
+            return None
+    delivery_id, turn, tries, armed_at, event_id, kind, created_at, data, order_id, *rest = row
+    url, secret, retired, disabled_at, more_are_due = rest
+    endpoint = Endpoint(id=endpoint_id, secret=secret, retired_secrets=json.loads(retired))
+    if disabled_at:
         # It was written while its endpoint was being disabled.
-        cancel_deliveries(delivery.endpoint)
+        cancel_deliveries(endpoint)
         return None
-    delivery.turn += 1
-    delivery.tries += 1
-    OutboundDelivery.objects.filter(id=delivery.pk).update(
-        turn=delivery.turn, tries=delivery.tries, due_at=Now() + clock.leases(1), sending=True
-    )
-    event = show(EventSerializer, delivery.event)
+    event = Event(id=event_id, type=kind, created_at=created_at, data=json.loads(data))
     message = Message(
-        url=delivery.endpoint.url,
-        event_id=delivery.event.id,
-        body=json.dumps(event, separators=(",", ":"), ensure_ascii=False),
-        secrets=signing_secrets(delivery.endpoint),
+        url=url,
+        event_id=event_id,
+        body=json.dumps(show(EventSerializer, event), separators=(",", ":"), ensure_ascii=False),
+        secrets=signing_secrets(endpoint),
     )
-    return DeliveryTurn(delivery, message)
+    delivery = OutboundDelivery(
+        id=delivery_id, endpoint=endpoint, turn=turn, tries=tries, armed_at=armed_at
+    )
+    return DeliveryTurn(delivery, message, order_id, more_are_due)
 
 
 def record(turn: DeliveryTurn, error: str) -> None:
@@ -113,8 +142,9 @@ def record(turn: DeliveryTurn, error: str) -> None:
             status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="", sending=False
         )
         return
-    with logging_ids(order=delivery.event.order_id):
-        logger.warning("Could not deliver %s to %s: %s", delivery.event, delivery.endpoint, error)
+    with logging_ids(order=turn.order_id):
+        event_id = turn.message.event_id
+        logger.warning("Could not deliver %s to %s: %s", event_id, delivery.endpoint_id, error)
     pending = ours.filter(status=Status.PENDING)
     outcome = {"last_error": error, "sending": False}
     if clock.now() - delivery.armed_at >= PATIENCE:

@@ -10,10 +10,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import Exists
 
-from payments.models import Attempt, Order
+from payments.models import Attempt, Order, Payment
 from payments.phones import contact_phone
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED
@@ -45,6 +47,13 @@ _SENDS = 3
 # How long a provider gets to tell of an old link, when we would go on without its answer.
 _LAST_CHANCE_SECONDS = 5
 
+# True of nearly every first checkout, which then needs none of the searches for these rows.
+_IS_UNTOUCHED = """
+    SELECT NOT EXISTS (SELECT FROM payments_attempt WHERE order_id = %(order)s)
+        AND NOT EXISTS (SELECT FROM payments_payment WHERE order_id = %(order)s)
+        AND NOT EXISTS (SELECT FROM payments_payment WHERE role = 'unmatched' AND marker > '')
+"""
+
 _OTHER_AMOUNT = Sentence("checkout.other_amount", "The order is for %(ours)s, not %(theirs)s.")
 _NEEDS_EMAIL = Sentence(
     "checkout.needs_email",
@@ -72,6 +81,7 @@ class Checkout:
     first: int  # attempts from this number on, at its provider, are its own
     replaces: int = 0  # the one other attempt that it may close
     method: str = ""
+    starts: str = ""  # the operation that it wrote to ask for a link, if it wrote one
 
     def is_served_by(self, attempt: Attempt) -> bool:
         any_method = not (self.method and attempt.method)
@@ -79,18 +89,19 @@ class Checkout:
         return same_way and (any_method or attempt.method == self.method)
 
 
-@transaction.atomic(savepoint=False)
 def begin_checkout(
-    order_id: str,
+    order: Order,
     provider: str,
     flow: str = "hosted",
     amount: int | None = None,
     customer: Mapping[str, str] | None = None,
     method: str = "",
 ) -> Checkout:
-    order = lock_order(order_id)
+    """The caller holds the order's lock."""
+    if _is_untouched(order):
+        order.loaded_attempts, order.has_payments = [], False
     # First, because an order that has expired since may have been paid in time.
-    if claim_found_payments(order, _SOURCE) and order.status != OrderStatus.OPEN:
+    elif claim_found_payments(order, _SOURCE) and order.status != OrderStatus.OPEN:
         # The finisher refuses it. A refusal here would undo the claim.
         return Checkout(order.id, provider, flow, first=attempts.next_number(order))
     require_payable(order)
@@ -110,8 +121,8 @@ def begin_checkout(
         raise payment_in_progress()
     live = attempts.live_attempt(order) if number > 1 else None
     if live is None:
-        attempts.start_attempt(order, provider, flow, method)
-        return checkout
+        attempt = attempts.start_attempt(order, provider, flow, method)
+        return replace(checkout, starts=str(attempt.marker))
     is_recent = clock.now() - live.created_at < _LINK_LIFE
     if checkout.is_served_by(live) and not live.ending and is_recent:
         return replace(checkout, first=live.number)
@@ -120,12 +131,22 @@ def begin_checkout(
     return replace(checkout, replaces=live.number)
 
 
+def _is_untouched(order: Order) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(_IS_UNTOUCHED, {"order": order.id})
+        return bool(cursor.fetchone()[0])
+
+
 def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
-    """The live attempt, with its link. Raises a `Refusal`, which may be a passing one."""
+    """The live attempt, with its link and its order. Raises a `Refusal`, maybe a passing one."""
     until = time.monotonic() + _PATIENCE_SECONDS
     # A dead provider may hold the customer up for one lease, and no longer.
     seconds_left = max(clock.leases(1).total_seconds() - age_seconds, 0)
     sends, is_fresh = 0, False
+    # On the request's first run, `begin_checkout` has only just checked everything.
+    if checkout.starts and not age_seconds:
+        _start(checkout, UUID(checkout.starts), age_seconds)
+        sends, is_fresh = 1, True
     while True:
         attempt = _current_attempt(checkout)
         if attempt.number == checkout.replaces:
@@ -134,7 +155,7 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
         elif attempt.status == AttemptStatus.STARTING:
             if sends == _SENDS or (sends and time.monotonic() > until):
                 raise _not_yet(checkout, age_seconds)
-            _start(checkout, attempt, age_seconds)
+            _start(checkout, attempt.marker, age_seconds)
             sends, is_fresh = sends + 1, True
         elif is_fresh:
             return attempt
@@ -145,12 +166,35 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
             is_fresh = True
 
 
-@transaction.atomic
 def _current_attempt(checkout: Checkout) -> Attempt:
     """The live attempt, if it is this checkout's to show or to replace; else a new one."""
-    order = lock_order(checkout.order)
+    if (order := _order_with_attempts(checkout.order)) and (live := _usable(checkout, order)):
+        return live
+    with transaction.atomic():
+        order = lock_order(checkout.order)
+        order.loaded_attempts = order.all_attempts()
+        return _usable(checkout, order) or attempts.start_attempt(
+            order, checkout.provider, checkout.flow, checkout.method
+        )
+
+
+def _order_with_attempts(order_id: str) -> Order | None:
+    """None if it has no attempt. One statement sees one moment, so it needs no lock."""
+    has_payments = Exists(Payment.objects.filter(order=order_id))
+    rows = Attempt.objects.filter(order=order_id).select_related("order__merchant")
+    if not (found := list(rows.annotate(has_payments=has_payments))):
+        return None
+    order = found[0].order
+    order.loaded_attempts, order.has_payments = list(found), found[0].has_payments
+    for attempt in found:
+        attempt.order = order
+    return order
+
+
+def _usable(checkout: Checkout, order: Order) -> Attempt | None:
+    """The live attempt, or None if the checkout may start one. Otherwise it raises a `Refusal`."""
     require_payable(order)
-    everything = list(order.attempts.all())
+    everything = order.all_attempts()
     live = next((attempt for attempt in everything if attempt.status in LIVE), None)
     if live and live.number == checkout.replaces:
         return live
@@ -165,7 +209,7 @@ def _current_attempt(checkout: Checkout) -> Attempt:
         raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
     if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
         raise payment_in_progress()
-    return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method)
+    return None
 
 
 def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:
@@ -175,9 +219,10 @@ def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:
     return attempt.ending == Attempt.Ending.REFUSED
 
 
-def _start(checkout: Checkout, attempt: Attempt, age_seconds: float) -> None:
-    send_operation(attempt.marker, eager=True)
-    operation = wait_for_reply(attempt.marker, time.monotonic() + _PATIENCE_SECONDS)
+def _start(checkout: Checkout, operation_id: UUID, age_seconds: float) -> None:
+    if send_operation(operation_id, eager=True):
+        return
+    operation = wait_for_reply(operation_id, time.monotonic() + _PATIENCE_SECONDS)
     if operation.status == OperationStatus.QUEUED:
         throttled = (operation.throttled_until or operation.created_at) - clock.now()
         raise _not_yet(checkout, age_seconds, throttled.total_seconds())

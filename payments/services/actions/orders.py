@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from payments.models import Merchant, Order, Seller, Split
 from payments.phones import contact_phone
@@ -13,7 +13,7 @@ from payments.services.apply import claim_found_payments, pay_automatically
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.base.locks import lock_order
+from payments.services.base.locks import lock_order, locking
 from payments.services.base.signs import is_recovering
 from payments.services.intents import limits
 from payments.services.splits import commission_on, refundable, release_share, restate_shares
@@ -90,23 +90,30 @@ def create_order(
         terms["customer_phone"] = contact_phone(phone, country, currency)
     order_id = f"ord_{merchant.derive('order', reference).hex}"
     # Of two requests at once, the second waits on the unique index, then reads the first's order.
-    order, created = Order.objects.get_or_create(
-        merchant=merchant,
-        reference=reference,
-        defaults={"id": order_id, "request_digest": digest, **terms},
-    )
-    if created:
-        _split(order, parts, commissions)
-        # It may be the repeat of an order that a database restore made us forget.
-        is_paid = claim_found_payments(order, "api")
-        expired = expires_at is not None and expires_at <= order.created_at
-        if expired and not is_paid and not is_recovering():
-            raise Invalid("expires_at", _IN_THE_PAST())
-    else:
-        references.require_same_request(order, digest)
-        # Its answer is stored, and must not bring back a customer who is being erased.
-        order = lock_order(order.id)
-    return order, created
+    try:
+        with transaction.atomic():
+            order = Order.objects.create(
+                id=order_id,
+                merchant=merchant,
+                reference=reference,
+                request_digest=digest,
+                may_have_splits=bool(parts),
+                **terms,
+            )
+    except IntegrityError:
+        # Locked, because its answer is stored and must not bring back a customer being erased.
+        if (existing := locking(merchant.order_set.filter(reference=reference)).first()) is None:
+            raise
+        references.require_same_request(existing, digest)
+        return existing, False
+    _split(order, parts, commissions)
+    order.loaded_attempts = []
+    # It may be the repeat of an order that a database restore made us forget.
+    is_paid = claim_found_payments(order, "api")
+    expired = expires_at is not None and expires_at <= order.created_at
+    if expired and not is_paid and not is_recovering():
+        raise Invalid("expires_at", _IN_THE_PAST())
+    return order, True
 
 
 def _own_commissions(sellers: Iterable[Seller], splits: Sequence[Part]) -> dict[str, int]:
@@ -167,6 +174,8 @@ def require_payable(order: Order) -> None:
 
 def holds_money(order: Order) -> bool:
     """Whether an open order's customer has paid something that has not been sent back."""
+    if not getattr(order, "has_payments", True):
+        return False
     payments = order.payments.exclude(status=PaymentStatus.CANCELED)
     return any(refundable(payment) > 0 for payment in payments)
 

@@ -16,7 +16,7 @@ from payments.services.apply.repayments import restate_payment
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.events import record_event
-from payments.services.base.history import move, note_status
+from payments.services.base.history import move, note_status, write_noted
 from payments.services.base.locks import lock_payment
 from payments.services.ledger import book_repayment, reverse_outflow
 from payments.states import DisputeStatus
@@ -163,6 +163,7 @@ def _record(payment: Payment, fact: DisputeFact, seen: Observation) -> Dispute:
 
 def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
     """Tell staff and the shop. A dispute can be reopened, so each round has its own occasion."""
+    write_noted()
     lines = History.objects.filter(subject_id=dispute.id)
     ended = dispute.status != DisputeStatus.OPEN
     rounds = lines.filter(what__in=["dispute.won", "dispute.lost"]).count() - ended

@@ -6,8 +6,6 @@ the same transaction writes history, the ledger and the shop's event. It never c
 it asks for a refund or a payout only by writing the operation's row.
 """
 
-from django.db import transaction
-
 from payments.providers.facts import (
     DisputeFact,
     Fact,
@@ -24,12 +22,13 @@ from payments.services.apply.payouts import apply_payout
 from payments.services.apply.refunds import apply_refund
 from payments.services.apply.siblings import belongs_to_a_sibling
 from payments.services.apply.unfunded import set_aside_unfunded
+from payments.services.base.history import recording
 
 
 def apply_fact(fact: Fact, seen: Observation) -> None:
     if belongs_to_a_sibling(fact, seen):
         return
-    with transaction.atomic():
+    with recording():
         match fact:
             case LinkFact():
                 apply_link(fact, seen)

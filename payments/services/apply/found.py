@@ -54,7 +54,7 @@ def order_named_by(fact: PaymentFact) -> Order | None:
 
 def payments_made_for(order: Order) -> list[Payment]:
     """Those that belong to no order so far, oldest first."""
-    unmatched = Payment.objects.filter(role=Payment.Role.UNMATCHED).exclude(marker="")
+    unmatched = Payment.objects.filter(role=Payment.Role.UNMATCHED, marker__gt="")
     if not unmatched.exists():
         return []
     ours = unmatched.filter(marker__in=_attempt_numbers(order))

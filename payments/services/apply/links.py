@@ -2,20 +2,17 @@
 
 from dataclasses import replace
 
-from django.db.models.functions import Now
-
 from payments.models import Attempt, Case
 from payments.providers.facts import LinkFact
 from payments.providers.requests import CloseLink, StartPayment
 from payments.sentences import Sentence, account, quoted
-from payments.services.apply.observation import Observation, find_attempt, find_payment
+from payments.services.apply.observation import Observation, find_payment, lock_attempt
 from payments.services.apply.payments import apply_payment
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.history import move, note
-from payments.services.base.locks import lock_order
 from payments.services.intents import attempts, operations
-from payments.states import AttemptStatus, OperationStatus
+from payments.states import AttemptStatus
 
 _ATTENTION = Sentence(
     "link.attention", "The payment link at %(provider)s needs attention: %(news)s", plain="%(news)s"
@@ -23,11 +20,10 @@ _ATTENTION = Sentence(
 
 
 def apply_link(fact: LinkFact, seen: Observation) -> None:
-    attempt = find_attempt(seen.provider.name, fact.marker, fact.id)
-    if attempt:
-        order = lock_order(attempt.order_id)
-        attempt = order.attempts.get(id=attempt.id)
-        _learn_link(attempt, fact)
+    attempt = lock_attempt(seen.provider.name, fact.marker, fact.id)
+    # Applying a payment reads the attempt anew. With none, `_apply` saves it.
+    if attempt and _learn_link(attempt, fact, seen) and fact.payments:
+        attempt.save()
     marker = str(attempt.marker) if attempt else fact.marker
     for payment in fact.payments:
         apply_payment(replace(payment, marker=payment.marker or marker), seen)
@@ -40,28 +36,26 @@ def apply_link(fact: LinkFact, seen: Observation) -> None:
         detail = _ATTENTION(provider=account(attempt.provider), news=quoted(fact.attention))
         open_case(Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id)
     if attempt and fact.id in ("", attempt.provider_id):
-        _apply(order.attempts.get(id=attempt.id) if fact.payments else attempt, fact, seen)
+        _apply(Attempt.objects.get(id=attempt.id) if fact.payments else attempt, fact, seen)
 
 
-def _learn_link(attempt: Attempt, fact: LinkFact) -> None:
-    """Keep the link, however late it comes: it is what we watch and close."""
-    known = attempt.url or attempt.client_secret
-    if known or not (fact.url or fact.client_secret):
-        return
+def _learn_link(attempt: Attempt, fact: LinkFact, seen: Observation) -> bool:
+    """Take the link if it is new, however late it comes: it is what we watch and close."""
+    if attempt.has_link or not (fact.url or fact.client_secret):
+        return False
     attempt.provider_id, attempt.url, attempt.client_secret = fact.id, fact.url, fact.client_secret
-    attempt.due_at, attempt.polls = Now() + clock.back_off(0), 0
-    attempt.save()
-    attempt.refresh_from_db(fields=["due_at"])
-    operations.end(attempt.operations.filter(kind=StartPayment.kind), OperationStatus.ACCEPTED)
+    attempt.due_at, attempt.polls = seen.at + clock.back_off(0), 0
+    operations.accept(attempt, StartPayment.kind)
     if attempt.status == AttemptStatus.CLOSED and fact.status != "closed":
         attempts.ask_to_close(attempt)
+    return True
 
 
 def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
     if fact.status == "closed":
-        operations.end(attempt.operations.filter(kind=CloseLink.kind), OperationStatus.ACCEPTED)
+        operations.accept(attempt, CloseLink.kind)
     # Some providers describe a link even when our start never reached them.
-    if not seen.is_news_for(attempt) or not (attempt.url or attempt.client_secret):
+    if not seen.is_news_for(attempt) or not attempt.has_link:
         return
     attempt.seen_at = seen.at
     if fact.decline_code and fact.decline_code != attempt.failure_code:
@@ -77,8 +71,9 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
     if not move(attempt, fact.status, seen.source):
+        link = ["provider_id", "url", "client_secret"]
         progress = ["processing_since", "clearing", "due_at", "polls"]
-        attempt.save(update_fields=["seen_at", "failure_code", *progress])
+        attempt.save(update_fields=["seen_at", "failure_code", *link, *progress])
 
 
 def _note_progress(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:

@@ -8,10 +8,11 @@ from uuid import UUID
 from django.db.models import Q
 
 from idempotency.derivation import derive
-from payments.models import Attempt, Movement, Payment
+from payments.models import Attempt, Movement, Order, Payment
 from payments.models.base import Watched
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
+from payments.services.base.locks import locking
 
 _FOUND = UUID("5d0e4a5e-7c56-4f0b-9b53-6f1c0a8f3d21")
 
@@ -41,6 +42,15 @@ def find_attempt(provider: str, marker: str, link_id: str = "") -> Attempt | Non
     if marker:
         return attempts.filter(marker=marker).first()
     return attempts.filter(provider_id=link_id).first() if link_id else None
+
+
+def lock_attempt(provider: str, marker: str, link_id: str) -> Attempt | None:
+    """As `find_attempt`, once its order is locked."""
+    name = {"attempts__marker": marker} if marker else {"attempts__provider_id": link_id}
+    orders = Order.objects.filter(attempts__provider=provider, **name)
+    if (marker or link_id) and locking(orders).values_list("id"):
+        return find_attempt(provider, marker, link_id)
+    return None
 
 
 def find_payment(provider: str, name: str) -> Payment | None:

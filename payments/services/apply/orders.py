@@ -106,6 +106,7 @@ def act_on(payment: Payment, order: Order, source: str) -> list[Split]:
     if other := attempts.live_attempt(order):
         attempts.leave(other, Attempt.Ending.REPLACED, source)
     splits = restate_shares(order) if status == "paid" else []
+    order.loaded_external = [payment] if payment.is_external else []
     # An order that has gone back to open can be authorised a second time.
     record_event(status, order, payment.id if status == "authorized" else "")
     if status == "canceled":

@@ -1,6 +1,9 @@
 """Applying what a provider shows of a customer's money."""
 
 from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models.expressions import RawSQL
 
 from payments.models import Attempt, Case, Order, Payment, Refund
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
@@ -14,7 +17,7 @@ from payments.services.apply.repayments import note_mark
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import move
-from payments.services.base.locks import lock_name, lock_order
+from payments.services.base.locks import lock_name, lock_order, locking
 from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
 from payments.states import (
@@ -25,6 +28,12 @@ from payments.states import (
 )
 
 Role = Payment.Role
+
+# Finance may have given a payment to another order than the one that its marker names.
+_ORDER_ID = """coalesce(
+    (SELECT order_id FROM payments_payment WHERE id = %s),
+    (SELECT order_id FROM payments_attempt WHERE provider = %s AND marker = %s)
+)"""
 
 _OTHER_MODE = Sentence(
     "payment.other_mode",
@@ -46,23 +55,17 @@ _CANCELLED = Sentence("payment.hold_lifted", "The authorisation is cancelled.")
 
 def apply_payment(fact: PaymentFact, seen: Observation) -> None:
     payment_id = seen.row_id(Payment, fact.id)
-    attempt = find_attempt(seen.provider.name, fact.marker)
     if fact.live not in (None, seen.provider.live):
         detail = _OTHER_MODE(id=fact.id)
+        attempt = find_attempt(seen.provider.name, fact.marker)
         order_id = attempt.order_id if attempt else None
         open_case(Case.Kind.UNMATCHED, payment_id, detail, order_id=order_id)
         return
 
-    known = Payment.objects.filter(id=payment_id)
-    # Finance may have given it to another order than the one that its marker turns out to name.
-    order_id = known.values_list("order_id", flat=True).first()
-    if order_id is None and attempt:
-        order_id = attempt.order_id
-    if order_id is None and (named := found.order_named_by(fact)):
-        order_id = named.id
-    order = lock_order(order_id) if order_id else None
+    order = _lock_order_of(payment_id, fact, seen)
+    attempt = _attempt_paid_by(fact, order, seen) if order else None
     lock_name(payment_id)
-    payment = known.select_for_update(no_key=True).first()
+    payment = Payment.objects.select_for_update(no_key=True).filter(id=payment_id).first()
 
     counts_now = fact.status == "succeeded" and (not payment or payment.status == "authorized")
     repayments = seen.repayments.get(fact.id, ()) if counts_now else ()
@@ -89,8 +92,8 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
 
     if payment.status == PaymentStatus.SUCCEEDED:
         book_fee(payment, fact.fee, fact.occurred_at)
-    if attempt and order and attempt.order_id == order.id:
-        _mark_paid(order.attempts.get(id=attempt.id), seen.source)
+    if attempt:
+        _mark_paid(attempt, seen.source)
     splits = []
     if order and payment.order_id == order.id:
         splits = orders.act_on(payment, order, seen.source)
@@ -100,6 +103,22 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
     elif (fact.touched or payment.unexplained) and seen.is_news_for(payment):
         payment.seen_at = seen.at
         note_mark(payment, touched=fact.touched)
+
+
+def _lock_order_of(payment_id: str, fact: PaymentFact, seen: Observation) -> Order | None:
+    """The payment's order, locked and with its attempts loaded."""
+    order_id = RawSQL(_ORDER_ID, [payment_id, seen.provider.name, fact.marker or None])
+    order = locking(Order.objects.select_related("merchant")).filter(id=order_id).first()
+    if order is None and (named := found.order_named_by(fact)):
+        order = lock_order(named.id)
+    if order:
+        order.loaded_attempts = order.all_attempts()
+    return order
+
+
+def _attempt_paid_by(fact: PaymentFact, order: Order, seen: Observation) -> Attempt | None:
+    named = (seen.provider.name, UUID(fact.marker) if fact.marker else None)
+    return next((a for a in order.all_attempts() if (a.provider, a.marker) == named), None)
 
 
 def _hold_back(payment_id: str, fact: PaymentFact, order: Order, seen: Observation) -> None:
@@ -199,5 +218,5 @@ def _follow_authorization(
 
 def _mark_paid(attempt: Attempt, source: str) -> None:
     attempt.due_at = None
-    if move(attempt, AttemptStatus.SUCCEEDED, source):
-        operations.end(attempt.operations.filter(kind=StartPayment.kind), OperationStatus.ACCEPTED)
+    if move(attempt, AttemptStatus.SUCCEEDED, source) and not attempt.has_link:
+        operations.accept(attempt, StartPayment.kind)

@@ -13,6 +13,7 @@ from payments.representations import (
     SellerSerializer,
     show,
 )
+from payments.services.base.history import write_noted
 from payments.services.base.locks import lock_name
 from payments.services.base.queue import enqueue
 
@@ -52,6 +53,8 @@ def record_event(
         type=event_type,
         data=show(_SERIALIZERS[type(subject)], subject),
     )
+    # On a timeline, an event follows the change that it tells of.
+    write_noted()
     Event.objects.bulk_create([event], ignore_conflicts=True)
     enqueue("webhooks.announce", queue="deliveries")
 

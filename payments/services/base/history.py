@@ -1,6 +1,11 @@
 """The timeline, and the one function that changes a status."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from django.db import transaction
 
 from payments.logs import logging_ids
 from payments.models import Attempt, Dispute, History, Order, Payment, Payout, Refund
@@ -10,13 +15,44 @@ logger = logging.getLogger(__name__)
 
 Stateful = Order | Attempt | Payment | Refund | Payout | Dispute
 
+_unwritten: ContextVar[list[History] | None] = ContextVar("unwritten_history", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[None]:
+    """A transaction whose lines of history are written together, at its end.
+
+    Nothing in it may catch the rollback of a savepoint, whose lines would still be written.
+    """
+    if _unwritten.get() is not None:
+        yield
+        return
+    with transaction.atomic(savepoint=False):
+        token = _unwritten.set([])
+        try:
+            yield
+            write_noted()
+        finally:
+            _unwritten.reset(token)
+
+
+def write_noted() -> None:
+    """Write the lines that `recording` holds back, before reading them or dating a later row."""
+    if unwritten := _unwritten.get():
+        History.objects.bulk_create(unwritten)
+        unwritten.clear()
+
 
 def note(
     what: str, *, subject_id: str, order_id: str | None, source: str, detail: str = ""
 ) -> None:
-    History.objects.create(
+    line = History(
         what=what, subject_id=subject_id, order_id=order_id, source=source, detail=detail
     )
+    if (unwritten := _unwritten.get()) is None:
+        line.save()
+    else:
+        unwritten.append(line)
     with logging_ids(order=order_id):
         logger.info("%s %s (%s)", subject_id, what, source)
 

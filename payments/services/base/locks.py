@@ -5,13 +5,18 @@ waits, and cannot break the lock order.
 """
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from payments.models import Operation, Order, Payment, Payout, Seller
 
 
+def locking(orders: QuerySet[Order]) -> QuerySet[Order]:
+    """Reading these locks them."""
+    return orders.select_for_update(no_key=True, of=["self"])
+
+
 def lock_order(order_id: str) -> Order:
-    orders = Order.objects.select_related("merchant")
-    return orders.select_for_update(no_key=True, of=["self"]).get(id=order_id)
+    return locking(Order.objects.select_related("merchant")).get(id=order_id)
 
 
 def lock_payment(payment: Payment) -> Payment:

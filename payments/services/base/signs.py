@@ -29,7 +29,8 @@ _IDENTITY = """
 """
 _READ = f"""
     SELECT present.lineage, started_at, statement_timestamp(),
-        known.lineage, server_started_at, heartbeat_at
+        known.lineage, server_started_at, heartbeat_at,
+        (SELECT max(noticed_at) FROM payments_recovery WHERE ended_at IS NULL)
     FROM ({_IDENTITY}) present LEFT JOIN payments_installation known ON true
 """
 _FIRST_HEARTBEAT = f"""
@@ -48,6 +49,7 @@ class Reading:
     known_lineage: str | None
     known_started_at: datetime | None
     heartbeat_at: datetime | None
+    recovering_since: datetime | None
 
     @property
     def sign(self) -> Recovery.Sign | None:
@@ -85,14 +87,15 @@ def is_recovering(*, refunds_at: str = "") -> bool:
     A refund depends on one provider's lists. A seller's balance depends on them all.
     """
     # The signs first: the transaction that clears one opens its recovery.
-    if read_signs().sign:
-        return True
+    reading = read_signs()
+    if reading.sign or not reading.recovering_since:
+        return bool(reading.sign)
     cleared = CatchUp.objects.filter(provider=refunds_at, is_cleared=True).values("recovery")
     return Recovery.objects.filter(~Q(id__in=cleared), ended_at=None).exists()
 
 
 def may_be_forgotten(moment: datetime) -> bool:
     """Whether a recovery that is under way may have no record of what happened then."""
-    if read_signs().sign:
-        return True
-    return Recovery.objects.filter(ended_at=None, noticed_at__gte=moment).exists()
+    reading = read_signs()
+    since = reading.recovering_since
+    return bool(reading.sign) or (since is not None and since >= moment)

@@ -1,6 +1,6 @@
 """Who may work on an operation, and who may send it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -56,15 +56,40 @@ def claim(operation: Operation, look: Look) -> Operation | None:
     if decision != Send():
         carry_out(decision, operation, now)
         return None
-    operation.waiting_for = ""
-    operation.status = OperationStatus.SENDING
-    operation.sends += 1
-    operation.unanswered += 1
-    operation.first_sent_at = operation.first_sent_at or now
-    operation.last_sent_at = now
-    operation.due_at = now + clock.leases(1)
-    operation.save()
-    return operation
+    return _mark_sending(operation, now)
+
+
+def untried_link_call(operation_id: UUID | str) -> Operation | None:
+    """The operation, if it starts or closes a link and nobody has taken it up."""
+    operation = Operation.objects.filter(id=operation_id).first()
+    if operation is None or not operation.attempt_id:
+        return None
+    is_untried = operation.status == OperationStatus.QUEUED and not operation.tries
+    return operation if is_untried and not operation.throttled_until else None
+
+
+def claim_link_call(operation: Operation, now: datetime) -> Operation | None:
+    """As `claim`, for an untried call about a link. It has no position, and so no lock to take."""
+    operation.tries += 1
+    is_allowed = decision_on(operation, Look(now), now) == Send()
+    return _mark_sending(operation, now) if is_allowed else None
+
+
+def _mark_sending(operation: Operation, now: datetime) -> Operation | None:
+    """None if it has been sent or ended since it was read."""
+    as_read = {"id": operation.id, "status": operation.status, "sends": operation.sends}
+    changes = {
+        "status": OperationStatus.SENDING,
+        "waiting_for": "",
+        "tries": operation.tries,
+        "sends": operation.sends + 1,
+        "unanswered": operation.unanswered + 1,
+        "first_sent_at": operation.first_sent_at or now,
+        "last_sent_at": now,
+        "due_at": now + clock.leases(1),
+    }
+    vars(operation).update(changes)
+    return operation if Operation.objects.filter(**as_read).update(**changes) else None
 
 
 def postpone(operation: Operation, error: Unavailable) -> None:

@@ -105,7 +105,7 @@ def _read_payment_position(refund: Refund, *, is_resend: bool) -> None:
 def _read_kept_payment(refund: Refund) -> bool:
     """False if its provider cannot vouch for it."""
     if (kept := kept_payment_of(refund)) and not kept.is_external:
-        fact = fetch_payment(kept.provider, kept.provider_id, _SOURCE)
+        fact = fetch_payment(kept, _SOURCE)
         if fact is None or fact.status != "succeeded":
             return False
         fetch_repayments(kept, _SOURCE, refunds=False)

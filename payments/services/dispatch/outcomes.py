@@ -23,7 +23,7 @@ from payments.sentences import Said, Sentence, account, label, quoted
 from payments.services.apply import Observation, apply_fact, change_payout, change_refund
 from payments.services.base import clock
 from payments.services.base.cases import open_case
-from payments.services.base.history import note
+from payments.services.base.history import note, recording
 from payments.services.base.locks import lock_operation
 from payments.services.intents import attempts, operations, outgoing, refund_payouts
 from payments.services.intents.funds import wait_for_top_up
@@ -48,17 +48,41 @@ _AUTHORIZATION_REFUSED = Sentence(
 )
 
 
-def record(sent: Operation, outcome: Outcome, seen: Observation) -> None:
-    """Commit the outcome of one send. `sent` is the row as that send claimed it."""
+def record(sent: Operation, outcome: Outcome, seen: Observation) -> bool:
+    """Commit the outcome of one send. `sent` is the row as that send claimed it.
+
+    True if applying the reply, or a look-up, has ended the operation.
+    """
+    with recording():
+        if isinstance(outcome, Accepted):
+            _apply_reply(sent, outcome, seen)
+        note_call(sent, *_describe(outcome))
     read_back = False
-    if isinstance(outcome, Accepted):
-        _apply_reply(sent, outcome, seen)
+    if isinstance(outcome, Accepted) and _needs_a_look(outcome):
+        _look_up(Operation.objects.get(id=sent.id))
     elif isinstance(outcome, Refused) and sent.kind in _READ_BACK:
         read_back = _look_up(sent)
 
-    note_call(sent, *_describe(outcome))
-    if not operations.unresolved(Operation.objects.filter(id=sent.id)).exists():
-        return
+    unresolved = operations.unresolved(Operation.objects.filter(id=sent.id))
+    if _brought_its_link(sent, outcome) or not unresolved.exists():
+        return True
+    _conclude(sent, outcome, read_back)
+    return False
+
+
+def _needs_a_look(outcome: Accepted) -> bool:
+    is_a_recipient = isinstance(outcome.fact, RecipientFact)
+    return outcome.fact is None or (outcome.replayed and not is_a_recipient)
+
+
+def _brought_its_link(sent: Operation, outcome: Outcome) -> bool:
+    fact = outcome.fact if isinstance(outcome, Accepted) else None
+    is_a_link = isinstance(fact, LinkFact) and bool(fact.url or fact.client_secret)
+    return is_a_link and sent.kind == StartPayment.kind
+
+
+def _conclude(sent: Operation, outcome: Outcome, read_back: bool) -> None:
+    """Accept it, fail it or leave it open."""
     with transaction.atomic():
         operation = lock_operation(sent)
         # What became of an earlier key says nothing of the present one.
@@ -105,7 +129,9 @@ def _apply_reply(sent: Operation, outcome: Accepted, seen: Observation) -> None:
     fact = outcome.fact
     if isinstance(fact, RecipientFact):
         return
-    if isinstance(fact, LinkFact) and sent.attempt:
+    if isinstance(fact, LinkFact) and sent.kind == StartPayment.kind:
+        fact = replace(fact, marker=str(sent.id))
+    elif isinstance(fact, LinkFact) and sent.attempt:
         fact = replace(fact, marker=str(sent.attempt.marker))
     elif isinstance(fact, RefundFact | PayoutFact):
         fact = replace(fact, marker=str(sent.id))
@@ -119,8 +145,6 @@ def _apply_reply(sent: Operation, outcome: Accepted, seen: Observation) -> None:
         # A replayed reply tells which object is ours, as it was at the first send, and no more.
         stale = outcome.replayed and sent.first_sent_at
         apply_fact(fact, replace(seen, at=stale) if stale else seen)
-    if fact is None or outcome.replayed:
-        _look_up(Operation.objects.get(id=sent.id))
 
 
 def _look_up(operation: Operation) -> bool:

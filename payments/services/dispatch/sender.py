@@ -13,23 +13,29 @@ from payments.providers.interface import Unavailable
 from payments.providers.registry import SHARE_OF_LEASE
 from payments.services.base import clock
 from payments.services.dispatch import claims, outcomes
-from payments.services.dispatch.looking import look_before_deciding
+from payments.services.dispatch.looking import Look, look_before_deciding
 from payments.services.dispatch.review import review
 from payments.services.sync import observe
 from payments.states import OperationStatus
 
 
-def send_operation(operation_id: UUID | str, *, eager: bool = False) -> None:
-    """Take a due operation one step further. `eager` skips the back-off, for a waiting customer."""
-    operation = claims.take_up(operation_id, eager=eager)
+def send_operation(operation_id: UUID | str, *, eager: bool = False) -> bool:
+    """Take a due operation one step further. True if this very step sent it and ended it.
+
+    `eager` skips the back-off, for a waiting customer.
+    """
+    # A link that was never asked for needs no look-up, so it is claimed straight away.
+    untried = claims.untried_link_call(operation_id) if eager else None
+    operation = untried or claims.take_up(operation_id, eager=eager)
     if operation is None:
-        return
+        return False
     with logging_ids(order=operation.order_id, operation=operation.id):
         try:
-            _look_then_send(operation)
+            return _send(operation, None if untried else look_before_deciding(operation))
         except Unavailable as error:
             claims.postpone(operation, error)
             review(operation.id)
+            return False
 
 
 def wait_for_reply(operation_id: UUID, until: float) -> Operation:
@@ -41,11 +47,14 @@ def wait_for_reply(operation_id: UUID, until: float) -> Operation:
         time.sleep(0.05)
 
 
-def _look_then_send(operation: Operation) -> None:
-    look = look_before_deciding(operation)
+def _send(operation: Operation, look: Look | None) -> bool:
     # Counted from before the claim, so a process frozen anywhere after it sends nothing late.
     deadline = time.monotonic() + clock.leases(SHARE_OF_LEASE).total_seconds()
     seen = observe(operation.provider, "reply")
-    if claimed := claims.claim(operation, look):
-        outcomes.record(claimed, seen.provider.send(claimed.request, deadline), seen)
+    claimed = claims.claim(operation, look) if look else claims.claim_link_call(operation, seen.at)
+    if claimed is None:
+        return False
+    has_ended = outcomes.record(claimed, seen.provider.send(claimed.request, deadline), seen)
+    if not has_ended:
         review(operation.id)
+    return has_ended

@@ -1,6 +1,8 @@
 """Opening and leaving an order's attempts. Whatever changes one runs under the order's lock."""
 
+from bisect import insort
 from datetime import datetime, timedelta
+from operator import attrgetter
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
@@ -27,16 +29,16 @@ def marker_for(order: Order, number: int) -> UUID:
 
 
 def live_attempt(order: Order) -> Attempt | None:
-    return order.attempts.filter(status__in=LIVE).first()
+    return next((attempt for attempt in order.all_attempts() if attempt.status in LIVE), None)
 
 
 def next_number(order: Order) -> int:
-    last = order.attempts.last()
-    return last.number + 1 if last else 1
+    return max((attempt.number for attempt in order.all_attempts()), default=0) + 1
 
 
 def add_attempt(order: Order, number: int, provider: str, flow: str, **fields: object) -> Attempt:
-    return order.attempts.create(
+    attempt = Attempt.objects.create(
+        order=order,
         # Not the marker itself: whoever knows a Paystack reference can open its payment page.
         id=f"att_{order.merchant.derive('attempt', order.reference, number).hex}",
         number=number,
@@ -45,6 +47,9 @@ def add_attempt(order: Order, number: int, provider: str, flow: str, **fields: o
         flow=flow,
         **fields,
     )
+    if hasattr(order, "loaded_attempts"):
+        insort(order.loaded_attempts, attempt, key=attrgetter("number"))
+    return attempt
 
 
 def start_attempt(order: Order, provider: str, flow: str, method: str = "") -> Attempt:

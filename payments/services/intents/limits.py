@@ -85,6 +85,8 @@ def lacks_email(provider: str, order: Order) -> bool:
 
 def refusers_of(email: str, order: Order) -> list[str]:
     """The providers that would not start a payment of this order with this address."""
+    if not any(attempt.failure_code == EMAIL_REFUSED for attempt in order.all_attempts()):
+        return []
     starts = order.operations.filter(kind=StartPayment.kind, parameters__email=email)
     refused = starts.filter(attempt__failure_code=EMAIL_REFUSED)
     return list(refused.values_list("provider", flat=True))

@@ -84,6 +84,12 @@ def unknown(operations: QuerySet[Operation]) -> QuerySet[Operation]:
     return operations.filter(status=OperationStatus.UNKNOWN, due_at__isnull=False)
 
 
+def accept(attempt: Attempt, kind: str) -> None:
+    """End a locked attempt's call of this kind, whose effect has been seen. It has no case."""
+    calls = Operation.objects.filter(attempt=attempt.id, kind=kind, status__in=UNRESOLVED)
+    calls.update(status=OperationStatus.ACCEPTED, due_at=None, last_error="")
+
+
 def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "") -> None:
     """End those that are unresolved. What they are about must be locked."""
     for operation in unresolved(operations).select_for_update(no_key=True):

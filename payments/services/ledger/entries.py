@@ -42,7 +42,7 @@ def unmatched_since(row: Payment | Refund | Payout | Dispute) -> datetime | None
 
 
 def book_payment(payment: Payment, as_of: datetime | None = None) -> None:
-    splits = payment.order.splits.all() if payment.order else ()
+    splits = payment.order.splits.all() if payment.order and payment.order.may_have_splits else ()
     shares = ((split.seller_id, split) for split in splits)
     entries = [
         Entry(_holder(payment), Kind.GROSS, payment.amount),

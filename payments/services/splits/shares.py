@@ -36,6 +36,8 @@ def commission_on(amount: int, commission_bps: int) -> int:
 
 
 def remainders(order: Order) -> list[Remainder]:
+    if not order.may_have_splits:
+        return []
     splits = order.splits.order_by("seller_id").annotate(
         taken=Sum("clawbacks__amount", filter=_COUNTED, default=0),
         commission_taken=Sum("clawbacks__commission", filter=_COUNTED, default=0),

@@ -72,10 +72,16 @@ def fetch_attempt(attempt: Attempt, source: str, link_id: str = "") -> LinkFact 
     return fact
 
 
-def fetch_payment(provider: str, name: str, source: str) -> PaymentFact | None:
-    known = find_payment(provider, name)
+def fetch_payment(payment: Payment, source: str) -> PaymentFact | None:
+    return fetch_named_payment(payment.provider, payment.provider_id, source, payment.alias)
+
+
+def fetch_named_payment(
+    provider: str, name: str, source: str, alias: str = ""
+) -> PaymentFact | None:
+    """By a name of the provider's, for a payment of which we may have no row."""
     seen = observe(provider, source)
-    fact = seen.provider.read_payment(name, known.alias if known else "")
+    fact = seen.provider.read_payment(name, alias)
     if fact:
         apply_fact(fact, with_repayments([fact], seen))
     return fact
@@ -85,8 +91,9 @@ def paid_payment(provider: str, name: str, source: str) -> Payment | None:
     """The payment that a refund or dispute is of. News of those can overtake news of it."""
     payment = find_payment(provider, name)
     if name and (payment is None or payment.status == PaymentStatus.AUTHORIZED):
+        alias = payment.alias if payment else ""
         with suppress(LookUpNotAllowed):
-            if fact := fetch_payment(provider, name, source):
+            if fact := fetch_named_payment(provider, name, source, alias):
                 return find_payment(provider, fact.id)
     return payment
 
@@ -114,7 +121,7 @@ def listed_refunds(
 def fetch_repayments(payment: Payment, source: str, *, refunds: bool = True) -> None:
     """Learn of the refunds and disputes of a payment, by as few calls as its provider allows."""
     rules = rules_of(payment.provider)
-    fact = fetch_payment(payment.provider, payment.provider_id, source)
+    fact = fetch_payment(payment, source)
     touched = bool(fact and fact.touched)
     if rules.reports_disputes and (touched or not rules.marks_disputes):
         with suppress(LookUpNotAllowed):
@@ -239,7 +246,7 @@ def fetch_operation(operation: Operation, source: str) -> None:
     if operation.attempt:
         fetch_attempt(operation.attempt, source)
     elif operation.payment:
-        fetch_payment(operation.provider, operation.payment.provider_id, source)
+        fetch_payment(operation.payment, source)
     elif transfer := operation.refund or operation.payout:
         fetch_transfer(transfer, source)
 
@@ -281,7 +288,7 @@ def fetch_order(order: Order, source: str) -> list[Said]:
         attempt_to(partial(fetch_attempt, attempt, source), _LINK_UNCHECKED, attempt.provider)
     for payment in order.payments.exclude(provider=EXTERNAL):
         at = payment.provider
-        attempt_to(partial(fetch_payment, at, payment.provider_id, source), _PAYMENT_UNCHECKED, at)
+        attempt_to(partial(fetch_payment, payment, source), _PAYMENT_UNCHECKED, at)
         attempt_to(partial(_check_refunds, payment, source), _REFUNDS_UNCHECKED, at)
         attempt_to(partial(fetch_disputes, payment, source), _DISPUTES_UNCHECKED, at)
     for refund in order.refunds.filter(status=TransferStatus.PENDING).exclude(provider_id=""):

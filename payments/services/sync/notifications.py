@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 
 from payments.models import Case, History, Payment, Payout, Refund
 from payments.providers.facts import Notification, PayoutFact, RefundFact
+from payments.providers.registry import get_provider
 from payments.sentences import Sentence, account, quoted
 from payments.services.apply import find_attempt, find_payment
 from payments.services.base import clock
@@ -23,7 +24,7 @@ _DISPUTE_ANNOUNCED = Sentence(
 
 def follow_notification(provider: str, notification: Notification) -> bool:
     """Fetch, and apply. False while the provider shows less than the notification announced."""
-    if notification.subject == "none" or notification.live not in (None, connect(provider).live):
+    if notification.subject == "none" or _is_of_the_other_mode(provider, notification):
         return True
     if notification.subject == "payment":
         return _follow_payment(provider, notification)
@@ -38,6 +39,12 @@ def follow_notification(provider: str, notification: Notification) -> bool:
             fetch.fetch_payouts(provider, notification.marker, notification.object_id, _SOURCE),
         )
     return _follow_dispute(provider, notification)
+
+
+def _is_of_the_other_mode(provider: str, notification: Notification) -> bool:
+    """`connect` raises if it is our key whose mode is wrong, so that the webhook is kept."""
+    differs = notification.live not in (None, get_provider(provider).live)
+    return differs and notification.live != connect(provider).live
 
 
 def order_id_for(provider: str, notification: Notification) -> str | None:
@@ -58,21 +65,21 @@ def order_id_for(provider: str, notification: Notification) -> str | None:
 
 def _follow_payment(provider: str, notification: Notification) -> bool:
     payment = (
-        fetch.fetch_payment(provider, notification.payment_id, _SOURCE)
+        fetch.fetch_named_payment(provider, notification.payment_id, _SOURCE)
         if notification.payment_id
         else None
     )
     payments = [payment] if payment else []
     closed = bool(payment and payment.status == "canceled")
-    if attempt := find_attempt(provider, notification.marker, notification.link_id):
-        if not payment or closed:
+    if not payment or closed:
+        if attempt := find_attempt(provider, notification.marker, notification.link_id):
             link = fetch.fetch_attempt(attempt, _SOURCE, notification.link_id)
             closed = closed or bool(link and link.status == "closed")
             # Where one link can take several payments, another one is not what was announced.
             others = link.payments if link else ()
             payments += [p for p in others if notification.payment_id in ("", p.id, p.alias)]
-    elif not notification.payment_id or notification.announced == "closed":
-        return True
+        elif not notification.payment_id or notification.announced == "closed":
+            return True
     if notification.announced == "succeeded":
         return any(payment.status == "succeeded" for payment in payments)
     if notification.announced in ("authorized", "closed"):

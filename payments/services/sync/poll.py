@@ -176,7 +176,7 @@ def _check(row: Polled) -> None:
             fetch.fetch_refunds(row, "poll")
         Payment.objects.filter(id=row.id, unexplained=False).update(due_at=None)
     elif isinstance(row, Payment):
-        fetch.fetch_payment(row.provider, row.provider_id, "poll")
+        fetch.fetch_payment(row, "poll")
     elif isinstance(row, Dispute):
         fetch.fetch_dispute(row.payment, row.provider_id, row.amount, "poll")
     else:

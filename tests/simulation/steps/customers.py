@@ -2,8 +2,11 @@
 
 from functools import partial
 
+from django.db import transaction
+
 from payments.models import Order
 from payments.services.actions.checkout import begin_checkout, finish_checkout
+from payments.services.base.locks import lock_order
 from payments.services.sync import fetch_latest_attempts
 from tests.simulation.audit.evidence import LEASE
 from tests.simulation.stage import Stage
@@ -20,9 +23,10 @@ def check_out(stage: Stage, order: str, provider: str, flow: str = "hosted") -> 
         if not stage.shop.order_id(order):
             return None
         stage.evidence.orders[order_id].last_checkout_at = stage.clock.now()
-        checkout = begin_checkout(order_id, provider, flow)
-        # As old as a request that has been retried, so that a dead provider does not hold it up.
-        return finish_checkout(checkout, age_seconds=2 * LEASE)
+        with transaction.atomic():
+            checkout = begin_checkout(lock_order(order_id), provider, flow)
+        # A switch is as old as a retried request, so that a dead provider does not hold it up.
+        return finish_checkout(checkout, age_seconds=0 if checkout.starts else 2 * LEASE)
 
     sentence = f"The customer checks {order} out at {provider}"
     attempt = stage.ask(sentence, request, calls_out=True).value
