@@ -4,6 +4,7 @@ import argparse
 
 from tests.benchmarks import (
     closing,
+    cost,
     filling,
     finding,
     growth,
@@ -20,6 +21,7 @@ PARTS = {
     "middleware": middleware,
     "throughput": throughput,
     "profile": profile,
+    "cost": cost,
     "payments": payments,
     "fill": filling,
     "growth": growth,
