@@ -20,6 +20,7 @@ logs.log_as_a_server()
 claim_database()
 # What is loaded stays for good. Collecting it would only copy its pages into every worker.
 gc.freeze()
+gc.set_threshold(20_000)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

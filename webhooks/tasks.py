@@ -2,6 +2,7 @@
 
 from celery import shared_task, signals
 
+from payments.services.base.queue import running_here
 from webhooks import purging
 from webhooks.inbox import processing
 from webhooks.outbox import deliveries
@@ -18,11 +19,16 @@ def sweep() -> None:
 
 @shared_task(name="webhooks.process")
 def process(delivery_id: int) -> None:
-    processing.process(delivery_id)
+    with running_here("webhooks.announce", _announce):
+        processing.process(delivery_id)
 
 
 @shared_task(name="webhooks.announce")
 def announce() -> None:
+    _announce()
+
+
+def _announce() -> None:
     for endpoint_id in deliveries.announce():
         couriers.dispatch(endpoint_id)
 

@@ -15,6 +15,7 @@ from rest_framework.throttling import BaseThrottle
 from payments import rates
 from payments.models import EVENT_SCOPES, ApiKey, Merchant, Order
 from payments.services.actions.api_keys import key_digest
+from payments.services.base.rows import one_or_none
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
 
@@ -64,8 +65,8 @@ class BearerAuthentication(BaseAuthentication):
 
 def _shop(secret: str) -> Caller | None:
     keys = ApiKey.objects.select_related("merchant")
-    key = keys.filter(digest=key_digest(secret), revoked_at=None).first()
-    if key is None:
+    key = one_or_none(keys, digest=key_digest(secret))
+    if key is None or key.revoked_at:
         return None
     return Caller(key.merchant, tuple(key.scopes), f"api key …{key.last_four}", f"key:{key.pk}")
 

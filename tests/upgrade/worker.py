@@ -30,7 +30,7 @@ class Worker:
             task, arguments = self.waiting.popleft()
             before = set(threading.enumerate())
             app.tasks[task](*arguments)
-            if task in ("webhooks.announce", "webhooks.deliver"):
+            if task.startswith("webhooks."):
                 _wait_for_couriers(set(threading.enumerate()) - before)
 
     def _receive(self, task, arguments=(), *_, **__):

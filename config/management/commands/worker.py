@@ -1,5 +1,6 @@
 """The worker. Every use of Celery's and Kombu's internals is in this module."""
 
+import gc
 import logging
 import os
 import socket
@@ -67,6 +68,8 @@ class Command(BaseCommand):
     def _announce(self, sender: Any, **_: Any) -> None:
         # Celery's own handler prints a line that is not JSON.
         install_worker_term_handler(sender.controller, verbose=False)
+        gc.freeze()
+        gc.set_threshold(20_000)
         logger.info("The worker is ready.")
         # After a restart, the catch-up begins now and not a sweep later.
         enqueue("payments.sweep")

@@ -14,6 +14,11 @@ from payments.services.base.history import move, note
 from payments.services.intents import attempts, operations
 from payments.states import AttemptStatus
 
+_OBSERVED = (
+    *("provider_id", "url", "client_secret", "seen_at", "failure_code"),
+    *("processing_since", "clearing", "due_at", "polls"),
+)
+
 _ATTENTION = Sentence(
     "link.attention", "The payment link at %(provider)s needs attention: %(news)s", plain="%(news)s"
 )
@@ -70,10 +75,8 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
     _note_progress(attempt, fact, seen)
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
-    if not move(attempt, fact.status, seen.source):
-        link = ["provider_id", "url", "client_secret"]
-        progress = ["processing_since", "clearing", "due_at", "polls"]
-        attempt.save(update_fields=["seen_at", "failure_code", *link, *progress])
+    if not move(attempt, fact.status, seen.source, changed=[*_OBSERVED, "ending"]):
+        attempt.save(update_fields=_OBSERVED)
 
 
 def _note_progress(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:

@@ -13,6 +13,7 @@ from payments.models.base import Watched
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
 from payments.services.base.locks import locking
+from payments.services.base.rows import one_or_none
 
 _FOUND = UUID("5d0e4a5e-7c56-4f0b-9b53-6f1c0a8f3d21")
 
@@ -38,10 +39,10 @@ class Observation:
 
 
 def find_attempt(provider: str, marker: str, link_id: str = "") -> Attempt | None:
-    attempts = Attempt.objects.filter(provider=provider)
-    if marker:
-        return attempts.filter(marker=marker).first()
-    return attempts.filter(provider_id=link_id).first() if link_id else None
+    if not (marker or link_id):
+        return None
+    name = {"marker": marker} if marker else {"provider_id": link_id}
+    return one_or_none(Attempt.objects.all(), provider=provider, **name)
 
 
 def lock_attempt(provider: str, marker: str, link_id: str) -> Attempt | None:

@@ -101,7 +101,7 @@ def act_on(payment: Payment, order: Order, source: str) -> list[Split]:
         return []
     status = "paid" if payment.status == PaymentStatus.SUCCEEDED else payment.status
     order.amount_paid = payment.amount if status == "paid" else 0
-    if not move(order, status, source):
+    if not move(order, status, source, changed=["amount_paid"]):
         return []
     if other := attempts.live_attempt(order):
         attempts.leave(other, Attempt.Ending.REPLACED, source)

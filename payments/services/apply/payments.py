@@ -18,6 +18,7 @@ from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import move
 from payments.services.base.locks import lock_name, lock_order, locking
+from payments.services.base.rows import one_or_none
 from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
 from payments.states import (
@@ -65,7 +66,7 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
     order = _lock_order_of(payment_id, fact, seen)
     attempt = _attempt_paid_by(fact, order, seen) if order else None
     lock_name(payment_id)
-    payment = Payment.objects.select_for_update(no_key=True).filter(id=payment_id).first()
+    payment = one_or_none(Payment.objects.select_for_update(no_key=True), id=payment_id)
 
     counts_now = fact.status == "succeeded" and (not payment or payment.status == "authorized")
     repayments = seen.repayments.get(fact.id, ()) if counts_now else ()
@@ -108,7 +109,7 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
 def _lock_order_of(payment_id: str, fact: PaymentFact, seen: Observation) -> Order | None:
     """The payment's order, locked and with its attempts loaded."""
     order_id = RawSQL(_ORDER_ID, [payment_id, seen.provider.name, fact.marker or None])
-    order = locking(Order.objects.select_related("merchant")).filter(id=order_id).first()
+    order = one_or_none(locking(Order.objects.select_related("merchant")), id=order_id)
     if order is None and (named := found.order_named_by(fact)):
         order = lock_order(named.id)
     if order:
@@ -218,5 +219,5 @@ def _follow_authorization(
 
 def _mark_paid(attempt: Attempt, source: str) -> None:
     attempt.due_at = None
-    if move(attempt, AttemptStatus.SUCCEEDED, source) and not attempt.has_link:
+    if move(attempt, AttemptStatus.SUCCEEDED, source, changed=["due_at"]) and not attempt.has_link:
         operations.accept(attempt, StartPayment.kind)

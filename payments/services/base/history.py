@@ -1,7 +1,7 @@
 """The timeline, and the one function that changes a status."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -62,12 +62,17 @@ def note_status(row: Stateful, source: str, detail: str = "") -> None:
     note(what, subject_id=row.id, order_id=order_id_of(row), source=source, detail=detail)
 
 
-def move(row: Stateful, status: str, source: str, detail: str = "") -> bool:
-    """Save a locked row under a new status, if the table of transitions allows that."""
+def move(
+    row: Stateful, status: str, source: str, detail: str = "", *, changed: Sequence[str] = ()
+) -> bool:
+    """Save a locked row under a new status, if the table of transitions allows that.
+
+    It saves every field, or else only the status and those named as `changed`.
+    """
     if status not in TRANSITIONS[str(row._meta.model_name)].get(row.status, ()):
         return False
     row.status = status
-    row.save()
+    row.save(update_fields=["status", *changed] if changed else None)
     note_status(row, source, detail)
     return True
 

@@ -1,8 +1,9 @@
 """Telling a worker that a row is due. A lost wake-up only delays the row until the next sweep."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import MappingProxyType
 
 from celery import current_app
 from django.db import transaction
@@ -13,6 +14,9 @@ from payments.models import Operation
 from payments.states import OperationStatus
 
 _wakes_workers: ContextVar[bool] = ContextVar("wakes_workers", default=True)
+_run_here: ContextVar[Mapping[str, Callable[[], None]]] = ContextVar(
+    "run_here", default=MappingProxyType({})
+)
 
 
 @contextmanager
@@ -25,6 +29,16 @@ def waking_no_worker() -> Iterator[None]:
         _wakes_workers.reset(token)
 
 
+@contextmanager
+def running_here(task: str, work: Callable[[], None]) -> Iterator[None]:
+    """For a worker that does a quick task itself, in place of sending a message for it."""
+    token = _run_here.set({task: work})
+    try:
+        yield
+    finally:
+        _run_here.reset(token)
+
+
 def enqueue(task: str, *arguments: object, queue: str = "celery") -> None:
     """Send the task once the present transaction, if any, has committed."""
 
@@ -32,7 +46,7 @@ def enqueue(task: str, *arguments: object, queue: str = "celery") -> None:
         current_app.send_task(task, arguments, queue=queue, ignore_result=True)
 
     if _wakes_workers.get():
-        transaction.on_commit(publish, robust=True)
+        transaction.on_commit(_run_here.get().get(task, publish), robust=True)
 
 
 def reconsider(operations: QuerySet[Operation]) -> int:

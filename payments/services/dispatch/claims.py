@@ -12,6 +12,7 @@ from payments.sentences import Sentence
 from payments.services.base import clock
 from payments.services.base.errors import why_unavailable
 from payments.services.base.locks import lock_operation
+from payments.services.base.rows import one_or_none
 from payments.services.dispatch.looking import Look
 from payments.services.dispatch.outcomes import note_call
 from payments.services.dispatch.policy import Send
@@ -61,7 +62,7 @@ def claim(operation: Operation, look: Look) -> Operation | None:
 
 def untried_link_call(operation_id: UUID | str) -> Operation | None:
     """The operation, if it starts or closes a link and nobody has taken it up."""
-    operation = Operation.objects.filter(id=operation_id).first()
+    operation = one_or_none(Operation.objects.all(), id=operation_id)
     if operation is None or not operation.attempt_id:
         return None
     is_untried = operation.status == OperationStatus.QUEUED and not operation.tries
