@@ -1,5 +1,6 @@
 """Refunds and payouts."""
 
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -113,6 +114,11 @@ class RetryRefund(Action[Refund]):
         return accepted(self, successor, gettext("The new refund is accepted."))
 
 
+def _terms_of_retry(payout: Payout) -> tuple[int, str]:
+    """Its amount, which can follow the seller's balance, and the seller's present destination."""
+    return retry_amount(payout), destination_text(payout.seller) if payout.seller else ""
+
+
 class RetryPayout(Action[Payout]):
     name = "retry_payout"
     title = _("Retry the payout")
@@ -122,24 +128,27 @@ class RetryPayout(Action[Payout]):
     def is_offered(self) -> bool:
         return _awaits_retry(self.row) and self.row.seller is not None
 
-    def state(self) -> str:
-        return destination_text(self.row.seller) if self.row.seller else ""
+    @cached_property
+    def shown(self) -> tuple[int, str]:
+        """Read once: what matched the page is what is checked again under the seller's lock."""
+        return _terms_of_retry(self.row)
+
+    def state(self) -> object:
+        return self.shown
 
     def consequences(self) -> list[str]:
         line = gettext(
             "A new payout of %(amount)s goes to the seller's present destination: %(destination)s."
         )
-        amount = money(retry_amount(self.row), self.row.currency)
+        amount, destination = self.shown
         return [
-            line % {"amount": amount, "destination": self.state()},
+            line % {"amount": money(amount, self.row.currency), "destination": destination},
             gettext("A failed payout has only one retry. This cannot be undone."),
             *holds(),
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str | HttpResponse:
-        # Under the seller's lock, or the money could go to a destination that was never shown.
-        seller = lock_payout(self.row).seller
-        if seller is None or destination_text(seller) != self.state():
+        if _terms_of_retry(lock_payout(self.row)) != self.shown:
             raise stale()
         successor, created = retry_payout(self.row, self.by)
         if not created:

@@ -5,6 +5,7 @@ import pytest
 
 from idempotency.models import RequestKey
 from payments.models import ApiKey, Case, History, Merchant, Operation, Seller
+from payments.services.actions.adjustments import adjust_balance
 from tests.backoffice import situations
 from tests.backoffice.staff import page_of
 from tests.support.shop import at_once, expect
@@ -105,6 +106,26 @@ def test_a_failed_payout_is_retried_once_to_the_destination_that_was_shown(shop,
     twice_at_once(finance, retry, "staff.retry_payout")
     shop.settle(1)
     assert (shop.moved("payout"), shop.cases()) == ([22_500], [])
+
+
+def test_a_failed_payout_is_retried_only_for_the_amount_that_was_shown(shop, finance):
+    payout = situations.failed_payout(shop)
+    expect(shop.post(f"sellers/{payout.seller_id}", {"payouts": "manual"}), 200)
+    adjust = partial(adjust_balance, payout.seller, currency="XOF", reason="Audit", source="api")
+    adjust(reference="penalty", amount=-20_000)
+    retry = page_of("payout", payout.id, "retry_payout")
+    assert "A new payout of 2 500 F CFA" in finance.read(retry)
+    form = finance.open(retry)
+
+    adjust(reference="bonus", amount=15_000)
+    page = finance.submit(form)
+    shop.settle(1)
+    assert (shop.moved("payout"), STALE in page) == ([], True)
+
+    assert "A new payout of 17 500 F CFA" in finance.read(retry)
+    finance.act(retry)
+    shop.settle(1)
+    assert shop.moved("payout") == [17_500]
 
 
 def test_a_pause_holds_money_until_finance_resumes(shop, operator, finance):
