@@ -1,4 +1,8 @@
-"""Every column that can hold a customer's details. A new one is one more line in `PLACES`."""
+"""Every column that a customer's details are erased from. A new one is one more line in `PLACES`.
+
+The reasons on adjustments, entries by finance and assignments are not among them. Triggers keep
+those rows as they were booked, and the journal of a closed month quotes the first two.
+"""
 
 import json
 import re

@@ -54,6 +54,12 @@ class EraseCustomer(Action[Order]):
             left = gettext("Left alone, though they share an email or a phone: %(orders)s.")
             lines.append(left % {"orders": _references(others)})
         lines.append(gettext("Backups, logs, the providers and the shop keep their own copies."))
+        lines.append(
+            gettext(
+                "Reasons typed on adjustments, entries by finance and assignments stay, because the "
+                "books never change."
+            )
+        )
         if obstacles := self.plan.obstacles():
             lines.append(gettext("It cannot be done yet, because work is in flight."))
         return [*lines, *(safe_text(in_words(cause)) for cause in obstacles)]

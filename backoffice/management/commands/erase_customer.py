@@ -8,6 +8,12 @@ from payments.models import Order
 from payments.services.actions.api_keys import COMMAND_LINE
 from payments.services.base.errors import Invalid, Refusal
 
+_WHAT_STAYS = (
+    "Backups, logs, the providers and the shop keep their own copies.\n"
+    "Reasons typed on adjustments, entries by finance and assignments stay, because the "
+    "books never change."
+)
+
 
 class Command(BaseCommand):
     help = "Erase a customer's name, email and phone for good. Their orders and the money stay."
@@ -26,7 +32,8 @@ class Command(BaseCommand):
             customer = customer_by_phone(phone) if email is None else customer_by_email(email)
             plan = plan_erasure(customer)
             if not plan.changes:
-                self.stdout.write("Nothing to erase: no record holds this email or phone.")
+                self.stdout.write("Nothing to erase: no erasable record has this email or phone.")
+                self.stdout.write(_WHAT_STAYS)
                 return
             self._show(plan)
             plan.refuse_work_in_flight()
@@ -38,7 +45,7 @@ class Command(BaseCommand):
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None
         self.stdout.write(f"Erased. Records changed: {sum(count for _, count in done.counts())}.")
-        self.stdout.write("Backups, logs, the providers and the shop keep their own copies.")
+        self.stdout.write(_WHAT_STAYS)
 
     def _show(self, plan: Plan) -> None:
         self._list("The customer's orders:", plan.customer.orders)

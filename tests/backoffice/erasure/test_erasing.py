@@ -9,8 +9,9 @@ from django.core.management import CommandError, call_command
 from backoffice.erasure.customers import customer_by_email
 from backoffice.erasure.erasing import erase_customer, plan_erasure
 from idempotency.models import RequestKey
-from payments.models import Attempt, Case, Event, History, Operation, Order, Payout
+from payments.models import Attempt, Case, Event, History, Operation, Order, Payout, Seller
 from payments.sentences import Sentence, quoted
+from payments.services.actions.adjustments import adjust_balance
 from payments.services.base.cases import open_case
 from payments.services.base.history import note
 from tests.backoffice.erasure.records import AWA, ORDER, dump, erase, hear, paid, traces
@@ -62,6 +63,20 @@ def test_no_table_keeps_the_details_and_nothing_brings_them_back(shop, provider)
     settled = dump()
     assert "Nothing to erase" in erase()
     assert dump() == settled
+
+
+def test_a_reason_that_the_books_keep_is_not_passed_over_in_silence(shop):
+    order = paid(shop, "stripe")
+    seller = Seller.objects.get(id=shop.seller("wave")["id"])
+    reason = f"Goodwill for {AWA['email']}"
+    adjust_balance(seller, reference="a", amount=5, currency="XOF", reason=reason, source="api")
+    stays = "Reasons typed on adjustments, entries by finance and assignments stay"
+
+    assert stays in Staff("administrator").read(page_of("order", order["id"], "erase_customer"))
+    assert stays in erase()
+    again = erase()
+    assert (stays in again, "no record holds" in again) == (True, False)
+    assert seller.adjustments.get().reason == reason
 
 
 def test_what_staff_and_providers_wrote_is_erased_too(shop):
