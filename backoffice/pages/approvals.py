@@ -21,12 +21,12 @@ from backoffice.base.secrecy import safe_text
 from backoffice.base.totals import Totals
 from backoffice.base.wording import words
 from backoffice.pages.holds import accepted, holds
-from payments.models import ApprovalLimit, Payout, Refund
+from backoffice.pages.operations import Withdrawing
+from payments.models import ApprovalLimit, Operation, Payout, Refund
 from payments.money import DIGITS
 from payments.reasons import WaitingFor
 from payments.services.actions import approvals
 from payments.services.actions.outlook import total_of
-from payments.services.actions.resolutions import withdraw_unsent
 from payments.services.dispatch import counted_beside
 
 # A form takes no more than 1,000 fields.
@@ -76,25 +76,14 @@ class Approve(Answer):
         return accepted(self, self.row, gettext("The payout is approved."))
 
 
-class Refuse(Answer):
+class Refuse(Answer, Withdrawing):
     name = "refuse"
     title = _("Refuse the payout")
-    calls_provider = True
-    noted_as = "staff.withdraw"
 
-    def consequences(self) -> list[str]:
-        return [
-            gettext(
-                "This refund or payout has not left yet, and never will. It is marked as failed, "
-                "the shop is told, and its money can be sent again."
-            )
-        ]
-
-    def perform(self, reason: str, values: dict[str, Any]) -> str:
+    def unsent_call(self) -> Operation:
         if (call := self.row.operations.filter(waiting_for=WaitingFor.APPROVAL).first()) is None:
             raise stale()
-        withdraw_unsent(call, by=self.by, reason=reason)
-        return gettext("It is marked as failed, and its money is no longer reserved.")
+        return call
 
 
 class ApproveTogether(Action[Any]):

@@ -99,13 +99,16 @@ class DeclareNeverHappened(Decision):
         return gettext("It is marked as failed, and its money is no longer reserved.")
 
 
-class Withdraw(Decision):
-    name = "withdraw"
-    title = _("Withdraw it")
+class Withdrawing(Action[Any]):
+    """Failing a refund or a payout that has not left: from its call, or by refusing approval."""
+
+    right = Right.MOVE_MONEY
+    is_grave = True
+    calls_provider = True
     noted_as = "staff.withdraw"
 
-    def is_offered(self) -> bool:
-        return is_unsent(self.row)
+    def unsent_call(self) -> Operation:
+        raise NotImplementedError
 
     def consequences(self) -> list[str]:
         return [
@@ -116,8 +119,21 @@ class Withdraw(Decision):
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        resolutions.withdraw_unsent(self.row, by=self.by, reason=reason)
+        resolutions.withdraw_unsent(self.unsent_call(), by=self.by, reason=reason)
         return gettext("It is marked as failed, and its money is no longer reserved.")
+
+
+class Withdraw(Withdrawing):
+    name = "withdraw"
+    title = _("Withdraw it")
+    own_page_only = True
+    row: Operation
+
+    def is_offered(self) -> bool:
+        return is_unsent(self.row)
+
+    def unsent_call(self) -> Operation:
+        return self.row
 
 
 class Switch(Action[None]):
