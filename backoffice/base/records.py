@@ -200,17 +200,16 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         more: str = "",
     ) -> Table:
         first, *rest = columns = [name for name in self.list_display if name not in without]
+        shown = list(rows)
         return Table(
             capfirst(self.plural) if title is None else title,
             [self.header(name) for name in columns],
             [
-                (
-                    [display.link(row, self.cell(row, first)), *(self.cell(row, n) for n in rest)],
-                    self.buttons(request, row, in_table=True),
-                )
-                for row in rows
+                [display.link(row, self.cell(row, first)), *(self.cell(row, n) for n in rest)]
+                for row in shown
             ],
             more,
+            buttons=[self.buttons(request, row, in_table=True) for row in shown],
         )
 
     def latest(self, request: HttpRequest, where: Q, without: Sequence[str] = ()) -> Table:
@@ -282,7 +281,7 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             return {"wait_for_totals": listing.address(totals="wait")}
         return {
             "count": _("Rows in all: %(count)s") % {"count": display.number(found.count)},
-            "totals": Table("", found.headers, [(cells, []) for cells in found.rows]),
+            "totals": Table("", found.headers, found.rows),
             "is_shared": "seller" in listing.form.chosen and not has_field(self.model, "seller"),
         }
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import money
-from backoffice.base.records import Button, Table
+from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
 from backoffice.importing.plan import Plan, Step
 from payments.models import Seller
@@ -30,8 +30,8 @@ def summary(plan: Plan) -> list[str]:
 
 
 def tables(plan: Plan) -> list[Table]:
-    totals: list[tuple[list[str], list[Button]]] = [
-        ([code, *(money(n, code) for n in (total.owed, total.debts, total.paid_at_once))], [])
+    totals = [
+        [code, *(money(n, code) for n in (total.owed, total.debts, total.paid_at_once))]
         for code, total in plan.totals
     ]
     totals_headers = [_("Currency"), _("Owed to sellers"), _("Owed by sellers"), _("Paid at once")]
@@ -44,8 +44,8 @@ def tables(plan: Plan) -> list[Table]:
     unchanged = [step for step in plan.steps if step.row not in changing]
     return [
         Table(_("Opening balances to book"), totals_headers, totals),
-        Table(_("To import"), headers, [(_cells(step), []) for step in plan.changes]),
-        Table(_("Unchanged"), headers, [(_cells(step), []) for step in unchanged]),
+        Table(_("To import"), headers, [_cells(step) for step in plan.changes]),
+        Table(_("Unchanged"), headers, [_cells(step) for step in unchanged]),
     ]
 
 

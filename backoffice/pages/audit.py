@@ -156,7 +156,7 @@ def _table(request: HttpRequest, lines: list[Any]) -> Table:
         return [display.moment(line.created_at), who, what, about, why or "–"]
 
     headers = [_("When"), _("Who"), _("What"), _("About"), _("Reason or details")]
-    return Table("", headers, [(cells(line), []) for line in lines])
+    return Table("", headers, [cells(line) for line in lines])
 
 
 def _all_pages() -> list[RecordAdmin]:

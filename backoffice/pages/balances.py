@@ -43,7 +43,7 @@ def balances(request: HttpRequest) -> HttpResponse:
         needs_opening=any(row.needs_opening for row in rows),
         buttons=entries.list_buttons(request),
         lists=lists,
-        table=Table("", headers, [(_cells(row), []) for row in rows]),
+        table=Table("", headers, [_cells(row) for row in rows]),
         notes=_notes(rows),
         unbooked=_unbooked(request),
     )

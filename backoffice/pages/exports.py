@@ -107,7 +107,7 @@ def _tables(totals: list[AccountTotal]) -> Iterator[Table]:
             rows.append((gettext("The other accounts, which the file lists"), rest))
         rows.append((gettext("All accounts"), accounts))
         title = gettext("Trial balance in %(currency)s") % {"currency": currency}
-        yield Table(title, headers, [([name, *_sums(some)], []) for name, some in rows])
+        yield Table(title, headers, [[name, *_sums(some)] for name, some in rows])
 
 
 def _sums(accounts: list[AccountTotal]) -> list[str]:

@@ -92,7 +92,7 @@ class PostingAdmin(RecordAdmin):
             for line in row.lines.all()
         ]
         headers = [_("Account"), _("Kind"), _("Debit"), _("Credit")]
-        return [Table(_("Lines"), headers, [(cells, []) for cells in rows])]
+        return [Table(_("Lines"), headers, rows)]
 
     def list_buttons(self, request: HttpRequest) -> list[Button]:
         return [Button(_("Export the ledger"), list_address(Posting, "export"))]

@@ -144,7 +144,7 @@ def months(request: HttpRequest) -> HttpResponse:
             Button(_("Export the ledger"), display.list_address(Posting, "export")),
             Button(_("Account numbers"), reverse("account_numbers")),
         ],
-        table=Table("", headers, [(cells, []) for cells in reversed(rows)]),
+        table=Table("", headers, rows[::-1]),
     )
 
 
@@ -173,7 +173,7 @@ def month_page(request: HttpRequest, name: str) -> HttpResponse:
             (_("Ends"), display.moment(month.end)),
             (_("Time zone"), month.zone.key),
         ],
-        tables=[Table(_("Checklist"), [_("Status"), _("What")], [(row, []) for row in rows])],
+        tables=[Table(_("Checklist"), [_("Status"), _("What")], rows)],
         timeline=history_items(History.objects.filter(subject_id=close.subject_id_of(month))),
     )
 

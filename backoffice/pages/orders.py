@@ -180,7 +180,7 @@ def _links(order: Order) -> Table:
         ]
         for attempt in order.attempts.reverse()[:PAGE_SIZE]
     ]
-    return Table(_("Payment links"), headers, [(cells, []) for cells in rows])
+    return Table(_("Payment links"), headers, rows)
 
 
 def _shares(order: Order) -> Table:
@@ -196,7 +196,7 @@ def _shares(order: Order) -> Table:
         ]
         for split in order.splits.select_related("seller")
     ]
-    return Table(_("Sellers' shares"), headers, [(cells, []) for cells in rows])
+    return Table(_("Sellers' shares"), headers, rows)
 
 
 class PaymentAdmin(RecordAdmin):

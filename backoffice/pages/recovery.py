@@ -197,7 +197,7 @@ def _lists(recovery: Recovery) -> Table:
             [display.provider_title(each.provider), standing, read_at, " · ".join(causes) or "–"]
         )
     headers = [_("Provider"), _("Status"), _("Last checked"), _("Cause")]
-    return Table(_("The providers' lists"), headers, [(cells, []) for cells in rows])
+    return Table(_("The providers' lists"), headers, rows)
 
 
 def _money(title: object, rows: Sequence[Payment | Refund | Payout]) -> Table:
@@ -221,4 +221,4 @@ def _money(title: object, rows: Sequence[Payment | Refund | Payout]) -> Table:
                 safe_text(row.provider_id) or "–",
             ]
         )
-    return Table(f"{title} · {_sum(rows)}", headers, [(each, []) for each in cells])
+    return Table(f"{title} · {_sum(rows)}", headers, cells)

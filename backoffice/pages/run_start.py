@@ -66,7 +66,7 @@ def left_out_table(groups: Mapping[str, Tally], currency: str, more: str = "") -
         _("Left out"),
         [_("Why"), capfirst(_("sellers")), _("Their balances")],
         [
-            ([reason_text(reason), number(each.count), money(each.amount, currency)], [])
+            [reason_text(reason), number(each.count), money(each.amount, currency)]
             for reason, each in groups.items()
         ],
         more,
@@ -167,7 +167,7 @@ class StartRun(Action[None]):
             for need in self.preview.accounts
         ]
         return [
-            Table(_("Accounts"), headers, [(cells, []) for cells in rows]),
+            Table(_("Accounts"), headers, rows),
             left_out_table(self.preview.left_out, currency, self.address(after="", left_out="1")),
         ]
 
@@ -191,7 +191,7 @@ class StartRun(Action[None]):
         return Table(
             capfirst(_("sellers")),
             [*headers, _("Gets"), _("Why")],
-            [(cells, []) for cells in rows],
+            rows,
             last and self.address(after=last, **only),
         )
 

@@ -181,7 +181,7 @@ def _payouts_table(progress: Progress, currency: str) -> Table:
     return Table(
         _("Progress"),
         [_("Status"), _("Payouts"), _("Amount")],
-        [([name, number(n.count), money(n.amount, currency)], []) for name, n in groups if n.count],
+        [[name, number(n.count), money(n.amount, currency)] for name, n in groups if n.count],
     )
 
 

@@ -81,7 +81,7 @@ def import_page(pages: RecordAdmin, request: HttpRequest) -> HttpResponseBase:
                 tables=preview.tables(plan),
                 **context,
             )
-    rows = [([each.heading, each.hint], ()) for each in wanted]
+    rows = [[each.heading, each.hint] for each in wanted]
     table = Table(_("The file's columns"), [_("Heading"), _("Contents")], rows)
     return pages.render(request, "backoffice/import.html", form=form, table=table, **context)
 

@@ -129,7 +129,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         if not self.has_view_permission(request):
             raise PermissionDenied
         headers = [capfirst(_("account")), _("Email"), _("Roles"), _("Active")]
-        rows = [(self._cells(user), ()) for user in self.get_queryset(request).order_by("username")]
+        rows = [self._cells(user) for user in self.get_queryset(request).order_by("username")]
         return Accounts(User, self.admin_site).render(
             request,
             "backoffice/staff.html",

@@ -162,7 +162,7 @@ def _table(title: str, lines: list[StatementLine], more: str = "") -> Table:
         order = _link("order" if order else None, line.order_id, order)
         return [display.moment(line.booked_at), words, order, reference, *_figures(line)]
 
-    return Table(title, _headers(), [(cells(line), []) for line in lines], more)
+    return Table(title, _headers(), [cells(line) for line in lines], more)
 
 
 def _link(model: str | None, pk: str | None, text: str) -> str:

@@ -59,10 +59,10 @@ def takings_context() -> dict[str, Any]:
         for day, takings in reversed(days.items())
     ]
     return {
-        "today": Table(title, [*headers, _("Success rate")], [(cells, []) for cells in rows]),
+        "today": Table(title, [*headers, _("Success rate")], rows),
         "charts": [_chart(currency, days) for currency in currencies],
         "first_day": display.day(min(days)),
-        "days": Table("", [_("Day"), _("Takings")], [(cells, []) for cells in by_day]),
+        "days": Table("", [_("Day"), _("Takings")], by_day),
     }
 
 

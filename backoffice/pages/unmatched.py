@@ -162,7 +162,7 @@ def _table(amounts: dict[str, int], items: dict[str, Item], *, with_boxes: bool 
         *(_("Provider's reference"), _("Provider"), _("Kind"), _("Amount")),
         *(_("Sent to"), _("When")),
     ]
-    return Table("", headers, [(cells(items[name]), []) for name in amounts])
+    return Table("", headers, [cells(items[name]) for name in amounts])
 
 
 def _totals(amounts: dict[str, int], items: dict[str, Item]) -> str:

@@ -101,7 +101,7 @@ def run_line(run, seller, reference, amount=100, status="succeeded"):
 def listed(response):
     """The first cell of each row of a list's own table."""
     rows = response.context_data["table"].rows
-    return [html.unescape(re.sub("<[^>]*>", "", cells[0])) for cells, _buttons in rows]
+    return [html.unescape(re.sub("<[^>]*>", "", cells[0])) for cells in rows]
 
 
 def part(response, name):

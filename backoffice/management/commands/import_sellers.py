@@ -35,7 +35,7 @@ class Command(BaseCommand):
             raise CommandError("Nothing was imported: it differs from that preview.") from None
         for table in preview.tables(plan):
             if table.rows:
-                rows = [[table.title], table.headers, *(cells for cells, _ in table.rows)]
+                rows = [[table.title], table.headers, *table.rows]
                 self.stdout.write("\n".join(" | ".join(map(str, row)) for row in rows) + "\n\n")
         self.stdout.write("\n".join(preview.summary(plan)))
         if plan.changes:
