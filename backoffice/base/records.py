@@ -26,11 +26,9 @@ from backoffice.base import display, spreadsheet, totals
 from backoffice.base.actions import Action
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.listing import Listing
-from backoffice.base.paging import Rows as Rows
-from backoffice.base.paging import sorted_apart as sorted_apart
+from backoffice.base.paging import Rows, sorted_apart
 from backoffice.base.secrecy import safe_text
-from backoffice.base.tables import Button as Button
-from backoffice.base.tables import Table as Table
+from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import history_items
 from backoffice.base.wording import actor_name, reference_in_words, words

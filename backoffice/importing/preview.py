@@ -5,8 +5,8 @@ from django.utils.translation import gettext as _
 
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import money
-from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.importing.plan import Plan, Step
 from payments.models import Seller
 

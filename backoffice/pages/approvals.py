@@ -15,8 +15,8 @@ from backoffice.base.actions import Action, stale
 from backoffice.base.amounts import parse_amount
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import list_address, money, number
-from backoffice.base.paging import sorted_apart
-from backoffice.base.records import RecordAdmin, Rows
+from backoffice.base.paging import Rows, sorted_apart
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.totals import Totals
 from backoffice.base.wording import words

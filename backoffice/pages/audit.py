@@ -25,8 +25,10 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display
 from backoffice.base.filtering import DayField
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.base.timeline import LINES, history_items
 from backoffice.navigation import record_admin, record_admins
 from backoffice.pages.staff import Accounts

@@ -10,7 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from backoffice.base.display import badge, list_address, moment, money, provider_title
-from backoffice.base.records import PAGE_SIZE, Button, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
+from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.base.wording import words

@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.display import badge, provider_title
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
 from backoffice.base.subjects import subject_link
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import source_name
 from backoffice.base.wording import name_of_code, words

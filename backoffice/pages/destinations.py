@@ -15,7 +15,9 @@ from backoffice.base.actions import Action
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import address_of, badge, moment
 from backoffice.base.filtering import Statuses
-from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.base.wording import actor_name
 from backoffice.pages.holds import holds
 from payments.models import DestinationChange, Payout

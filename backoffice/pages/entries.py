@@ -15,7 +15,8 @@ from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import badge, day, link, money, provider_title
 from backoffice.base.filtering import DayField, Statuses, statuses_of
-from backoffice.base.records import RecordAdmin, Rows
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.pages.opening import GiveOpeningBalances, ReadBalances

@@ -12,9 +12,10 @@ from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import money
 from backoffice.base.filtering import DayField
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.subjects import account_titles
+from backoffice.base.tables import Table
 from backoffice.base.wording import words
 from payments.days import business_zone, day_of
 from payments.models import Merchant

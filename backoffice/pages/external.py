@@ -13,7 +13,8 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import money
-from backoffice.base.records import RecordAdmin, Rows
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from payments.models import Order, Payment, Payout, Seller, Transfer

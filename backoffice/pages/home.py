@@ -9,8 +9,8 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
 from backoffice.base.display import address_of, hour, list_address, moment, number
-from backoffice.base.records import Table
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.base.timeline import source_name
 from backoffice.navigation import record_admin
 from backoffice.pages.recovery import verdict_on_recovery

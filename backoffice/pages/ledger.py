@@ -9,8 +9,10 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import list_address, money
-from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.subjects import account_titles, subject_link
+from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages.exports import export_page

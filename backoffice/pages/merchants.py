@@ -12,7 +12,8 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.display import address_of, list_address
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from payments.models import ApiKey, Merchant
 from payments.services.actions.api_keys import (

@@ -18,7 +18,7 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import Button, Table
+from backoffice.base.tables import Button, Table
 from backoffice.base.timeline import history_items
 from backoffice.base.wording import words
 from backoffice.pages.books import acting, for_finance, ledger_pages, render

@@ -12,8 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.subjects import subject_link
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import CALLS
 from backoffice.base.wording import words

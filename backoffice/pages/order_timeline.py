@@ -11,8 +11,10 @@ from django.utils.translation import gettext as _
 
 from backoffice.access.rights import has_right
 from backoffice.base.display import address_of, provider_title, tone_of
-from backoffice.base.records import PAGE_SIZE, Button, sorted_apart
+from backoffice.base.paging import sorted_apart
+from backoffice.base.records import PAGE_SIZE
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Button
 from backoffice.base.terms import Terms
 from backoffice.base.timeline import MOST_LINES, TimelineItem, history_items
 from backoffice.base.wording import words

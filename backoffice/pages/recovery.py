@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.base.wording import name_of_code, words
 from backoffice.pages.verdict import Verdict
 from payments.models import Payment, Payout, Recovery, Refund

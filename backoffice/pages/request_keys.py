@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
 from idempotency.models import RequestKey, Source, State

@@ -17,7 +17,8 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import address_of, link, list_address, money, number, provider_title
-from backoffice.base.records import PAGE_SIZE, Table
+from backoffice.base.records import PAGE_SIZE
+from backoffice.base.tables import Table
 from backoffice.base.wording import words
 from backoffice.pages.holds import holds
 from backoffice.pages.paying import as_typed, description_field

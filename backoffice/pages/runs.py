@@ -15,7 +15,9 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.display import badge, list_address, money, name_of, number
 from backoffice.base.filtering import Statuses
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import name_of_code, words
 from backoffice.pages.approvals import ApproveTogether

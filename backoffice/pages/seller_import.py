@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy
 
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display, spreadsheet
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.importing import preview
 from backoffice.importing.columns import columns
 from backoffice.importing.faults import BadFile

@@ -20,8 +20,10 @@ from backoffice.base.actions import Action, stale
 from backoffice.base.destinations import destination_fields, labelled_destination
 from backoffice.base.display import address_of, list_address, money, provider_title
 from backoffice.base.filtering import Statuses, statuses_of
-from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.spreadsheet import Columns
+from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages import seller_import, statements

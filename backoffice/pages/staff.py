@@ -30,8 +30,10 @@ from backoffice.access.second_factor import reset_sign_in
 from backoffice.access.sessions import count_sign_outs
 from backoffice.base.actions import Action, stale
 from backoffice.base.display import address_of, badge, link, list_address, moment
-from backoffice.base.records import Button, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.refusals import explain
+from backoffice.base.tables import Button, Table
 from backoffice.pages.staff_forms import AddForm, ChangeForm, PasswordForm, Roles
 from payments.services.base import references
 from payments.services.base.locks import lock_name

@@ -20,8 +20,9 @@ from django.utils.translation import gettext as _
 
 from backoffice.base import display, spreadsheet
 from backoffice.base.filtering import DayField
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from payments.days import business_zone, day_of
 from payments.models import Seller, StatementLine
 from payments.services.base import clock

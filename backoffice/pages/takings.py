@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from backoffice.base import display
-from backoffice.base.records import Table
+from backoffice.base.tables import Table
 from config.monitoring.takings import Takings, past_takings
 from payments.days import business_zone, day_of
 from payments.filters import in_period

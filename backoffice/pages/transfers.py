@@ -13,7 +13,9 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import money, provider_title
-from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import name_of_code, words
 from backoffice.pages.approvals import Approve, ApproveTogether, Refuse

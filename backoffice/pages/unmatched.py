@@ -18,9 +18,11 @@ from django.views.decorators.http import require_http_methods
 from backoffice.access.rights import Right, has_right, require_right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
 from backoffice.base.refusals import explain
 from backoffice.base.subjects import subject_link
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.base.wording import name_of_code

@@ -12,8 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right, has_right
 from backoffice.base import display
 from backoffice.base.actions import Action, stale
-from backoffice.base.records import PAGE_SIZE, Button, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
 from backoffice.pages.merchants import scopes_text
 from payments.models import Event
