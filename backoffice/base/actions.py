@@ -15,11 +15,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from backoffice.access.rights import Right
 from backoffice.base.display import address_of, moment_text
-from backoffice.base.refusals import explain
+from backoffice.base.fields import reason_field
+from backoffice.base.refusals import DATABASE_BUSY, STALE_PAGE, explain
 from backoffice.base.wording import actor_name
 from payments.models import History
 from payments.models.journal import AUDITED
@@ -120,13 +120,7 @@ class Action(Generic[Row]):
     def _form(self, posted: bool) -> forms.Form:
         form = forms.Form(self.request.POST if posted else None, label_suffix="")
         form.fields.update(self.fields())
-        form.fields["reason"] = forms.CharField(
-            label=gettext_lazy("Why?") if self.needs_reason else gettext_lazy("Why? (optional)"),
-            help_text=gettext_lazy("It is kept in the history, with your name."),
-            required=self.needs_reason,
-            max_length=500,
-            widget=forms.Textarea({"rows": 2}),
-        )
+        form.fields["reason"] = reason_field(required=self.needs_reason)
         return form
 
     def _submit(self, form: forms.Form, seen: str | None) -> HttpResponse | None:
@@ -137,7 +131,7 @@ class Action(Generic[Row]):
                 self._claim(seen, reason)
                 outcome = self.perform(reason, values)
         except OperationalError:
-            return self.warn(_("The database was busy. See how things stand, then try again."))
+            return self.warn(str(DATABASE_BUSY))
         except (Refusal, Invalid, Unavailable) as error:
             if isinstance(error, Refusal) and error.code == "stale_page":
                 return self.warn(self._why_stale())
@@ -182,13 +176,13 @@ class Action(Generic[Row]):
     def _why_stale(self) -> str:
         last = max(self._earlier(), key=lambda line: line.pk, default=None)
         if last is None:
-            return explain(stale())
+            return str(STALE_PAGE)
         earlier = _("“%(action)s” was last done by %(who)s on %(when)s.") % {
             "action": self.title,
             "who": actor_name(last.source),
             "when": moment_text(last.created_at),
         }
-        return f"{explain(stale())} {earlier}"
+        return f"{STALE_PAGE} {earlier}"
 
     def warn(self, message: str) -> HttpResponse:
         """Go back with news that is not a success. `perform` may return this."""

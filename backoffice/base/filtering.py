@@ -7,9 +7,9 @@ from django.db.models import Model, Q
 from django.http import HttpRequest
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from backoffice.base.display import provider_title
+from backoffice.base.fields import DayField, check_period
 from backoffice.base.matching import ids_named
 from backoffice.base.secrecy import safe_text
 from backoffice.base.terms import Terms
@@ -31,12 +31,6 @@ def statuses_of(model: type[Model], name: str = "status") -> Statuses:
         is_open = Q(closed_at=None)
         return {"open": (_("Open"), is_open), "closed": (_("Closed"), ~is_open)}
     return {value: (label, Q(**{name: value})) for value, label in choices or ()}
-
-
-class DayField(forms.DateField):
-    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
-    input_formats = ("%Y-%m-%d", "%d/%m/%Y")
-    default_error_messages = {"invalid": gettext_lazy("Write a day that exists, like 2027-01-31.")}
 
 
 class FilterForm(forms.Form):
@@ -87,9 +81,7 @@ class FilterForm(forms.Form):
         return ids
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("created_from"), self.cleaned_data.get("created_to")
-        if first and last and last < first:
-            self.add_error("created_to", _("The last day is before the first."))
+        check_period(self, "created_from", "created_to")
 
     @property
     def chosen(self) -> dict[str, str]:

@@ -7,9 +7,11 @@ from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.sentences import Said, quoted
 from payments.services.base.errors import Invalid, Refusal, why_unavailable
 
+DATABASE_BUSY = _("The database was busy. See how things stand, then try again.")
+STALE_PAGE = _("Things have changed since this page was opened, so nothing was done.")
 # A refusal that carries a sentence needs no entry here.
 BY_CODE = {
-    "stale_page": _("Things have changed since this page was opened, so nothing was done."),
+    "stale_page": STALE_PAGE,
     "still_pending": _(
         "The request cannot be finished yet: its provider is not answering, or a payment is in "
         "progress. PayOnce keeps trying."

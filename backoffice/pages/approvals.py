@@ -17,6 +17,7 @@ from backoffice.base.destinations import destination_in_words
 from backoffice.base.display import list_address, money, number
 from backoffice.base.paging import Rows, sorted_apart
 from backoffice.base.records import RecordAdmin
+from backoffice.base.refusals import STALE_PAGE
 from backoffice.base.secrecy import safe_text
 from backoffice.base.totals import Totals
 from backoffice.base.wording import words
@@ -146,9 +147,7 @@ class ApproveTogether(Action[Any]):
             widget=forms.CheckboxSelectMultiple,
             error_messages={
                 "required": _("Tick at least one payout."),
-                "invalid_choice": _(
-                    "Things have changed since this page was opened, so nothing was done."
-                ),
+                "invalid_choice": STALE_PAGE,
             },
         )
         return {"payouts": payouts}

@@ -19,12 +19,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display
-from backoffice.base.filtering import DayField
+from backoffice.base.fields import DayField, check_period
 from backoffice.base.paging import Rows
 from backoffice.base.records import PAGE_SIZE, RecordAdmin
 from backoffice.base.secrecy import safe_text
@@ -68,9 +67,7 @@ class Filters(forms.Form):
     last = DayField(label=_("Last day, included"), required=False)
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
-        if first and last and last < first:
-            self.add_error("last", gettext("The last day is before the first."))
+        check_period(self, "first", "last")
 
     def condition(self) -> Q:
         chosen = self.cleaned_data

@@ -14,7 +14,8 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import badge, day, link, money, provider_title
-from backoffice.base.filtering import DayField, Statuses, statuses_of
+from backoffice.base.fields import DayField
+from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
 from backoffice.base.terms import Terms

@@ -11,7 +11,7 @@ from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import money
-from backoffice.base.filtering import DayField
+from backoffice.base.fields import DayField, check_period
 from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.subjects import account_titles
@@ -54,10 +54,10 @@ class ExportForm(forms.Form):
     )
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
-        if first and last and last < first:
-            self.add_error("last", gettext("The last day is before the first."))
-        elif first and self.cleaned_data.get("format") != LEDGER and first > day_of(clock.now()):
+        if not check_period(self, "first", "last"):
+            return
+        first = self.cleaned_data.get("first")
+        if first and self.cleaned_data.get("format") != LEDGER and first > day_of(clock.now()):
             self.add_error("first", gettext("This day is in the future."))
 
 

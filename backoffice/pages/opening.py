@@ -15,7 +15,7 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import SignedAmountField
 from backoffice.base.display import moment_text, money, provider_title
-from backoffice.base.filtering import DayField
+from backoffice.base.fields import DayField
 from payments.days import day_of
 from payments.models import BalanceWatch, ClosedMonth, FinanceEntry, Posting
 from payments.providers.transport import waiting_at_most

@@ -20,9 +20,8 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods
 
 from backoffice.access.rights import Right, has_right, require_right
-from backoffice.base.actions import stale
 from backoffice.base.display import address_of, list_address, money
-from backoffice.base.refusals import explain
+from backoffice.base.refusals import DATABASE_BUSY, STALE_PAGE, explain
 from backoffice.navigation import record_admin
 from backoffice.pages.payment_link_form import LinkForm, why_unpayable
 from payments.models import History, Order
@@ -74,7 +73,7 @@ def new_link(request: HttpRequest) -> HttpResponse:
     draft, posted = request.GET.get("draft", ""), request.method == "POST"
     if not re.fullmatch("[0-9a-f]{32}", draft):
         if posted:
-            messages.warning(request, explain(stale()))
+            messages.warning(request, str(STALE_PAGE))
         return redirect(f"{request.path}?draft={secrets.token_hex(16)}")
     form = LinkForm(request.POST if posted else None, f"LINK-{_short_name(draft)}")
     try:
@@ -83,7 +82,7 @@ def new_link(request: HttpRequest) -> HttpResponse:
     except OperationalError:
         if not posted:
             raise
-        form.add_error(None, _("The database was busy. See how things stand, then try again."))
+        form.add_error(None, str(DATABASE_BUSY))
     return record_admin(Order).render(
         request, "backoffice/new_link.html", title=TITLE, form=form, way_back=list_address(Order)
     )

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display, spreadsheet
 from backoffice.base.records import RecordAdmin
+from backoffice.base.refusals import DATABASE_BUSY
 from backoffice.base.tables import Table
 from backoffice.importing import preview
 from backoffice.importing.columns import columns
@@ -95,7 +96,7 @@ def _confirm(request: HttpRequest, merchant: Merchant, data: bytes) -> bool:
             "Things have changed since the preview, so nothing was imported. Check it again."
         )
     except OperationalError:
-        warning = _("The database was busy. See how things stand, then try again.")
+        warning = str(DATABASE_BUSY)
     else:
         messages.success(request, news)
         return True

@@ -28,11 +28,11 @@ from backoffice.access.rights import Right
 from backoffice.access.roles import ROLE_NAMES
 from backoffice.access.second_factor import reset_sign_in
 from backoffice.access.sessions import count_sign_outs
-from backoffice.base.actions import Action, stale
+from backoffice.base.actions import Action
 from backoffice.base.display import address_of, badge, link, list_address, moment
 from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
-from backoffice.base.refusals import explain
+from backoffice.base.refusals import STALE_PAGE
 from backoffice.base.tables import Button, Table
 from backoffice.pages.staff_forms import AddForm, ChangeForm, PasswordForm, Roles
 from payments.services.base import references
@@ -189,7 +189,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         # Before the form reads the account. The other way round, an old form could pass for new.
         seen = _standing(user.pk)
         if request.method == "POST" and request.POST.get("seen") != seen:
-            messages.warning(request, explain(stale()))
+            messages.warning(request, str(STALE_PAGE))
             return redirect(address_of(user))
         response = view()
         if isinstance(response, TemplateResponse):

@@ -10,6 +10,7 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
 from backoffice.access.roles import ROLES
+from backoffice.base.fields import reason_field
 
 ROLE_TITLES = {
     "viewer": _("Viewer: reads everything but the ledger"),
@@ -29,13 +30,7 @@ class Roles(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
 
 
 def _reason() -> forms.CharField:
-    return forms.CharField(
-        label=_("Why? (optional)"),
-        help_text=_("It is kept in the history, with your name."),
-        required=False,
-        max_length=500,
-        widget=UnfoldAdminTextInputWidget,
-    )
+    return reason_field(required=False, widget=UnfoldAdminTextInputWidget())
 
 
 class AddForm(UserCreationForm):  # type: ignore[misc]

@@ -19,7 +19,7 @@ from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext as _
 
 from backoffice.base import display, spreadsheet
-from backoffice.base.filtering import DayField
+from backoffice.base.fields import DayField, check_period
 from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.tables import Table
@@ -53,9 +53,7 @@ class Period(forms.Form):
         return (self[name] for name in ("currency", "from", "to"))
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("from"), self.cleaned_data.get("to")
-        if first and last and last < first:
-            self.add_error("to", _("The last day is before the first."))
+        check_period(self, "from", "to")
 
     def address(self, **more: object) -> str:
         return "?" + urlencode({field.name: field.data for field in self if field.data} | more)

@@ -18,9 +18,10 @@ from django.views.decorators.http import require_http_methods
 from backoffice.access.rights import Right, has_right, require_right
 from backoffice.base import display
 from backoffice.base.actions import Action
+from backoffice.base.fields import reason_field
 from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
-from backoffice.base.refusals import explain
+from backoffice.base.refusals import DATABASE_BUSY, STALE_PAGE, explain
 from backoffice.base.subjects import subject_link
 from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
@@ -63,7 +64,7 @@ def unmatched(request: HttpRequest) -> HttpResponse:
         return redirect(request.get_full_path())
     present = {_token(name, amount): (name, amount) for name, amount in unmatched_amounts().items()}
     if not present.keys() >= set(chosen):
-        messages.warning(request, explain(Refusal("stale_page", "")))
+        messages.warning(request, str(STALE_PAGE))
         return redirect(request.get_full_path())
     return _confirm(request, dict(present[token] for token in chosen), owner)
 
@@ -106,17 +107,12 @@ def _confirm(request: HttpRequest, amounts: dict[str, int], owner: str) -> HttpR
     form = forms.Form(request.POST if "confirmed" in request.POST else None, label_suffix="")
     currency = next(iter(items.values())).currency
     form.fields.update(owner_fields(owner, sum(amounts.values()), currency))
-    form.fields["reason"] = forms.CharField(
-        label=_("Why?"),
-        help_text=_("It is kept in the history, with your name."),
-        max_length=500,
-        widget=forms.Textarea({"rows": 2}),
-    )
+    form.fields["reason"] = reason_field(required=True)
     if form.is_valid():
         try:
             made = assign(amounts, owner, by=request.user.get_username(), **form.cleaned_data)
         except OperationalError:
-            form.add_error(None, _("The database was busy. See how things stand, then try again."))
+            form.add_error(None, str(DATABASE_BUSY))
         except (Refusal, Invalid) as error:
             if isinstance(error, Refusal) and error.code == "stale_page":
                 messages.warning(request, explain(error))
