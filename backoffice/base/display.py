@@ -1,7 +1,7 @@
 """How values read on a page."""
 
 import json
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any, Self
 
 from babel.numbers import format_decimal
@@ -53,10 +53,6 @@ def number(count: int) -> str:
     return format_decimal(count, locale=get_language() or "en")
 
 
-def day(when: date) -> str:
-    return day_in_words(when)
-
-
 def hour(time: datetime, form: str = "%H:%M:%S") -> str:
     """In the business's time zone, which it names."""
     local = time.astimezone(business_zone())
@@ -67,7 +63,7 @@ def hour(time: datetime, form: str = "%H:%M:%S") -> str:
 
 def moment_text(time: datetime) -> str:
     """For use in a sentence. A narrow column may break it only between the day and the hour."""
-    return f"{day(time.astimezone(business_zone()))}, {hour(time)}"
+    return f"{day_in_words(time.astimezone(business_zone()))}, {hour(time)}"
 
 
 def moment(time: datetime) -> str:

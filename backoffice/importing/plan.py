@@ -20,6 +20,7 @@ from payments.models import Adjustment, Merchant, Seller
 from payments.providers.registry import enabled_providers, rules_of
 from payments.sentences import Sentence
 from payments.services.actions.adjustments import adjust_balance
+from payments.services.actions.api_keys import history_subject
 from payments.services.actions.sellers import create_seller, id_of_seller
 from payments.services.base import references
 from payments.services.base.errors import Refusal
@@ -140,7 +141,7 @@ def carry_out(merchant: Merchant, data: bytes, digest: str, by: str) -> str:
     except Refusal as refusal:
         raise Outdated from refusal
     done = _IMPORTED(**plan.counts)
-    subject_id = f"merchant:{merchant.pk}"
+    subject_id = history_subject(merchant)
     note("staff.import_sellers", subject_id=subject_id, order_id=None, source=by, detail=done)
     return words(done)
 

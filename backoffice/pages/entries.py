@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.amounts import AmountField
-from backoffice.base.display import badge, day, link, money, provider_title
+from backoffice.base.display import badge, link, money, provider_title
 from backoffice.base.fields import DayField
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.paging import Rows
@@ -25,6 +25,7 @@ from payments.days import day_of
 from payments.models import BalanceReading, FinanceEntry
 from payments.money import DIGITS
 from payments.providers.registry import enabled_providers
+from payments.sentences import day_in_words
 from payments.services.actions.entries import make_entry, reverse_entry
 from payments.services.base import clock
 
@@ -192,7 +193,7 @@ class EntryAdmin(RecordAdmin):
 
     @admin.display(description=_("date"))
     def date(self, entry: FinanceEntry) -> str:
-        return day(entry.day)
+        return day_in_words(entry.day)
 
     @admin.display(description=_("status"))
     def standing(self, entry: FinanceEntry) -> str:

@@ -138,7 +138,7 @@ def months(request: HttpRequest) -> HttpResponse:
     headers = [_("Month"), _("Status"), _("Closed on")]
     return render(
         request,
-        "backoffice/months.html",
+        "backoffice/one_table.html",
         title=_("Months"),
         buttons=[
             Button(_("Export the ledger"), display.list_address(Posting, "export")),

@@ -23,6 +23,7 @@ from backoffice.base.wording import name_of_code, words
 from backoffice.pages.approvals import ApproveTogether
 from backoffice.pages.holds import holds
 from backoffice.pages.run_start import StartRun, left_out_table, reason_text
+from backoffice.pages.verdict import Verdict
 from payments.models import Payout, PayoutRun, RunLine
 from payments.reasons import WaitingFor
 from payments.services.actions.runs import progress as stages
@@ -150,7 +151,7 @@ class PayoutRunAdmin(RecordAdmin):
         return super().record_context(request, row) | {"tables": tables, "verdict": verdict}
 
 
-def _verdict(run: Any, progress: Progress) -> dict[str, object]:
+def _verdict(run: Any, progress: Progress) -> Verdict:
     paid, failed = (progress.payouts[s] for s in (TransferStatus.SUCCEEDED, TransferStatus.FAILED))
     if run.status == Status.PREPARING:
         line = gettext("Preparing: %(done)s of %(all)s sellers done")
@@ -167,11 +168,8 @@ def _verdict(run: Any, progress: Progress) -> dict[str, object]:
         notes.append(carried % {"count": number(later)})
     finished = "good" if everyone and not failed.count else "plain"
     tone = finished if run.status == Status.FINISHED else "waiting"
-    return {
-        "headline": line % {"done": number(done), "all": number(everyone), "amount": amount},
-        "notes": notes,
-        "tone": "bad" if progress.to_retry.count else tone,
-    }
+    headline = line % {"done": number(done), "all": number(everyone), "amount": amount}
+    return Verdict("bad" if progress.to_retry.count else tone, headline, notes)
 
 
 def _payouts_table(progress: Progress, currency: str) -> Table:

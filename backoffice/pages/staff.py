@@ -134,7 +134,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         rows = [self._cells(user) for user in self.get_queryset(request).order_by("username")]
         return Accounts(User, self.admin_site).render(
             request,
-            "backoffice/staff.html",
+            "backoffice/one_table.html",
             title=_("Staff"),
             buttons=[Button(_("Add an account"), list_address(User, "add"))],
             table=Table("", [*headers, _("Second factor"), _("Lock-out")], rows),

@@ -25,6 +25,7 @@ from backoffice.base.secrecy import safe_text
 from backoffice.base.tables import Table
 from payments.days import business_zone, day_of
 from payments.models import Seller, StatementLine
+from payments.sentences import day_in_words
 from payments.services.base import clock
 from payments.services.splits import Edge, Statement, describe_line, reference_on, statement_of
 
@@ -195,7 +196,7 @@ def _download(statement: Statement, first: date | None, last: date | None) -> Ht
 def _printable(
     statement: Statement, title: str, first: date | None, last: date | None
 ) -> HttpResponseBase:
-    days = {"first": first and display.day(first), "last": display.day(_last_day(last))}
+    days = {"first": first and day_in_words(first), "last": day_in_words(_last_day(last))}
     period = _("From %(first)s to %(last)s, included") if first else _("Up to %(last)s, included")
     language = translation.get_language()
     context = {
@@ -218,7 +219,9 @@ def _printable(
         for lines in statement.batches():
             # These are made after the view has returned, when the request's language is gone.
             with translation.override(language):
-                rows = ([display.day(day_of(n.booked_at)), *_words(n), *_figures(n)] for n in lines)
+                rows = (
+                    [day_in_words(day_of(n.booked_at)), *_words(n), *_figures(n)] for n in lines
+                )
                 chunk = format_html_join("\n", row, rows)
             yield chunk
         yield foot

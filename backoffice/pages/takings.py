@@ -18,6 +18,7 @@ from payments.days import business_zone, day_of
 from payments.filters import in_period
 from payments.models import Attempt, Payment, Refund
 from payments.reading import reading
+from payments.sentences import day_in_words
 from payments.services.base import clock
 
 # In place of an account's name: all of them together.
@@ -53,15 +54,15 @@ def takings_context() -> dict[str, Any]:
         for account in (*accounts, ALL)
     ]
     headers = [_("Provider"), _("Takings"), capfirst(_("refunds")), _("Refunds under way")]
-    title = _("Today, %(day)s (%(zone)s)") % {"day": display.day(today), "zone": business_zone()}
+    title = _("Today, %(day)s (%(zone)s)") % {"day": day_in_words(today), "zone": business_zone()}
     by_day = [
-        [display.day(day), _sum(takings, _address(Payment, day, ALL, "succeeded"))]
+        [day_in_words(day), _sum(takings, _address(Payment, day, ALL, "succeeded"))]
         for day, takings in reversed(days.items())
     ]
     return {
         "today": Table(title, [*headers, _("Success rate")], rows),
         "charts": [_chart(currency, days) for currency in currencies],
-        "first_day": display.day(min(days)),
+        "first_day": day_in_words(min(days)),
         "days": Table("", [_("Day"), _("Takings")], by_day),
     }
 
@@ -127,13 +128,13 @@ def _chart(currency: str, days: dict[date, Takings]) -> Chart:
     amounts = {day: takings.amounts.get(currency, 0) for day, takings in days.items()}
     best = max(amounts, key=lambda day: amounts[day])
     description = _("Best day: %(day)s, with %(amount)s") % {
-        "day": display.day(best),
+        "day": day_in_words(best),
         "amount": display.money(amounts[best], currency),
     }
     bars = [
         (
             round(100 * amount / amounts[best]) if amount else None,
-            f"{display.day(day)} · {display.money(amount, currency)}",
+            f"{day_in_words(day)} · {display.money(amount, currency)}",
         )
         for day, amount in amounts.items()
     ]
