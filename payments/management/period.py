@@ -54,13 +54,17 @@ def read_month(text: str) -> date:
     return date(year, month, 1)
 
 
+def require_order(first_day: date | None, last_day: date | None) -> None:
+    if first_day and last_day and first_day > last_day:
+        raise CommandError(f"--from {first_day} is after --to {last_day}.")
+
+
 def period(
     first_day: date | None, last_day: date | None, default_length: timedelta | None = None
 ) -> tuple[datetime, datetime]:
     """The period as [start, end). It ends now at the latest."""
     end = clock.now().astimezone(UTC)
-    if first_day and last_day and first_day > last_day:
-        raise CommandError(f"--from {first_day} is after --to {last_day}.")
+    require_order(first_day, last_day)
     if first_day and first_day > end.date():
         raise CommandError(f"--from {first_day} is in the future: in UTC, today is {end.date()}.")
     if last_day and last_day < end.date():

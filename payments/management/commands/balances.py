@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from payments.management.printing import printable
 from payments.money import major_units
 from payments.services.sync import BalanceComparison, compare_balances
 
@@ -50,6 +51,4 @@ def _table(rows: list[BalanceComparison]) -> str:
         for each in cells
     ]
     notes = [f"{row.account} {row.currency}: {row.not_checked}" for row in rows if row.not_checked]
-    # A note quotes providers, whose text must not steer the terminal.
-    notes = ["".join(char if char.isprintable() else " " for char in note) for note in notes]
-    return "\n".join([*lines, *([""] if notes else []), *notes])
+    return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])

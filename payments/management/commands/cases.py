@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from payments.management.printing import printable
 from payments.models import Case
 
 
@@ -32,10 +33,8 @@ def _fields(case: Case) -> dict[str, object]:
 
 
 def _lines(case: Case) -> str:
-    # A detail quotes providers and shops, whose text must not steer the terminal.
-    detail = "".join(char if char.isprintable() else " " for char in case.detail)
     order = f"  {case.order_id}" if case.order_id else ""
     return (
         f"{case.id}  {case.created_at:%Y-%m-%d %H:%M} UTC  {case.kind}  {case.subject_id}{order}\n"
-        f"    {detail}"
+        f"    {printable(case.detail)}"
     )

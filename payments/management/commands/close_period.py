@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.management.period import read_month
+from payments.management.printing import printable
 from payments.management.reconciling import Report
 from payments.services.actions.api_keys import COMMAND_LINE
 from payments.services.actions.closing.checking import check_month, covered_from
@@ -57,14 +58,14 @@ class Command(BaseCommand):
         if reasons := [point for point in points if point.standing in stops]:
             advice = [] if blocks(reasons) else ['To close without them, add --sign "REASON".']
             lines = [f"{month} cannot be closed.", *(each.words for each in reasons), *advice]
-            raise CommandError("\n  ".join(map(_printable, lines)))
+            raise CommandError("\n  ".join(map(printable, lines)))
         if check:
             self._report.say(f"{month} can be closed.")
             return
         try:
             close_month(first_day, by=COMMAND_LINE, reason=sign or "", signed=bool(sign))
         except (Refusal, Invalid) as error:
-            raise CommandError(_printable(str(error))) from None
+            raise CommandError(printable(str(error))) from None
         self._report.say(f"{month} is closed.")
 
     def _go_through(self, month: Month) -> list[Point]:
@@ -80,10 +81,5 @@ class Command(BaseCommand):
             )
             points = checklist(month_of(month.first_day))
         for standing, words in points:
-            report.say(f"{_MARKS[standing]:<5}{_printable(words)}")
+            report.say(f"{_MARKS[standing]:<5}{printable(words)}")
         return points
-
-
-def _printable(text: str) -> str:
-    """A provider's words must not drive the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text)

@@ -9,7 +9,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from payments.days import day_of
-from payments.management.period import add_period, period, read_month
+from payments.management.period import add_period, period, read_month, require_order
 from payments.models import Merchant
 from payments.services.actions.closing.exports import FORMATS, LEDGER, Export
 from payments.services.base import clock
@@ -58,7 +58,7 @@ class Command(BaseCommand):
         merchant_id = NO_MERCHANT if options["no_merchant"] else _merchant_id(options["merchant"])
         export = Export(options["format"], first_day, last_day, language, merchant_id)
         if export.format == LEDGER:
-            period(first_day, last_day)
+            period(first_day, last_day)  # only for its checks, which go by the day in UTC
         else:
             _check_days(first_day, last_day)
             for warning in export.warnings():
@@ -77,8 +77,7 @@ class Command(BaseCommand):
 
 
 def _check_days(first_day: date | None, last_day: date | None) -> None:
-    if first_day and last_day and first_day > last_day:
-        raise CommandError(f"--from {first_day} is after --to {last_day}.")
+    require_order(first_day, last_day)
     if first_day and first_day > (today := day_of(clock.now())):
         raise CommandError(f"{first_day} is in the future: for the business, today is {today}.")
 

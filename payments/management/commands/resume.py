@@ -5,13 +5,12 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from payments.management.recovery_report import describe_recovery
 from payments.models import Recovery
 from payments.sentences import in_words
+from payments.services.actions.api_keys import COMMAND_LINE
 from payments.services.actions.outlook import outlook_on_resuming
 from payments.services.actions.pause import resume
 from payments.services.actions.recovery import check_lists_again, end_recovery
 from payments.services.base.errors import Refusal
 from payments.services.sync import watch_for_restore
-
-_BY = "command line"
 
 
 class Command(BaseCommand):
@@ -33,7 +32,7 @@ class Command(BaseCommand):
             self._end(recovery, reason, without_lists)
         # First, or the workers would have sent some of it before it was counted.
         outlook = outlook_on_resuming()
-        resume(_BY, reason)
+        resume(COMMAND_LINE, reason)
         if recovery := watch_for_restore():
             self.stdout.write(
                 "Refunds and payouts will run once the providers' lists have been read at "
@@ -50,7 +49,7 @@ class Command(BaseCommand):
         for line in describe_recovery(recovery):
             self.stdout.write(line)
         try:
-            end_recovery(recovery, by=_BY, reason=reason, waive_lists=without_lists)
+            end_recovery(recovery, by=COMMAND_LINE, reason=reason, waive_lists=without_lists)
         except Refusal as refusal:
             advice = "`payonce recovery` shows how things stand."
             if refusal.code == "lists_unchecked":
