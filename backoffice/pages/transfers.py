@@ -76,6 +76,7 @@ class DeclareFailureFinal(Action[Refund]):
 
 
 def _awaits_retry(row: Refund | Payout) -> bool:
+    # Not `paid_meanwhile`: the try that went through can still fail, and has had its one retry.
     replaced = row.failure_code in (Failure.MERGED, Failure.SUPERSEDED)
     return not (row.reserved or replaced or hasattr(row, "retry"))
 

@@ -21,7 +21,7 @@ from webhooks.outbox.deliveries import failing_deliveries
 def read_gauges() -> Iterator[GaugeMetricFamily]:
     unknown = operations.unknown(Operation.objects.all())
     for name, meaning, rows in [
-        ("stuck_keys", "Request keys pending for longer than the lease.", stuck_keys()),
+        ("stuck_keys", "Request keys pending for too long (60 s by default).", stuck_keys()),
         ("unknown_operations", "Provider calls whose outcome is not known.", unknown),
         ("parked_webhooks", "Webhooks set aside for a person.", parked_webhooks()),
         ("failing_deliveries", "Events that a shop has not taken.", failing_deliveries()),

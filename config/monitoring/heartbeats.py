@@ -24,7 +24,7 @@ def silence_seconds() -> float:
 
 
 def stopped_parts() -> list[str]:
-    """Those that have missed three sweeps, or have never run."""
+    """Those that have been silent for `silence_seconds`, or have never run."""
     limit = timedelta(seconds=silence_seconds())
     running = set(Heartbeat.objects.filter(seen_at__gt=Now() - limit).values_list("pk", flat=True))
     return [part for part in PARTS if part not in running]

@@ -6,9 +6,10 @@ from contextlib import suppress
 from django.db.models import Q, QuerySet
 
 from config.provider_check.run import Run
-from payments.models import Attempt, Case, Operation, Order, Payout, Refund
+from payments.models import Attempt, Case, Operation, Order, Payout, Refund, Transfer
 from payments.providers.interface import Unavailable
 from payments.providers.requests import CloseLink
+from payments.reasons import Failure
 from payments.services.actions.api_keys import COMMAND_LINE
 from payments.services.actions.cancellations import cancel_order
 from payments.services.actions.cases import close_case
@@ -16,7 +17,7 @@ from payments.services.actions.repeats import CHECK_ENDED, FAILURE_TOLD
 from payments.services.actions.resolutions import withdraw_unsent
 from payments.services.base.errors import Refusal
 from payments.services.intents import attempts, operations
-from payments.states import OrderStatus, TransferStatus
+from payments.states import OperationStatus, OrderStatus, TransferStatus
 
 
 def tidy(run: Run) -> None:
@@ -30,7 +31,8 @@ def tidy(run: Run) -> None:
 
 def withdraw_transfers(run: Run) -> None:
     """Or one that waits for funds or for approval would leave days later, with nobody watching."""
-    asked = Q(payout__in=_payouts(run)) | Q(refund__in=_refunds(run).filter(origin="requested"))
+    requested = _refunds(run).filter(origin=Transfer.Origin.REQUESTED)
+    asked = Q(payout__in=_payouts(run)) | Q(refund__in=requested)
     for operation in operations.outgoing(Operation.objects.filter(asked)):
         if operations.is_unsent(operation):
             with suppress(Refusal):  # a worker has just sent it
@@ -57,7 +59,7 @@ def what_is_left(run: Run) -> Iterator[str]:
         name = f"The {transfer._meta.model_name} {transfer.id}"
         if transfer.status == TransferStatus.PENDING:
             yield f"{name} is still pending, and may yet be paid. The service follows it."
-        elif transfer.failure_code == "withdrawn":
+        elif transfer.failure_code == Failure.WITHDRAWN:
             yield f"{name} was withdrawn, and will not be sent later."
     subjects = [each.id for each in transfers if each.created_at >= run.began_at]
     for case in Case.objects.filter(
@@ -68,7 +70,7 @@ def what_is_left(run: Run) -> Iterator[str]:
 
 def _may_take_money(attempt: Attempt) -> bool:
     closings = attempt.operations.filter(kind=CloseLink.kind)
-    return not closings.exists() or closings.exclude(status="accepted").exists()
+    return not closings.exists() or closings.exclude(status=OperationStatus.ACCEPTED).exists()
 
 
 def _orders(run: Run) -> QuerySet[Order]:

@@ -71,8 +71,9 @@ def may_approve(user: User, transfer: Refund | Payout) -> bool:
 
 
 def _pays_adjustment_of(user: User) -> Q:
-    """Or one person could book a bonus, wait for the weekly run, and approve its payout.
+    """The payouts that carry an adjustment which this user booked.
 
+    Without this, one person could book a bonus, wait for the weekly run, and approve its payout.
     An adjustment counts until that much has reached the seller since.
     """
     theirs = {"seller": OuterRef("seller"), "currency": OuterRef("currency")}

@@ -198,7 +198,10 @@ def _named_parts(order: Order, splits: Sequence[Part] | None) -> dict[str, int] 
 def _way_back(
     payment: Payment, external: bool, destination: Mapping[str, str] | None, repaid_by: str
 ) -> dict[str, Any]:
-    """The refund's fields that say how its money goes. With none, its digest is as released."""
+    """The refund's fields that say how its money goes back.
+
+    An ordinary refund has none, so a repeat still matches a digest that 0.1.0 stored.
+    """
     if destination is not None and external:
         raise Invalid("destination", _NOT_BOTH())
     if repaid_by:

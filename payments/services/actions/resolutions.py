@@ -44,7 +44,7 @@ from payments.services.sync import (
 )
 from payments.states import DisputeStatus, OperationStatus
 
-# Far past any provider's own time-out, and past the lag of its lists.
+# 30 minutes by default: far past any provider's own time-out, and past the lag of its lists.
 COOLING_OFF_LEASES = 30
 
 _SAY_WHY = Sentence("decision.say_why", "Say why: it is kept with the decision.")

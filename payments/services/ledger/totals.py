@@ -50,7 +50,8 @@ def trial_balance(
             total = totals.setdefault((currency, number), AccountTotal(currency, number, title))
             yield total, int(row["debit"]), int(row["credit"])
 
-    for first in parts[:1]:
+    if parts:
+        first = parts[0]
         for total, debit, credit in sums("-infinity", first.start, chart_of(first.month)):
             total.opening += debit - credit
     for part in parts:

@@ -19,7 +19,7 @@ Parts = list[int]
 
 
 def unnamed_repayments(payment: Payment) -> list[Repayment]:
-    """Those that count now."""
+    """The dashboard refunds and the disputes that now hold some of this payment."""
     found = payment.refunds.filter(origin=Transfer.Origin.FOUND, reserved=True)
     rows: list[Repayment] = [*found, *payment.disputes.filter(reserved=True)]
     return [row for row in rows if row.currency == payment.currency]
@@ -35,12 +35,20 @@ def reallocate(payment: Payment, *, also_rebook: Sequence[Repayment] = ()) -> No
     for row, parts in changed.items():
         shares.claw_back(row, {s.seller_id: n for s, n in zip(splits, parts, strict=False)})
     for row in dict.fromkeys([*changed, *also_rebook]):
-        if row.status == TransferStatus.SUCCEEDED if isinstance(row, Refund) else row.withdrawn:
+        if _is_booked(row):
             rebook_repayment(row)
 
 
+def _is_booked(row: Repayment) -> bool:
+    return row.status == TransferStatus.SUCCEEDED if isinstance(row, Refund) else row.withdrawn
+
+
 def _changes(payment: Payment, splits: list[Split]) -> Iterator[tuple[Repayment, Parts]]:
-    """Each is in proportion to what the earlier rows left, as far as the named ones leave room."""
+    """The unnamed rows whose parts have changed, each with its new parts.
+
+    Oldest first, each is divided in proportion to what the rows before it left of each share. It
+    takes nothing that one of our own refunds has named, and the other shares bear what is over.
+    """
     if not (rows := unnamed_repayments(payment)):
         return
     ours = payment.refunds.filter(reserved=True).exclude(origin=Transfer.Origin.FOUND)

@@ -68,6 +68,7 @@ def _record(catch_up: CatchUp, began_at: datetime, failures: list[Comparison]) -
     rows = CatchUp.objects.filter(id=catch_up.id, recovery__is_restore=recovery.is_restore)
     current = rows.exclude(read_at__gt=began_at)
     if any(not each.is_refused for each in failures):
+        # An hour at most or, while money is waiting, a minute by default.
         longest = clock.back_off(99) if recovery.ended_at else clock.leases(1)
         wait = min(clock.back_off(catch_up.tries), longest)
         current.update(not_checked=not_checked, tries=catch_up.tries + 1, due_at=Now() + wait)

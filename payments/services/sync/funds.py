@@ -1,4 +1,4 @@
-"""Reading an account's balance. One reading serves every payout until the next sweep."""
+"""Reading an account's balance. One reading serves every payout for PAYONCE_SWEEP_SECONDS."""
 
 import logging
 
@@ -66,7 +66,10 @@ def take_reading(funds: Funds) -> str:
 
 
 def _fees(funds: Funds) -> tuple[int, int, bool]:
-    """No provider tells a fee beforehand, so recent payouts must."""
+    """The fee of the largest recent payout, its amount, and whether fees grow with the amount.
+
+    No provider tells a fee beforehand, so the next one is estimated from these.
+    """
     latest = Payout.objects.filter(provider=funds.provider).order_by("-created_at")
     paid = Payout.objects.filter(
         id__in=latest.values("id")[: 50 * _SAMPLES],

@@ -12,7 +12,7 @@ from payments.services.sync.balances import compare_balances
 from payments.services.sync.reconcile import reconcile_recent_days
 
 _HOUR = time(2, tzinfo=UTC)
-# After a failure it waits this long, then twice as long each time, until the next night.
+# After a failure it waits 5 minutes by default, then twice as long each time, until the next night.
 _FIRST_WAIT_LEASES = 5
 
 

@@ -117,6 +117,7 @@ def _begin(sign: Recovery.Sign, reading: Reading) -> None:
 
 
 def _advance(recovery: Recovery, now: datetime) -> None:
+    """Confirm a restore if forgotten money was found, or end the recovery once it may end."""
     if recovery.ended_at and now - recovery.ended_at > _WATCHED_FOR:
         return
     if not recovery.is_restore:
@@ -159,7 +160,10 @@ def _take_over_late_findings(recovery: Recovery, now: datetime) -> None:
 
 
 def _ask_again_if_there_is_news(recovery: Recovery, catch_ups: list[CatchUp]) -> None:
-    """A person ended it on what they saw then."""
+    """Take back a person's ending of the recovery, if there is news that they have not seen.
+
+    That is more forgotten money or, after a restore, a list that the provider refuses.
+    """
     found_more = findings_of(recovery).filter(created_at__gt=recovery.accepted_at).exists()
     refused = recovery.is_restore and any(each.not_checked and not each.tries for each in catch_ups)
     if found_more or refused:
@@ -204,6 +208,7 @@ def _latest_backup(recovery: Recovery) -> datetime:
 
 
 def _clear(catch_up: CatchUp, now: datetime) -> None:
+    """Let refunds leave at a provider whose lists are read, while another's are still awaited."""
     calls = Operation.objects.filter(provider=catch_up.provider, refund__isnull=False)
     if catch_up.is_cleared:
         _release(calls.filter(waiting_for=WaitingFor.RECOVERY))

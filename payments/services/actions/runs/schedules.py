@@ -60,7 +60,8 @@ def start_scheduled_run(schedule_id: int) -> None:
     if (schedule := due.first()) is None or (since := schedule.due_at) is None:
         return
     now = clock.now()
-    *earlier, latest = takewhile(now.__ge__, _times(schedule, day_of(since) - _LONGEST_PERIOD))
+    times = _times(schedule, day_of(since) - _LONGEST_PERIOD)
+    *earlier, latest = takewhile(lambda moment: moment <= now, times)
     missed = [_reference(schedule, moment) for moment in earlier if moment >= since]
     if not _has_run(schedule, latest):
         start_run(
