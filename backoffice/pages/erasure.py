@@ -56,8 +56,8 @@ class EraseCustomer(Action[Order]):
         lines.append(gettext("Backups, logs, the providers and the shop keep their own copies."))
         lines.append(
             gettext(
-                "Reasons typed on adjustments, entries by finance and assignments stay, because the "
-                "books never change."
+                "Reasons typed on adjustments, entries by finance and assignments stay, because "
+                "the books never change."
             )
         )
         if obstacles := self.plan.obstacles():

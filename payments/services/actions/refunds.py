@@ -200,7 +200,7 @@ def _way_back(
 ) -> dict[str, Any]:
     """The refund's fields that say how its money goes back.
 
-    An ordinary refund has none, so a repeat still matches a digest that 0.1.0 stored.
+    An ordinary refund has none, so a repeat still matches a digest that an older release stored.
     """
     if destination is not None and external:
         raise Invalid("destination", _NOT_BOTH())
