@@ -108,6 +108,17 @@ def day_in_words(day: date) -> str:
     return format_date(day, "d\xa0MMM\xa0y", locale=get_language() or "en")
 
 
+def hour_in_words(local: datetime, form: str = "%H:%M:%S") -> str:
+    # Some zones have no letters, only an offset such as +01.
+    zone = f"{local:%Z}" if f"{local:%Z}".isalpha() else f"UTC{local:%Z}"
+    return f"{local:{form}}\xa0{zone}"
+
+
+def moment_in_words(local: datetime) -> str:
+    """A narrow column may break it only between the day and the hour."""
+    return f"{day_in_words(local)}, {hour_in_words(local)}"
+
+
 def _for_staff(value: Any) -> str:
     match value:
         case {"sentence": code, "english": english}:
@@ -123,8 +134,7 @@ def _for_staff(value: Any) -> str:
         case {"account": name}:
             return _title(name)
         case {"time": time}:
-            local = timezone.localtime(datetime.fromisoformat(time))
-            return f"{day_in_words(local)}, {local:%H:%M:%S}\xa0{local:%Z}"
+            return moment_in_words(timezone.localtime(datetime.fromisoformat(time)))
         case {"each": parts, "by": by}:
             return str(by).join(map(_for_staff, parts))
         case str() | int():

@@ -16,7 +16,7 @@ from payments.days import business_zone
 from payments.models import EXTERNAL
 from payments.money import format_amount
 from payments.providers.registry import title_of
-from payments.sentences import day_in_words
+from payments.sentences import hour_in_words, moment_in_words
 
 # The columns that hold an amount in their row's currency.
 AMOUNTS = ("amount", "amount_paid", "amount_refunded", "amount_disputed")
@@ -55,15 +55,12 @@ def number(count: int) -> str:
 
 def hour(time: datetime, form: str = "%H:%M:%S") -> str:
     """In the business's time zone, which it names."""
-    local = time.astimezone(business_zone())
-    # Some zones have no letters, only an offset such as +01.
-    zone = f"{local:%Z}" if f"{local:%Z}".isalpha() else f"UTC{local:%Z}"
-    return f"{local:{form}}\xa0{zone}"
+    return hour_in_words(time.astimezone(business_zone()), form)
 
 
 def moment_text(time: datetime) -> str:
-    """For use in a sentence. A narrow column may break it only between the day and the hour."""
-    return f"{day_in_words(time.astimezone(business_zone()))}, {hour(time)}"
+    """Without markup, for use in a sentence."""
+    return moment_in_words(time.astimezone(business_zone()))
 
 
 def moment(time: datetime) -> str:

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from django.utils import timezone
 
 from backoffice.base import display
 from backoffice.pages import home
@@ -11,6 +12,7 @@ from config.models import DailyTakings
 from config.monitoring import takings
 from payments.days import end_of, start_of
 from payments.models import Case, Payment
+from payments.sentences import in_words, joined
 from payments.services.base import clock
 from tests.backoffice import rows
 from tests.backoffice.rows import ORDERS, link, listed, part
@@ -114,6 +116,8 @@ def test_times_and_days_are_the_businesss_and_name_their_zone(staff):
 def test_a_zone_without_letters_is_named_by_its_offset(settings):
     settings.PAYONCE_TIME_ZONE = "Asia/Dubai"
     assert display.hour(NOW) == "03:30:00\xa0UTC+04"
+    with timezone.override("Asia/Dubai"):
+        assert in_words(joined([NOW])) == display.moment_text(NOW)
 
 
 @pytest.mark.parametrize("zone", ["Europe/Paris", "Africa/Cairo", "America/Havana", "America/Nuuk"])
