@@ -20,6 +20,8 @@ from payments.providers.transport import CallTimes, Transport
 
 # One absurd Retry-After must not switch a provider off for days.
 MAX_RETRY_AFTER_SECONDS = 900
+# A send that is slow to connect is better tried again than left with no time for its verdict.
+_SHARE_FOR_VERDICT = 0.5
 
 _RESULTS = {401: "unauthorized", 403: "unauthorized", 429: "rate_limited"}
 
@@ -74,8 +76,6 @@ class Http:
         self._account = account
         self._bulkhead = Bulkhead(account.calls_in_flight)
         self._reads = Transport(keep_alive=True)
-        # On a kept connection that the provider has just closed, a send would end as unknown.
-        self._sends = Transport(keep_alive=False)
         # By method, so that throttled polling does not stop customers from paying.
         self._quiet_until: dict[str, float] = {}
         weakref.finalize(self, self._reads.close)
@@ -94,7 +94,13 @@ class Http:
             self._count("shed")
             raise Unprocessed("The provider asked us to wait", quiet_seconds)
         times = CallTimes(send_by=deadline, allowed_seconds=self._account.timeout_seconds)
-        transport = self._reads if method == "GET" else self._sends
+        if method == "GET":
+            transport = self._reads
+        else:
+            # On a kept connection that the provider has just closed, a send would end as unknown.
+            # Even a pool that keeps none can hand one thread's to another, so it is not shared.
+            transport = Transport(keep_alive=False)
+            times.share_for_reply = _SHARE_FOR_VERDICT
         try:
             request = httpx.Request(
                 method, url, headers={"User-Agent": "PayOnce", **headers}, content=body

@@ -4,10 +4,11 @@ httpx's own timeouts start again with every byte, so a dripping reply would outl
 """
 
 import functools
+import socket
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ import httpx
 
 # An address that drops packets must leave time to try the host's next one.
 CONNECT_SECONDS = 5
+# Enough for a verdict that has already arrived. An endless reply must not outlive its deadline.
+_MOST_LATE_READS = 8
 
 
 @dataclass
@@ -25,8 +28,10 @@ class CallTimes:
 
     send_by: float
     allowed_seconds: float
+    share_for_reply: float = 0  # with less than this share of its time left, it does not leave
     finish_by: float = 0
     bytes_left: bool = False  # whether any of the request may have reached the provider
+    late_reads: int = 0
 
 
 _times: ContextVar[CallTimes] = ContextVar("times")
@@ -51,19 +56,54 @@ def _seconds_until(moment: float) -> float:
 
 
 class _Stream(httpcore.NetworkStream):
+    """Holds a request back until its reply is asked for, and then writes it in one piece.
+
+    httpcore writes the headers and the body apart. A deadline that fell between the two would
+    leave in doubt a request that the provider never had whole.
+    """
+
     def __init__(self, stream: httpcore.NetworkStream) -> None:
         self._stream = stream
-
-    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _seconds_until(_times.get().finish_by))
+        self._request = b""
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        if buffer:
-            times = _times.get()
-            # The last check: a process that was frozen past its lease must send nothing on waking.
-            seconds = _seconds_until(times.send_by)
-            times.bytes_left = True
-            self._stream.write(buffer, seconds)
+        self._request += buffer
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        times = _times.get()
+        if self._request:
+            early_reply = self._read_without_waiting(max_bytes)
+            if early_reply == b"":
+                raise httpcore.ConnectError("The connection was closed before the request left")
+            self._send(times)
+            if early_reply:
+                return early_reply
+        # A process that was frozen finds the reply waiting, and it is as good as any other.
+        if time.monotonic() >= times.finish_by and times.late_reads < _MOST_LATE_READS:
+            times.late_reads += 1
+            if (arrived := self._read_without_waiting(max_bytes)) is not None:
+                return arrived
+        return self._stream.read(max_bytes, _seconds_until(times.finish_by))
+
+    def _send(self, times: CallTimes) -> None:
+        request, self._request = self._request, b""
+        # The last check: a process that was frozen past its lease must send nothing on waking.
+        seconds = _seconds_until(times.send_by)
+        times.bytes_left = True
+        # A server may answer and hang up before it has read everything.
+        with suppress(httpcore.WriteError):
+            self._stream.write(request, seconds)
+
+    def _read_without_waiting(self, max_bytes: int) -> bytes | None:
+        """None if nothing has come, and empty if the other side has hung up."""
+        connection: socket.socket = self._stream.get_extra_info("socket")
+        try:
+            connection.setblocking(False)
+            return connection.recv(max_bytes)
+        except (BlockingIOError, ssl.SSLWantReadError):
+            return None
+        except OSError as error:
+            raise httpcore.ReadError from error
 
     def start_tls(
         self,
@@ -71,7 +111,7 @@ class _Stream(httpcore.NetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore.NetworkStream:
-        seconds = _seconds_until(_times.get().finish_by)
+        seconds = _seconds_until(_times.get().send_by)
         return _Stream(self._stream.start_tls(ssl_context, server_hostname, seconds))
 
     def close(self) -> None:
@@ -124,8 +164,10 @@ class Transport(httpx.HTTPTransport):
     def perform(self, request: httpx.Request, times: CallTimes) -> httpx.Response:
         """The whole reply, read within the exchange's deadlines."""
         # Counted from here: a send that had queued its time away would end as unknown.
-        times.finish_by = min(time.monotonic() + times.allowed_seconds, _give_up_at.get())
-        times.send_by = min(times.send_by, times.finish_by)
+        now = time.monotonic()
+        times.finish_by = min(now + times.allowed_seconds, _give_up_at.get())
+        reply_seconds = (times.finish_by - now) * times.share_for_reply
+        times.send_by = min(times.send_by, times.finish_by - reply_seconds)
         token = _times.set(times)
         try:
             response = self.handle_request(request)
