@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote_plus
@@ -30,10 +31,11 @@ class Gateway:
         self._running_keys: set[str | None] = set()
 
     def serve(self, provider: Provider, call: Call) -> Reply:
-        provider.parse(call)
         route = provider.route(call)
-        with self.store.transaction():
-            entry = self._log(provider, call, route[0] if route else None)
+        operation = route[0] if route else None
+        with self._logging_a_crash(provider, call, operation), self.store.transaction():
+            provider.parse(call)
+            entry = self._log(provider, call, operation)
             try:
                 provider.authenticate(call)
                 if route is None:
@@ -62,6 +64,18 @@ class Gateway:
             if locked:
                 self._running_keys.discard(call.key)
             return self._logged(entry, self._resume(job, pause, early_reply))
+
+    @contextmanager
+    def _logging_a_crash(
+        self, provider: Provider, call: Call, operation: Operation | None
+    ) -> Iterator[None]:
+        """The rollback takes the call out of the log, as if it had never come."""
+        try:
+            yield
+        except Exception:
+            with self.store.transaction():
+                self._logged(self._log(provider, call, operation), Reply(500))
+            raise
 
     def _locks_key(self, job: Job) -> bool:
         return job.provider.locks_keys and job.provider.honours_key(job.call)
