@@ -1,4 +1,4 @@
-"""Stripe's SDK, on our connections."""
+"""Stripe's SDK writes the requests, and our connections carry them."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,9 @@ class _OneExchange(stripe.HTTPClient):
     ) -> tuple[str, int, Mapping[str, str]]:
         body = (post_data or "").encode()
         self.reply = self._http.exchange(method.upper(), url, headers or {}, body, self._deadline)
-        return self.reply.body.decode(errors="replace"), self.reply.status, self.reply.headers
+        # The adapter reads the reply itself. The SDK's objects would take a third of the call's
+        # processor time, and its errors blur what matters: a 409 and an unreadable 200 share one.
+        return "{}", 200, {}
 
 
 def call_stripe(http: Http, account: Account, call: Call, deadline: float = float("inf")) -> Reply:
@@ -50,10 +52,5 @@ def call_stripe(http: Http, account: Account, call: Call, deadline: float = floa
         max_network_retries=0,
         http_client=exchange,
     )
-    try:
-        call(client.v1)
-    except Exception:
-        # The SDK's error classes blur what matters: a 409 and an unreadable 200 share one.
-        if not hasattr(exchange, "reply"):
-            raise
+    call(client.v1)
     return exchange.reply
