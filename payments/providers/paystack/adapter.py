@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
 from payments.providers.adapter import Adapter, refusal
-from payments.providers.documents import Document, Unreadable, minor_units, read_each
+from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
     BalanceFact,
     DisputeFact,
@@ -27,7 +27,7 @@ from payments.providers.owners import payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages
 from payments.providers.paystack import destinations, events, movements, objects
 from payments.providers.paystack.methods import METHODS
-from payments.providers.paystack.objects import hundredths
+from payments.providers.paystack.objects import from_hundredths, hundredths
 from payments.providers.signatures import read_event, require_match, sign
 
 _MINIMUMS = {"NGN": 5000, "USD": 200, "GHS": 10, "ZAR": 100, "KES": 300, "XOF": 1}
@@ -167,7 +167,7 @@ class Paystack(Adapter):
         rows = _envelope(self._if_allowed("balance", lambda: self._get("/balance"))).rows("data")
         return {
             code: BalanceFact(
-                currency=code, available=minor_units(row.signed_number("balance") / 100, code)
+                currency=code, available=from_hundredths(row.signed_number("balance"), code)
             )
             for row in rows
             if (code := row.currency()) in self.rules.payments

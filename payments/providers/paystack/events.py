@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from payments.providers.documents import Document, Unreadable, minor_units
+from payments.providers.documents import Document, Unreadable
 from payments.providers.facts import Notification
 from payments.providers.paystack.objects import (
     PAYOUT_STATUSES,
     REFUND_STATUSES,
     disputed_money,
+    from_hundredths,
     is_live,
 )
 
@@ -68,6 +69,6 @@ def _disputed_amount(data: Document) -> int:
 
 def _amount(data: Document) -> int:
     try:
-        return minor_units(data.number("amount") / 100, data.currency())
+        return from_hundredths(data.number("amount"), data.currency())
     except Unreadable:
         return 0

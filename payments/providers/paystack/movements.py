@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
-from payments.providers.documents import Document, minor_units
+from payments.providers.documents import Document
 from payments.providers.facts import MovementFact, MovementStatus
+from payments.providers.paystack.objects import from_hundredths
 from payments.sentences import Sentence
 
 CAVEAT = Sentence(
@@ -24,7 +25,7 @@ def settlement(row: Document) -> MovementFact:
         id=row.required("id"),
         kind="settlement",
         status=_STATUSES.get(word, "unconfirmed"),
-        amount=-minor_units(row.signed_number("effective_amount") / 100, currency),
+        amount=-from_hundredths(row.signed_number("effective_amount"), currency),
         currency=currency,
         description=word,
         occurred_at=row.time("createdAt") or row.required_time("settlement_date"),

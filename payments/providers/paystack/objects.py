@@ -1,5 +1,6 @@
 """Paystack's objects as facts. Its amounts are hundredths in every currency, XOF included."""
 
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ from payments.providers.documents import Document, fee_of, minor_units
 from payments.providers.facts import (
     DisputeFact,
     DisputeOutcome,
+    Fee,
     LinkFact,
     PaymentFact,
     PayoutFact,
@@ -56,8 +58,12 @@ def hundredths(amount: int, currency: str) -> int:
     return int(major_units(amount, currency) * 100)
 
 
-def _major(wire: Decimal | None) -> Decimal | None:
-    return None if wire is None else wire / 100
+def from_hundredths(wire: Decimal, currency: str) -> int:
+    return minor_units(wire / 100, currency)
+
+
+def _fee(wire: Decimal | None, currency: str) -> Fee | None:
+    return None if wire is None else fee_of(wire / 100, currency)
 
 
 def is_live(data: Document) -> bool | None:
@@ -77,7 +83,7 @@ def payment(transaction: Document) -> PaymentFact | None:
     # More is charged than requested when the customer bears the fee. Less is an underpayment.
     price = min(charged, transaction.optional_number("requested_amount") or charged)
     fees = transaction.optional_number("fees")
-    amount = minor_units(price / 100, currency)
+    amount = from_hundredths(price, currency)
     return PaymentFact(
         id=transaction.required("id"),
         alias=transaction.required("reference"),
@@ -90,7 +96,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         order_id=order_named_in(transaction.child("metadata").label("cancel_action")),
         touched=status in _REVERSED,
         method=kind_named(transaction.label("channel"), METHODS),
-        fee=None if fees is None else fee_of((fees - (charged - price)) / 100, currency),
+        fee=None if fees is None else _fee(fees - (charged - price), currency),
         occurred_at=paid_at,
     )
 
@@ -99,18 +105,15 @@ def link(transaction: Document) -> LinkFact:
     status = transaction.required("status")
     paid = payment(transaction)
     reversed_unpaid = status in _REVERSED and not paid
-    return LinkFact(
+    found = LinkFact(
         id=transaction.required("reference"),
         marker=transaction.marker("reference"),
-        status="closed"
-        if paid or reversed_unpaid
-        else "open"
-        if status in _PAYABLE
-        else "processing",
+        status="open" if status in _PAYABLE else "processing",
         decline_code="declined" if status == "failed" else "",
         payments=(paid,) if paid else (),
         attention=_REVERSED_UNPAID if reversed_unpaid else "",
     )
+    return replace(found, status="closed") if paid or reversed_unpaid else found
 
 
 def refund(row: Document) -> RefundFact:
@@ -121,7 +124,7 @@ def refund(row: Document) -> RefundFact:
         marker=row.marker("merchant_note"),
         payment_id=row.id_of("transaction") or row.required("transaction_reference"),
         status=status,
-        amount=minor_units(row.number("amount") / 100, currency),
+        amount=from_hundredths(row.number("amount"), currency),
         currency=currency,
         failure_code=word if status == "failed" else "",
         dispute_id=row.id_of("dispute"),
@@ -159,7 +162,7 @@ def disputed_money(row: Document) -> tuple[int, str]:
     transaction = row.child("transaction")
     currency = (row if row.get("currency") else transaction).currency()
     wire = row.optional_number("refund_amount") or transaction.number("amount")
-    return minor_units(wire / 100, currency), currency
+    return from_hundredths(wire, currency), currency
 
 
 def payout(transfer: Document) -> PayoutFact:
@@ -169,11 +172,11 @@ def payout(transfer: Document) -> PayoutFact:
         id=transfer.required("transfer_code"),
         marker=transfer.marker("reference"),
         status=status,
-        amount=minor_units(transfer.number("amount") / 100, currency),
+        amount=from_hundredths(transfer.number("amount"), currency),
         currency=currency,
         seller_prefix=seller_named_in(transfer.prose("reason")),
         destination=_destination(transfer.child("recipient")),
-        fee=fee_of(_major(transfer.optional_number("fee_charged")), currency),
+        fee=_fee(transfer.optional_number("fee_charged"), currency),
         failure_code=word if status == "failed" else "",
         attention=_PAYOUT_ATTENTION.get(word, ""),
         occurred_at=transfer.time("transferred_at") or transfer.time("createdAt"),
