@@ -63,8 +63,7 @@ class Document:
         raise _lacks(name)
 
     def marker(self, name: str) -> str:
-        text = self.label(name)
-        return text if _MARKER.fullmatch(text) else ""
+        return as_marker(self.label(name))
 
     def currency(self) -> str:
         code = self.label("currency").upper()
@@ -121,6 +120,11 @@ class Document:
         if not isinstance(value, list):
             raise _lacks(name)
         return [Document(row) for row in value]
+
+
+def as_marker(text: str) -> str:
+    """The text if it has the form of our markers, else ""."""
+    return text if _MARKER.fullmatch(text) else ""
 
 
 def _lacks(name: str) -> Unreadable:

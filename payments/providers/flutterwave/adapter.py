@@ -7,7 +7,7 @@ from functools import partial
 
 from payments.money import MAX_AMOUNT
 from payments.providers import requests
-from payments.providers.adapter import Adapter, refusal
+from payments.providers.adapter import Adapter
 from payments.providers.documents import Document, Unreadable, read_each
 from payments.providers.facts import (
     BalanceFact,
@@ -19,10 +19,10 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
-from payments.providers.flutterwave import destinations, events, movements, objects
+from payments.providers.flutterwave import destinations, events, movements, objects, replies
 from payments.providers.flutterwave.methods import CURRENCIES, METHODS
 from payments.providers.flutterwave.objects import wire_amount
-from payments.providers.http import Reply, segment
+from payments.providers.http import segment
 from payments.providers.interface import (
     LATE_PAYMENT,
     Limits,
@@ -31,7 +31,7 @@ from payments.providers.interface import (
     Unavailable,
     Variables,
 )
-from payments.providers.outcomes import Accepted, NotSent, Outcome, Unknown
+from payments.providers.outcomes import Accepted, Outcome, Unknown
 from payments.providers.owners import ORDER_FIELD, clipped, payout_text
 from payments.providers.paging import LOOK_UP, WHOLE_LIST, Patience, numbered_pages, retried
 from payments.providers.signatures import read_event, require_match
@@ -104,17 +104,17 @@ class Flutterwave(Adapter):
         if request.preselect:
             fields["payment_options"] = request.preselect.replace(",", ", ")
         reply = self._post("/payments", fields, deadline)
-        if _is_error(reply):
-            return _failure(reply)
-        url = _envelope(reply).child("data").url("link")
+        if replies.is_error(reply):
+            return replies.failure(reply)
+        url = replies.envelope(reply).child("data").url("link")
         return Accepted(LinkFact(id=request.key, marker=request.key, status="open", url=url))
 
     def _close(self, request: requests.CloseLink, deadline: float) -> Outcome:
         reply = self._post("/payments/link/disable", {"link": request.url}, deadline)
-        if _is_error(reply):
-            if "currently inactive" not in _cause(reply):
-                return _failure(reply)
-        elif _envelope(reply).get("data") is not True:
+        if replies.is_error(reply):
+            if "currently inactive" not in replies.cause_of(reply):
+                return replies.failure(reply)
+        elif replies.envelope(reply).get("data") is not True:
             return Unknown("Flutterwave did not confirm that the link is disabled")
         return Accepted(LinkFact(id=request.link_id, marker="", status="closed"))
 
@@ -124,9 +124,9 @@ class Flutterwave(Adapter):
             "comments": objects.refund_comment(request.key),
         }
         reply = self._post(f"/transactions/{segment(request.payment_id)}/refund", fields, deadline)
-        if _is_error(reply):
-            return _failure(reply)
-        return Accepted(objects.refund(_envelope(reply).child("data"), request.currency))
+        if replies.is_error(reply):
+            return replies.failure(reply)
+        return Accepted(objects.refund(replies.envelope(reply).child("data"), request.currency))
 
     def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
         fields = {
@@ -140,11 +140,13 @@ class Flutterwave(Adapter):
         if text := payout_text(request, _LONGEST_TEXT):
             fields["narration"] = text
         reply = self._post("/transfers", fields, deadline)
-        if not _is_error(reply):
-            return Accepted(objects.payout(_envelope(reply).child("data")))
+        if not replies.is_error(reply):
+            return Accepted(objects.payout(replies.envelope(reply).child("data")))
         # An error can carry the transfer that it made, whose status is then the answer.
         transfer = reply.document.child("data")
-        return Accepted(objects.payout(transfer)) if transfer.label("id") else _failure(reply)
+        if transfer.label("id"):
+            return Accepted(objects.payout(transfer))
+        return replies.failure(reply)
 
     def read_link(self, marker: str, link_id: str) -> LinkFact | None:
         """Never `closed`: nothing says whether a link is disabled, or closes once it is paid."""
@@ -185,12 +187,12 @@ class Flutterwave(Adapter):
 
     def read_refund(self, refund_id: str, currency: str = "") -> RefundFact | None:
         reply = self._get(f"/refunds/{segment(refund_id)}")
-        if _is_missing(reply, "refund"):
+        if replies.is_missing(reply, "refund"):
             return None
-        _require_access(reply, "refunds")
+        replies.require_access(reply, "refunds")
         # This one comes with or without the envelope.
         bare = reply.ok and "flw_ref" in reply.document.fields
-        row = reply.document if bare else _envelope(reply).child("data")
+        row = reply.document if bare else replies.envelope(reply).child("data")
         return objects.refund(row, currency)
 
     def read_refunds(self, payment_id: str, alias: str) -> list[RefundFact]:
@@ -228,14 +230,18 @@ class Flutterwave(Adapter):
             rows = self._list("/transfers", {"reference": marker})
             return [objects.payout(row) for row in rows if row.required("reference") == marker]
         reply = self._get(f"/transfers/{segment(payout_id)}")
-        if _is_missing(reply, "transfer"):
+        if replies.is_missing(reply, "transfer"):
             return []
-        return [objects.payout(_envelope(reply).child("data"))]
+        return [objects.payout(replies.envelope(reply).child("data"))]
 
     def read_balances(self) -> dict[str, BalanceFact]:
         reply = self._if_allowed("balances", lambda: self._get("/balances"))
-        _require_access(reply, "balances")
-        rows = [row for row in _envelope(reply).rows("data") if row.label("currency") in CURRENCIES]
+        replies.require_access(reply, "balances")
+        rows = [
+            row
+            for row in replies.envelope(reply).rows("data")
+            if row.label("currency") in CURRENCIES
+        ]
         return {row.currency(): objects.balance(row) for row in rows}
 
     def list_payments(
@@ -304,9 +310,9 @@ class Flutterwave(Adapter):
 
     def _verify(self, path: str, query: Mapping[str, str] | None = None) -> Document | None:
         reply = self._get(path, query)
-        if _is_missing(reply, "transaction"):
+        if replies.is_missing(reply, "transaction"):
             return None
-        return Document(_envelope(reply).get("data"))
+        return Document(replies.envelope(reply).get("data"))
 
     def _list(
         self, path: str, query: Mapping[str, str], patience: Patience = LOOK_UP
@@ -316,8 +322,8 @@ class Flutterwave(Adapter):
         def fetch(page: int) -> tuple[list[Document], int]:
             reply = get(path, {**query, "page": page})
             if path in ("/refunds", "/chargebacks", "/settlements"):
-                _require_access(reply, path.strip("/"))
-            envelope = _envelope(reply)
+                replies.require_access(reply, path.strip("/"))
+            envelope = replies.envelope(reply)
             pages = envelope.child("meta").child("page_info").number("total_pages")
             return envelope.rows("data"), int(pages)
 
@@ -326,41 +332,6 @@ class Flutterwave(Adapter):
 
 def _is_id(name: str) -> bool:
     return bool(re.fullmatch("[1-9][0-9]{0,14}", name))
-
-
-def _is_error(reply: Reply) -> bool:
-    return reply.status >= 400 and reply.document.label("status") == "error"
-
-
-def _is_missing(reply: Reply, noun: str) -> bool:
-    words = rf"no {noun} (was )?found|{noun} not found"
-    return _is_error(reply) and bool(re.search(words, _cause(reply), re.IGNORECASE))
-
-
-def _require_access(reply: Reply, things: str) -> None:
-    if _is_error(reply) and "unauthorized" in _cause(reply).lower():
-        raise LookUpNotAllowed(f"Flutterwave does not let this account look up its {things}")
-
-
-def _cause(reply: Reply) -> str:
-    """The true cause is in `data` or `errors`, under a message that says nothing."""
-    error = reply.document
-    details = error.rows("errors") if isinstance(error.get("errors"), list) else []
-    causes = "; ".join(detail.prose("message") for detail in details[:3])
-    return error.prose("data") or causes or error.prose("message")
-
-
-def _envelope(reply: Reply) -> Document:
-    if reply.ok and reply.document.label("status") == "success":
-        return reply.document
-    raise Unreadable(f"Flutterwave answered HTTP {reply.status}: {_cause(reply)}")
-
-
-def _failure(reply: Reply) -> Outcome:
-    cause = _cause(reply)
-    if "partial refund is currently processing" in cause:
-        return NotSent(cause, retry_after_seconds=120)
-    return refusal(reply, objects.code_for(cause), cause)
 
 
 def _period(start: datetime, end: datetime) -> dict[str, str]:

@@ -5,7 +5,7 @@ import uuid
 from decimal import Decimal
 
 from payments.money import major_units
-from payments.providers.documents import Document, fee_of, minor_units
+from payments.providers.documents import Document, as_marker, fee_of, minor_units
 from payments.providers.facts import (
     BalanceFact,
     DisputeFact,
@@ -133,7 +133,7 @@ def dispute(chargeback: Document, currency: str) -> DisputeFact:
 def payout_key(transfer: Document) -> tuple[str, int]:
     """Our marker in its reference, and the key's number if that follows it."""
     if numbered := re.fullmatch(r"(.{36})-([1-9][0-9]{0,8})", transfer.label("reference")):
-        return Document({"marker": numbered[1]}).marker("marker"), int(numbered[2])
+        return as_marker(numbered[1]), int(numbered[2])
     return transfer.marker("reference"), 0
 
 

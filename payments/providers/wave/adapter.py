@@ -17,7 +17,6 @@ from payments.providers.adapter import (
     Adapter,
     looking_after_sending,
     looking_before_sending,
-    refusal,
 )
 from payments.providers.destinations import Field, Reach, Text, clean_mobile
 from payments.providers.documents import Document, Unreadable, fee_of, minor_units, read_each
@@ -30,7 +29,7 @@ from payments.providers.facts import (
     PayoutFact,
     RefundFact,
 )
-from payments.providers.http import Reply, segment
+from payments.providers.http import segment
 from payments.providers.interface import (
     LATE_PAYMENT,
     Account,
@@ -38,15 +37,14 @@ from payments.providers.interface import (
     LookUpNotAllowed,
     Resend,
     Rules,
-    Unavailable,
     Variables,
 )
 from payments.providers.methods import WAVE, Method
-from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused, Unknown
+from payments.providers.outcomes import Accepted, NotSent, Outcome, Refused
 from payments.providers.owners import payout_text
 from payments.providers.paging import SEARCH, WHOLE_LIST, Patience, retried
 from payments.providers.signatures import read_event, require_match, sign, verify_timestamped
-from payments.providers.wave import movements, objects
+from payments.providers.wave import movements, objects, replies
 from payments.providers.wave.statement import REFUND, SESSION, Page, PageRefused, Statement, kind
 from payments.scratch import Scratch
 
@@ -154,16 +152,16 @@ class Wave(Adapter):
         }
         reply = self._post(_SESSIONS, fields, deadline, {"Idempotency-Key": request.key})
         if not reply.ok:
-            return _failure(reply)
+            return replies.failure(reply)
         url = reply.document.url("wave_launch_url")
         return Accepted(replace(objects.link(reply.document), url=url))
 
     def _close(self, request: requests.CloseLink, deadline: float) -> Outcome:
         reply = self._post(f"{_SESSIONS}/{segment(request.link_id)}/expire", None, deadline)
-        if _is_done(reply):
+        if replies.is_done(reply):
             return Accepted(LinkFact(id=request.link_id, marker="", status="closed"))
         if reply.status != 409:
-            return _failure(reply)
+            return replies.failure(reply)
         # Wave says the same of a session that has expired and of one that was paid.
         with looking_after_sending():
             link = self._link(request.link_id)
@@ -181,7 +179,11 @@ class Wave(Adapter):
             return Refused("partial_refund", "Wave refunds a payment only in full.")
         path = f"{_SESSIONS}/{segment(paid.id)}/refund"
         reply = self._post(path, None, deadline, {"Idempotency-Key": request.key})
-        return Accepted(objects.refund(paid, request.key)) if _is_done(reply) else _failure(reply)
+        return (
+            Accepted(objects.refund(paid, request.key))
+            if replies.is_done(reply)
+            else replies.failure(reply)
+        )
 
     def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
         fields = {
@@ -195,7 +197,7 @@ class Wave(Adapter):
             fields["payment_reason"] = text
         headers = {"Idempotency-Key": request.idempotency_key}
         reply = self._post("/v1/payout", fields, deadline, headers)
-        return Accepted(objects.payout(reply.document)) if reply.ok else _failure(reply)
+        return Accepted(objects.payout(reply.document)) if reply.ok else replies.failure(reply)
 
     def read_link(self, marker: str, link_id: str) -> LinkFact | None:
         if link_id:
@@ -208,7 +210,7 @@ class Wave(Adapter):
         return replace(link, payments=tuple(paid for each in links for paid in each.payments))
 
     def _link(self, session_id: str) -> LinkFact:
-        return objects.link(_document(self._get(f"{_SESSIONS}/{segment(session_id)}")))
+        return objects.link(replies.document(self._get(f"{_SESSIONS}/{segment(session_id)}")))
 
     def read_payment(self, payment_id: str, alias: str = "") -> PaymentFact | None:
         session = self._find(f"{_SESSIONS}/{segment(payment_id)}", "checkout-session-not-found")
@@ -248,7 +250,7 @@ class Wave(Adapter):
         return [objects.payout(payout)] if payout else []
 
     def read_balances(self) -> dict[str, BalanceFact]:
-        wallet = _document(self._if_allowed("balance", lambda: self._get("/v1/balance")))
+        wallet = replies.document(self._if_allowed("balance", lambda: self._get("/v1/balance")))
         code = wallet.currency()
         available = minor_units(wallet.signed_number("amount"), code)
         return {code: BalanceFact(currency=code, available=available)} if code in _XOF else {}
@@ -315,7 +317,7 @@ class Wave(Adapter):
         query = {"date": day.isoformat(), **({"after": after} if after else {})}
         reply = self._get("/v1/transactions", query)
         if not reply.ok:
-            raise PageRefused(_complaint(reply))
+            raise PageRefused(replies.complaint(reply))
         paging = reply.document.child("page_info")
         cursor = str(paging.get("end_cursor") or "")
         return reply.document.rows("items"), paging.flag("has_next_page"), cursor
@@ -333,46 +335,16 @@ class Wave(Adapter):
 
     def _find(self, path: str, not_found: str) -> Document | None:
         reply = self._get(path)
-        return None if not reply.ok and _error(reply)[0] == not_found else _document(reply)
+        return (
+            None
+            if not reply.ok and replies.code_and_message(reply)[0] == not_found
+            else replies.document(reply)
+        )
 
     def _search(self, path: str, reference: str) -> list[Document]:
-        rows = _document(self._get(path, {"client_reference": reference})).rows("result")
+        rows = replies.document(self._get(path, {"client_reference": reference})).rows("result")
         return [row for row in rows if row.required("client_reference") == reference]
 
 
 def _unsigned(row: Document, name: str) -> Decimal | None:
     return Document({name: row.label(name).removeprefix("-")}).optional_number(name)
-
-
-def _is_done(reply: Reply) -> bool:
-    """Success has no body. A proxy's page under a 200 is not Wave's word."""
-    return reply.ok and reply.body.strip() in (b"", b"{}", b"null")
-
-
-def _error(reply: Reply) -> tuple[str, str]:
-    """Wave documents three shapes of error, and some of its clients read one inside `error`."""
-    nested = reply.document.child("error")
-    error = nested if nested.fields else reply.document
-    code = error.label("code") or error.label("error_code") or error.label("error")
-    message = error.prose("message") or error.prose("error_message") or code
-    details = error.rows("details") if isinstance(error.get("details"), list) else []
-    return code, ": ".join([message, *(detail.prose("msg") for detail in details[:1])])
-
-
-def _complaint(reply: Reply) -> str:
-    return f"Wave answered HTTP {reply.status}: {_error(reply)[1]}"
-
-
-def _document(reply: Reply) -> Document:
-    if not reply.ok:
-        raise Unavailable(_complaint(reply))
-    return reply.document
-
-
-def _failure(reply: Reply) -> Outcome:
-    code, message = _error(reply)
-    if not code:
-        return Unknown(f"HTTP {reply.status} with a body that Wave does not document")
-    if code == "checkout-refund-failed" and reply.status == 409:
-        return Refused(code, message)
-    return refusal(reply, code, message)
