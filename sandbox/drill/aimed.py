@@ -5,90 +5,105 @@ import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from sandbox.drill.havoc import Havoc
 from sandbox.drill.history import Row
 from sandbox.drill.play import Play
+from sandbox.drill.provider_faults import ProviderFaults
 from sandbox.drill.scenarios import TOO_MUCH, Scenario
-from sandbox.drill.script import LEASE_SECONDS, LONGEST_LAG_LEASES, Weather
-from sandbox.drill.weather import Sky
+from sandbox.drill.script import LEASE_SECONDS, LONGEST_LAG_LEASES, Conditions
+from sandbox.drill.stack_faults import StackFaults
 
-SILENCE = Weather(copies=0, lag_leases=LONGEST_LAG_LEASES)
+SILENCE = Conditions(copies=0, lag_leases=LONGEST_LAG_LEASES)
 
 
-def kill_web_mid_checkout(play: Play, havoc: Havoc, sky: Sky) -> None:
+def kill_web_mid_checkout(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """The provider has made a link, and the web server dies before it hears of it."""
-    web = play.dice.choice(havoc.stack.webs)
+    web = play.dice.choice(stack_faults.stack.webs)
     request = play.request("checkout", play.checkout_terms(play.plan.provider))
     aim = play.aim(play.plan.amount)
     with ThreadPoolExecutor(1) as pool:
         _hold(play, "start", aim)
-        pool.submit(play.api.send, play.story, request, url=havoc.stack.urls[web])
+        pool.submit(play.api.send, play.story, request, url=stack_faults.stack.urls[web])
         call = _held(play, "start", aim)
-        with havoc.dead("kill_web", web):
+        with stack_faults.dead("kill_web", web):
             play.sandbox.release(call["id"])
     play.api.insist(play.story, request)
     play.pay(play.plan.provider)
 
 
-def kill_worker_mid_refund(play: Play, havoc: Havoc, sky: Sky) -> None:
+def kill_worker_mid_refund(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """The provider has refunded, and the worker dies before it hears so."""
-    worker, call = _on_one_worker(play, havoc, _held_refund)
-    with havoc.dead("kill_worker", worker):
+    worker, call = _on_one_worker(play, stack_faults, _held_refund)
+    with stack_faults.dead("kill_worker", worker):
         play.sandbox.release(call["id"])
 
 
-def freeze_worker_mid_payout(play: Play, havoc: Havoc, sky: Sky) -> None:
+def freeze_worker_mid_payout(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """A worker sleeps through its lease, and wakes with a reply to a payout since taken over."""
-    worker, call = _on_one_worker(play, havoc, _held_payout)
-    with havoc.frozen("freeze_worker", worker):
+    worker, call = _on_one_worker(play, stack_faults, _held_payout)
+    with stack_faults.frozen("freeze_worker", worker):
         play.sandbox.release(call["id"])
         play.clock.sleep(1.4 * LEASE_SECONDS)
 
 
-def crash_database_mid_payout(play: Play, havoc: Havoc, sky: Sky) -> None:
+def crash_database_mid_payout(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """The provider has paid, and its reply finds no database to be written to."""
     call = _held_payout(play)
-    with havoc.dead("crash_database", "database"):
+    with stack_faults.dead("crash_database", "database"):
         play.sandbox.release(call["id"])
 
 
-def refund_while_pending(play: Play, havoc: Havoc, sky: Sky) -> None:
+def refund_while_pending(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """A second refund is asked for while the first, which leaves no room, is on its way."""
     call = _held_refund(play, percent=60, when="before")
     play.refund("b", play.part(60), TOO_MUCH)
     play.sandbox.release(call["id"])
 
 
-def lost_refund_reply(play: Play, havoc: Havoc, sky: Sky) -> None:
+def lost_refund_reply(
+    play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults
+) -> None:
     """A provider with no keys refunds, drops the reply, and leaves the refund out of its list."""
-    with _under(sky, SILENCE):
+    with _under(provider_faults, SILENCE):
         call = _held_refund(play)
         with _until_looked_for(play, call):
             play.sandbox.release(call["id"], then="drop")
 
 
-def day_long_outage(play: Play, havoc: Havoc, sky: Sky) -> None:
+def day_long_outage(play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults) -> None:
     """Stripe refunds as the workers die. A day later it has forgotten the key, and cannot list."""
     aim = play.aim(play.part(30))
     _hold(play, "refund", aim)
     # A worker that tires of waiting must not learn the truth before it is killed.
     barrier = play.sandbox.fault("unavailable", "stripe", "refund", times=None, contains=aim)
-    with _under(sky, SILENCE):
+    with _under(provider_faults, SILENCE):
         play.refund("a", play.part(30))
         call = _held(play, "refund", aim)
-    with contextlib.ExitStack() as after_restart, havoc.dead("kill_worker", *havoc.stack.workers):
+    with (
+        contextlib.ExitStack() as after_restart,
+        stack_faults.dead("kill_worker", *stack_faults.stack.workers),
+    ):
         play.sandbox.release(call["id"], then="drop")
-        havoc.age_stripe_sends()
-        sky.forget_keys()
+        stack_faults.age_stripe_sends()
+        provider_faults.forget_keys()
         play.story.note("a day passes, and Stripe forgets its keys")
         play.sandbox.heal(barrier)
         play.sandbox.fault("unavailable", "stripe", "list", contains=_payment_in(call))
         after_restart.enter_context(_until_looked_for(play, call))
 
 
-def lost_webhook(play: Play, havoc: Havoc, sky: Sky) -> None:
+def lost_webhook(play: Play, stack_faults: StackFaults, provider_faults: ProviderFaults) -> None:
     """The customer pays and closes the tab, and no webhook ever comes."""
-    with _under(sky, Weather(copies=0)):
+    with _under(provider_faults, Conditions(copies=0)):
         play.pay(play.plan.provider)
 
 
@@ -125,21 +140,23 @@ def _held_payout(play: Play) -> Row:
     return _held(play, "payout", play.aim(amount))
 
 
-def _on_one_worker(play: Play, havoc: Havoc, hold: Callable[[Play], Row]) -> tuple[str, Row]:
+def _on_one_worker(
+    play: Play, stack_faults: StackFaults, hold: Callable[[Play], Row]
+) -> tuple[str, Row]:
     """With the other worker stopped for a moment, we know whose call is held."""
-    worker, other = play.dice.sample(havoc.stack.workers, 2)
-    with havoc.frozen("pause_worker", other):
+    worker, other = play.dice.sample(stack_faults.stack.workers, 2)
+    with stack_faults.frozen("pause_worker", other):
         return worker, hold(play)
 
 
 @contextlib.contextmanager
-def _under(sky: Sky, weather: Weather) -> Iterator[None]:
-    before = sky.weather
-    sky.turn(weather)
+def _under(provider_faults: ProviderFaults, conditions: Conditions) -> Iterator[None]:
+    before = provider_faults.conditions
+    provider_faults.set_conditions(conditions)
     try:
         yield
     finally:
-        sky.turn(before)
+        provider_faults.set_conditions(before)
 
 
 @contextlib.contextmanager

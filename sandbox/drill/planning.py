@@ -8,9 +8,17 @@ from dataclasses import replace
 from typing import TypeVar
 
 from sandbox.drill.aimed import AIMED
-from sandbox.drill.havoc import BLOWS
 from sandbox.drill.scenarios import ORDINARY
-from sandbox.drill.script import PROVIDERS, Blow, OrderPlan, Plan, Round, Trouble, Weather
+from sandbox.drill.script import (
+    PROVIDERS,
+    CallFault,
+    Conditions,
+    OrderPlan,
+    Plan,
+    Round,
+    StackFault,
+)
+from sandbox.drill.stack_faults import STACK_FAULTS
 
 DEFAULT_ORDERS = 120
 ORDERS_A_ROUND = 25
@@ -18,38 +26,38 @@ SCENARIOS = ORDINARY | AIMED
 
 # A provider call's deadline is 0.6 of a lease, and an unknown refund is a case after two leases.
 ANY_CALL = (
-    Trouble("rate_limit"),
-    Trouble("error"),
-    Trouble("error", "after"),
-    Trouble("error", status=502),
-    Trouble("unavailable"),
-    Trouble("unavailable", "after"),
-    Trouble("garbage", "after"),
-    Trouble("drop"),
-    Trouble("drop", "after"),
-    Trouble("hang", leases=0.8),
-    Trouble("hang", leases=3),
-    Trouble("hang", "after", leases=1.2),
-    Trouble("drip", leases=0.8),
+    CallFault("rate_limit"),
+    CallFault("error"),
+    CallFault("error", "after"),
+    CallFault("error", status=502),
+    CallFault("unavailable"),
+    CallFault("unavailable", "after"),
+    CallFault("garbage", "after"),
+    CallFault("drop"),
+    CallFault("drop", "after"),
+    CallFault("hang", leases=0.8),
+    CallFault("hang", leases=3),
+    CallFault("hang", "after", leases=1.2),
+    CallFault("drip", leases=0.8),
 )
 MONEY_OUT = (
     *ANY_CALL,
-    Trouble("refuse"),
-    Trouble("refuse", "after"),
-    Trouble("unknown_status"),
+    CallFault("refuse"),
+    CallFault("refuse", "after"),
+    CallFault("unknown_status"),
 )
-TROUBLES = {
-    "start": (*ANY_CALL, Trouble("refuse")),
+CALL_FAULTS = {
+    "start": (*ANY_CALL, CallFault("refuse")),
     "capture": ANY_CALL,
     "refund": MONEY_OUT,
     "payout": MONEY_OUT,
 }
-WEATHERS = (
-    Weather(copies=3),
-    Weather(copies=2, shuffle_leases=0.5, loss=0.2),
-    Weather(delay_leases=0.5, lag_leases=1),
-    Weather(loss=0.5, shuffle_leases=0.3),
-    Weather(lag_leases=2),
+CONDITIONS = (
+    Conditions(copies=3),
+    Conditions(copies=2, shuffle_leases=0.5, loss=0.2),
+    Conditions(delay_leases=0.5, lag_leases=1),
+    Conditions(loss=0.5, shuffle_leases=0.3),
+    Conditions(lag_leases=2),
 )
 
 T = TypeVar("T")
@@ -68,7 +76,7 @@ class _Dealer:
     def __init__(self, dice: random.Random) -> None:
         self.dice = dice
         self._numbers = itertools.count(1)
-        self._troubles = {name: self.deck(cards) for name, cards in TROUBLES.items()}
+        self._faults = {name: self.deck(cards) for name, cards in CALL_FAULTS.items()}
         self._providers = {name: self.deck(s.providers) for name, s in SCENARIOS.items()}
 
     def deck(self, cards: Sequence[T]) -> Iterator[T]:
@@ -85,36 +93,38 @@ class _Dealer:
             seed=self.dice.getrandbits(32),
         )
 
-    def troubled_order(self, scenario: str) -> OrderPlan:
+    def order_with_faults(self, scenario: str) -> OrderPlan:
         order, dice = self.order(scenario), self.dice
         in_dollars = "wave" not in (order.provider, order.other) and dice.random() < 0.5
         if in_dollars and not SCENARIOS[scenario].has_seller:
             order = replace(order, currency="USD", amount=order.amount * 100 + dice.randrange(100))
-        troubles = {}
-        for operation, deck in self._troubles.items():
+        faults = {}
+        for operation, deck in self._faults.items():
             count = dice.choice((0, 0, 0, 1) if operation == "start" else (0, 1, 1, 2))
-            troubles[operation] = tuple(itertools.islice(deck, count))
+            faults[operation] = tuple(itertools.islice(deck, count))
         return replace(
             order,
-            troubles=troubles,
+            faults=faults,
             loses_keys=dice.random() < 0.25,
             delay_seconds=dice.uniform(0, 2),
         )
 
 
 def _rounds(dealer: _Dealer, orders: int) -> Iterator[Round]:
-    faults = [*BLOWS, *AIMED]
+    faults = [*STACK_FAULTS, *AIMED]
     count = max(min(len(faults), orders), math.ceil(orders / ORDERS_A_ROUND))
-    scenarios, weathers, dice = dealer.deck(list(ORDINARY)), dealer.deck(WEATHERS), dealer.dice
+    scenarios, conditions, dice = dealer.deck(list(ORDINARY)), dealer.deck(CONDITIONS), dealer.dice
     for index, fault in zip(range(count), dealer.deck(faults), strict=False):
         size = len(range(index, orders, count))
-        aimed, blow = None, None
+        aimed, stack_fault = None, None
         if fault in AIMED:
             aimed, size = dealer.order(fault), size - 1
         else:
-            blow = Blow(fault, dice.uniform(0.3, 1), dice.randrange(2), dice.uniform(1.1, 1.6))
-        others = tuple(map(dealer.troubled_order, itertools.islice(scenarios, size)))
-        yield Round(others, next(weathers), blow, aimed)
+            stack_fault = StackFault(
+                fault, dice.uniform(0.3, 1), dice.randrange(2), dice.uniform(1.1, 1.6)
+            )
+        others = tuple(map(dealer.order_with_faults, itertools.islice(scenarios, size)))
+        yield Round(others, next(conditions), stack_fault, aimed)
 
 
 def _chosen_rounds(dealer: _Dealer, orders: int | None, only: Sequence[str]) -> Iterator[Round]:

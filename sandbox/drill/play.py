@@ -34,7 +34,7 @@ class Play:
         self.clicks = 1
         self.loses_keys = self.plan.loses_keys
         self._keys = itertools.count(1)
-        self._troubles = dict(self.plan.troubles)
+        self._faults = dict(self.plan.faults)
 
     # Requests
 
@@ -76,17 +76,17 @@ class Play:
         sessions = sorted(page for page in self.story.pages if page.startswith("cos-"))
         return sessions[0] if provider == "wave" and sessions else self.aim(amount)
 
-    def trouble(self, operation: str, aim: str) -> None:
+    def arm(self, operation: str, aim: str) -> None:
         """Arm what the plan has in store for this order's first calls of this kind."""
-        for trouble in self._troubles.pop(operation, ()):
-            self.story.note(f"armed for a {operation}: {trouble.kind} {trouble.when} acting")
+        for fault in self._faults.pop(operation, ()):
+            self.story.note(f"armed for a {operation}: {fault.kind} {fault.when} acting")
             self.sandbox.fault(
-                trouble.kind,
+                fault.kind,
                 operation=operation,
-                when=trouble.when,
+                when=fault.when,
                 contains=aim,
-                seconds=trouble.leases * LEASE_SECONDS,
-                status=trouble.status,
+                seconds=fault.leases * LEASE_SECONDS,
+                status=fault.status,
             )
 
     # Money in
@@ -95,7 +95,7 @@ class Play:
         plan = self.plan
         terms = {"reference": plan.reference, "amount": plan.amount, "currency": plan.currency}
         self.story.order_id = self.post("orders", terms | fields).data["id"]
-        self.trouble("start", self.aim(plan.amount))
+        self.arm("start", self.aim(plan.amount))
 
     def checkout_terms(self, provider: str) -> Row:
         embedded = provider == "stripe" and self.plan.seed % 3 == 0
@@ -152,7 +152,7 @@ class Play:
         return self.plan.amount * (100 if self.plan.provider == "wave" else percent) // 100
 
     def refund(self, name: str, amount: int, refusals: Collection[str] = ()) -> Answer:
-        self.trouble("refund", self.refund_aim(self.plan.provider, amount))
+        self.arm("refund", self.refund_aim(self.plan.provider, amount))
         reference = f"refund-{self.plan.number}{name}"
         body = {"order": self.story.order_id, "reference": reference, "amount": amount}
         return self.post("refunds", body, refusals)
@@ -175,7 +175,7 @@ class Play:
         self.story.share = share
         self.create(splits=[{"seller": seller_id, "amount": gross}], commission_bps=COMMISSION_BPS)
         if automatic:
-            self.trouble("payout", self.aim(share.net))
+            self.arm("payout", self.aim(share.net))
         self.pay(self.plan.other)
         if not automatic:
             self.leave_open()
@@ -183,7 +183,7 @@ class Play:
 
     def pay_out(self, name: str, amount: int, refusals: Collection[str] = ()) -> Answer:
         assert self.story.share
-        self.trouble("payout", self.aim(amount))
+        self.arm("payout", self.aim(amount))
         body = {
             "reference": f"payout-{self.plan.number}{name}",
             "seller": self.story.share.seller,

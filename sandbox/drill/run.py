@@ -16,13 +16,13 @@ from sandbox.drill.checks import cases, ledger
 from sandbox.drill.checks.rules import Violation
 from sandbox.drill.clock import Clock, Stalled
 from sandbox.drill.evidence import Evidence
-from sandbox.drill.havoc import Havoc
 from sandbox.drill.history import Request, Row, Story
 from sandbox.drill.planning import ORDERS_A_ROUND, SCENARIOS
 from sandbox.drill.play import Play
+from sandbox.drill.provider_faults import ProviderFaults
 from sandbox.drill.receiver import Receiver
 from sandbox.drill.script import LEASE_SECONDS, SWEEP_SECONDS, OrderPlan, Plan
-from sandbox.drill.weather import Sky
+from sandbox.drill.stack_faults import StackFaults
 from sandbox.launcher.stack import Stack
 from sandbox.providers.client import Sandbox
 
@@ -84,22 +84,22 @@ class _Run:
     say: Callable[[str], None]
 
     def __post_init__(self) -> None:
-        self.havoc = Havoc(self.stack, self.clock)
-        self.sky = Sky(self.sandbox, self.plan.seed)
+        self.stack_faults = StackFaults(self.stack, self.clock)
+        self.provider_faults = ProviderFaults(self.sandbox, self.plan.seed)
         self.stories = {order.number: Story(order) for order in self.plan.orders}
         self.futures: list[Future[bool]] = []
 
     def run(self) -> Result:
         self._subscribe()
         if self.plan.background_faults:
-            self.sky.trouble_look_ups()
+            self.provider_faults.arm_look_ups()
             self.receiver.failure_rate = RECEIVER_FAILURE_RATE
         self._play_rounds()
         while wait(self.futures, timeout=5).not_done:
-            self.havoc.revive()
+            self.stack_faults.revive()
         for future in self.futures:
             future.result()
-        self.sky.clear()
+        self.provider_faults.clear()
         self.receiver.failure_rate = 0
 
         self.say("The faults have stopped. Waiting for everything to settle.")
@@ -107,7 +107,7 @@ class _Run:
         # Only now, since reconciliation would make up for whatever the service had missed.
         self.say("Comparing the ledger with the providers' books.")
         result.violations += self._audit(result.evidence)
-        for part in self.havoc.died:
+        for part in self.stack_faults.died:
             result.violations.append(Violation("part_died", f"The {part} ended by itself."))
         return result
 
@@ -122,21 +122,25 @@ class _Run:
         aimed = (each.aimed for each in rounds if each.aimed)
         upcoming = self._prepare(next(aimed, None))
         for number, each in enumerate(rounds, 1):
-            self.sky.turn(each.weather)
+            self.provider_faults.set_conditions(each.conditions)
             starts = [self._start(order) for order in each.orders]
             if starts:
                 starts[len(starts) // 2].wait()
             begun += len(each.orders) + bool(each.aimed)
-            if fault := each.blow.kind if each.blow else each.aimed and each.aimed.scenario:
+            if (
+                fault := each.stack_fault.kind
+                if each.stack_fault
+                else each.aimed and each.aimed.scenario
+            ):
                 self.say(f"Round {number} of {len(rounds)}, {begun} orders begun: {fault}")
             elif begun % ORDERS_A_ROUND == 0:
                 self.say(f"{begun} orders begun")
-            if each.blow:
-                self.havoc.strike(each.blow)
+            if each.stack_fault:
+                self.stack_faults.inject(each.stack_fault)
             if each.aimed and upcoming:
                 ready, upcoming = upcoming, self._prepare(next(aimed, None))
                 self._strike(*ready)
-            self.havoc.revive()
+            self.stack_faults.revive()
 
     def _play(self, order: OrderPlan) -> Play:
         return Play(self.stories[order.number], self.api, self.sandbox, self.clock)
@@ -163,7 +167,9 @@ class _Run:
     def _strike(self, play: Play, prepared: Future[bool]) -> None:
         strike = SCENARIOS[play.plan.scenario].strike
         assert strike
-        if prepared.result() and _attempt(play, lambda: strike(play, self.havoc, self.sky)):
+        if prepared.result() and _attempt(
+            play, lambda: strike(play, self.stack_faults, self.provider_faults)
+        ):
             self.futures.append(self.pool.submit(_attempt, play, play.retry_late))
 
     def _settle(self) -> Result:
@@ -172,7 +178,7 @@ class _Run:
         fewest = float("inf")
         earlier: set[Violation] = set()
         while True:
-            self.havoc.revive()
+            self.stack_faults.revive()
             began = time.monotonic()
             is_last = began - progress > self.clock.patience_seconds
             evidence = self._gather()
@@ -194,8 +200,8 @@ class _Run:
     def _gather(self) -> Evidence:
         return Evidence(
             stories=list(self.stories.values()),
-            outages=self.havoc.outages,
-            aged=self.havoc.aged,
+            outages=self.stack_faults.outages,
+            aged=self.stack_faults.aged,
             orders=list(self.api.everything("orders")),
             refunds=list(self.api.everything("refunds")),
             payouts=list(self.api.everything("payouts")),
@@ -224,7 +230,7 @@ class _Run:
         yield from ledger.check(evidence, export)
 
     def _faults(self) -> Counter[str]:
-        faults = self.havoc.counts + self.sky.counts
+        faults = self.stack_faults.counts + self.provider_faults.counts
         for kind, count in self.sandbox.fired().items():
             faults[kind if kind.startswith("webhook") else f"provider_{kind}"] = count
         faults["receiver_error"] = sum(not each.taken for each in self.receiver.deliveries)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sandbox.drill.havoc import Havoc
 from sandbox.drill.play import NOT_PAYABLE, TRY_A_NEW_KEY, Play, link_in, together
+from sandbox.drill.provider_faults import ProviderFaults
 from sandbox.drill.script import PROVIDERS
-from sandbox.drill.weather import Sky
+from sandbox.drill.stack_faults import StackFaults
 
 TOO_MUCH = ("amount_exceeds_refundable",)
 
@@ -17,7 +17,7 @@ class Scenario:
     providers: tuple[str, ...] = PROVIDERS
     has_seller: bool = False
     # An aimed fault, which follows `play` while no other fault strikes.
-    strike: Callable[[Play, Havoc, Sky], None] | None = None
+    strike: Callable[[Play, StackFaults, ProviderFaults], None] | None = None
 
 
 def double_click(play: Play) -> None:
@@ -43,7 +43,7 @@ def two_tabs(play: Play) -> None:
         return link_in(play.post("checkout", terms, NOT_PAYABLE + TRY_A_NEW_KEY))
 
     links = together(lambda: tab(play.plan.provider), lambda: tab(play.plan.other))
-    play.trouble("refund", play.aim(play.plan.amount))
+    play.arm("refund", play.aim(play.plan.amount))
     if not any([play.press(link) for link in links]):  # noqa: C419 (every link is pressed)
         play.pay(play.plan.provider)
 
@@ -52,7 +52,7 @@ def switch(play: Play) -> None:
     """The customer changes provider, and then tries to pay both links."""
     play.create()
     links = [play.link(play.plan.provider), play.link(play.plan.other)]
-    play.trouble("refund", play.aim(play.plan.amount))
+    play.arm("refund", play.aim(play.plan.amount))
     for link in play.dice.sample(links, 2):
         play.press(link)
 
@@ -98,7 +98,7 @@ def cancellation(play: Play) -> None:
     """The shop cancels as the customer pays, or just before."""
     play.create()
     link = play.link(play.plan.provider)
-    play.trouble("refund", play.aim(play.plan.amount))
+    play.arm("refund", play.aim(play.plan.amount))
     pause_seconds = play.dice.choice((0, 0.05, 1))
 
     def pay() -> object:
@@ -114,7 +114,7 @@ def capture(play: Play) -> None:
     play.pay("stripe")
     play.leave_open()
     amount = play.part(play.dice.choice((70, 100)))
-    play.trouble("capture", play.aim(amount))
+    play.arm("capture", play.aim(amount))
     steps = [lambda: play.act("capture", NOT_PAYABLE, amount=amount)]
     if play.dice.random() < 0.4:
         steps.append(lambda: play.act("cancel", (*NOT_PAYABLE, *TRY_A_NEW_KEY)))

@@ -13,7 +13,7 @@ LONGEST_LAG_LEASES = 4
 
 
 @dataclass(frozen=True)
-class Trouble:
+class CallFault:
     """What a provider does to one call. The kinds are those of docs/sandbox.md."""
 
     kind: str
@@ -33,7 +33,7 @@ class OrderPlan:
     loses_keys: bool = False
     delay_seconds: float = 0
     seed: int = 0  # of the choices made inside its scenario
-    troubles: Mapping[str, tuple[Trouble, ...]] = field(default_factory=dict)  # by operation
+    faults: Mapping[str, tuple[CallFault, ...]] = field(default_factory=dict)  # by operation
 
     @property
     def reference(self) -> str:
@@ -41,7 +41,7 @@ class OrderPlan:
 
 
 @dataclass(frozen=True)
-class Weather:
+class Conditions:
     """How webhooks and lists behave during one round."""
 
     copies: int = 1
@@ -52,7 +52,7 @@ class Weather:
 
 
 @dataclass(frozen=True)
-class Blow:
+class StackFault:
     kind: str
     after_seconds: float
     which: int  # of the two web servers, or of the two workers
@@ -64,8 +64,8 @@ class Round:
     """Some orders, and one fault that strikes while they are in flight."""
 
     orders: tuple[OrderPlan, ...] = ()
-    weather: Weather = Weather()
-    blow: Blow | None = None
+    conditions: Conditions = Conditions()
+    stack_fault: StackFault | None = None
     aimed: OrderPlan | None = None
 
 

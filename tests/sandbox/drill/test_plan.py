@@ -3,15 +3,17 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sandbox.drill.havoc import BLOWS
 from sandbox.drill.planning import SCENARIOS, make_plan
 from sandbox.drill.script import PROVIDERS
+from sandbox.drill.stack_faults import STACK_FAULTS
 
 seeds = st.integers(0, 2**64)
 
 
 def faults_in(plan):
-    return Counter(each.blow.kind if each.blow else each.aimed.scenario for each in plan.rounds)
+    return Counter(
+        each.stack_fault.kind if each.stack_fault else each.aimed.scenario for each in plan.rounds
+    )
 
 
 @given(seeds, st.integers(1, 600))
@@ -30,7 +32,7 @@ def test_every_default_plan_has_every_scenario_and_every_blow(seed):
     plan = make_plan(seed)
 
     assert {order.scenario for order in plan.orders} == SCENARIOS.keys()
-    assert faults_in(plan).keys() >= set(BLOWS)
+    assert faults_in(plan).keys() >= set(STACK_FAULTS)
 
 
 def test_kills_and_freezes_grow_with_the_run():
@@ -44,5 +46,5 @@ def test_a_chosen_scenario_runs_with_each_provider_and_no_other_fault():
 
     assert [order.provider for order in plan.orders] == list(PROVIDERS)
     assert not plan.background_faults
-    assert not any(order.troubles for order in plan.orders)
-    assert not any(each.blow for each in plan.rounds)
+    assert not any(order.faults for order in plan.orders)
+    assert not any(each.stack_fault for each in plan.rounds)

@@ -10,10 +10,10 @@ import redis
 
 from sandbox.drill.clock import Clock
 from sandbox.drill.history import Outage
-from sandbox.drill.script import LEASE_SECONDS, Blow
+from sandbox.drill.script import LEASE_SECONDS, StackFault
 from sandbox.launcher.stack import Stack
 
-BLOWS = (
+STACK_FAULTS = (
     *("kill_web", "kill_worker", "kill_beat", "freeze_web", "freeze_worker"),
     *("crash_database", "stop_redis", "empty_redis"),
 )
@@ -29,7 +29,7 @@ RETURNING coalesce(refund_id, payout_id)
 """
 
 
-class Havoc:
+class StackFaults:
     def __init__(self, stack: Stack, clock: Clock) -> None:
         self.stack = stack
         self.counts: Counter[str] = Counter()
@@ -38,25 +38,25 @@ class Havoc:
         self.died: list[str] = []  # with no help from us
         self._clock = clock
 
-    def strike(self, blow: Blow) -> None:
-        self._clock.sleep(blow.after_seconds)
-        web, worker = self.stack.webs[blow.which], self.stack.workers[blow.which]
-        if blow.kind == "empty_redis":
+    def inject(self, fault: StackFault) -> None:
+        self._clock.sleep(fault.after_seconds)
+        web, worker = self.stack.webs[fault.which], self.stack.workers[fault.which]
+        if fault.kind == "empty_redis":
             with redis.Redis.from_url(self.stack.redis_url, socket_timeout=None) as broker:
                 broker.flushall()
-            self.counts[blow.kind] += 1
-        elif blow.kind.startswith("freeze"):
-            with self.frozen(blow.kind, web if blow.kind == "freeze_web" else worker):
-                self._clock.sleep(blow.leases * LEASE_SECONDS)
+            self.counts[fault.kind] += 1
+        elif fault.kind.startswith("freeze"):
+            with self.frozen(fault.kind, web if fault.kind == "freeze_web" else worker):
+                self._clock.sleep(fault.leases * LEASE_SECONDS)
         else:
             part, leases = {
                 "kill_web": (web, 0),
                 "kill_worker": (worker, 0),
                 "kill_beat": ("beat", 0),
-                "crash_database": ("database", blow.leases / 4),
-                "stop_redis": ("broker", blow.leases / 2),
-            }[blow.kind]
-            with self.dead(blow.kind, part):
+                "crash_database": ("database", fault.leases / 4),
+                "stop_redis": ("broker", fault.leases / 2),
+            }[fault.kind]
+            with self.dead(fault.kind, part):
                 self._clock.sleep(leases * LEASE_SECONDS)
 
     @contextlib.contextmanager

@@ -3,10 +3,10 @@
 import itertools
 from collections import Counter
 
-from sandbox.drill.script import LEASE_SECONDS, LONGEST_LAG_LEASES, Weather
+from sandbox.drill.script import LEASE_SECONDS, LONGEST_LAG_LEASES, Conditions
 from sandbox.providers.client import Sandbox
 
-# Calls that move money get only the troubles that their order's plan names.
+# Calls that move money get only the faults that their order's plan names.
 OPERATIONS = ("read", "list", "close", "recipient")
 # A 429 or a hang holds up the calls after it too, so these two are rarer.
 CHANCES = {
@@ -19,10 +19,10 @@ CHANCES = {
 }
 
 
-class Sky:
+class ProviderFaults:
     def __init__(self, sandbox: Sandbox, seed: int) -> None:
         self.counts: Counter[str] = Counter()
-        self.weather = Weather()
+        self.conditions = Conditions()
         self._sandbox = sandbox
         self._seed = seed
         # The providers' own limits are off, so that they cannot cover for the service.
@@ -30,7 +30,7 @@ class Sky:
         sandbox.configure("flutterwave", pays_repeated_reference=True)
         sandbox.webhooks(seed=seed)
 
-    def trouble_look_ups(self) -> None:
+    def arm_look_ups(self) -> None:
         pairs = itertools.product(OPERATIONS, CHANCES)
         for seed, (operation, kind) in enumerate(pairs, self._seed):
             self._sandbox.fault(
@@ -43,18 +43,18 @@ class Sky:
                 seconds=LEASE_SECONDS if kind == "hang" else 1,
             )
 
-    def turn(self, weather: Weather) -> None:
-        if weather.lag_leases > self.weather.lag_leases:
+    def set_conditions(self, conditions: Conditions) -> None:
+        if conditions.lag_leases > self.conditions.lag_leases:
             self.counts["list_lag"] += 1
-        if weather.shuffle_leases > self.weather.shuffle_leases:
+        if conditions.shuffle_leases > self.conditions.shuffle_leases:
             self.counts["webhook_reordering"] += 1
-        self.weather = weather
-        self._sandbox.configure(list_lag_seconds=weather.lag_leases * LEASE_SECONDS)
+        self.conditions = conditions
+        self._sandbox.configure(list_lag_seconds=conditions.lag_leases * LEASE_SECONDS)
         self._sandbox.webhooks(
-            copies=weather.copies,
-            loss=weather.loss,
-            delay_seconds=weather.delay_leases * LEASE_SECONDS,
-            shuffle_seconds=weather.shuffle_leases * LEASE_SECONDS,
+            copies=conditions.copies,
+            loss=conditions.loss,
+            delay_seconds=conditions.delay_leases * LEASE_SECONDS,
+            shuffle_seconds=conditions.shuffle_leases * LEASE_SECONDS,
         )
 
     def forget_keys(self) -> None:
@@ -63,6 +63,6 @@ class Sky:
 
     def clear(self) -> None:
         self._sandbox.heal()
-        self.turn(Weather())
+        self.set_conditions(Conditions())
         # The lists catch up.
         self._sandbox.advance(LONGEST_LAG_LEASES * LEASE_SECONDS)
