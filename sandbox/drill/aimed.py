@@ -114,9 +114,9 @@ def _hold(play: Play, operation: str, aim: str, when: str = "after") -> None:
 def _held(play: Play, operation: str, aim: str) -> Row:
     calls = (
         call
-        # Often, since the caller gives up after 0.6 of a lease.
+        # At once, since the caller gives up after 0.6 of a lease.
         for _ in play.clock.tries(f"the {operation} to reach its provider", longest_seconds=0.05)
-        for call in play.sandbox.held()
+        for call in play.sandbox.held(timeout=1)
         if aim in json.dumps(call)
     )
     call = next(calls)

@@ -125,8 +125,9 @@ class Sandbox:
         fields = {"kind": kind, "provider": provider, "operation": operation, "when": when}
         return int(self._post("faults", **fields, times=times, **options)["id"])
 
-    def held(self) -> list[Row]:
-        return self._rows("held", "held")
+    def held(self, timeout: float = 0) -> list[Row]:
+        """If no call is held, it waits up to `timeout` seconds for one."""
+        return self._rows("held", "held", count=1, timeout=timeout)
 
     def wait_held(self, count: int = 1, timeout: float = 30) -> list[Row]:
         held = self._rows("held", "held", count=count, timeout=timeout)
