@@ -41,11 +41,11 @@ def as_json(result: Result) -> Row:
 def as_text(report: Row) -> str:
     settled, violations = report["settle_seconds"], report["violations"]
     faults = report["faults"].items()
-    kills = sum(count for kind, count in faults if kind.startswith(("kill", "freeze")))
+    kills_and_freezes = sum(count for kind, count in faults if kind.startswith(("kill", "freeze")))
     rows = {
         "Orders": f"{report['orders']}, from seed {report['seed']} (plan {report['plan']})",
         "Money moved": _listed(report["movements"]),
-        "Kills and freezes": str(kills),
+        "Kills and freezes": str(kills_and_freezes),
         "Faults": _listed(report["faults"]),
         "Duplicates absorbed": _listed(report["duplicates"]),
         "Cases left": _listed(report["cases"]),

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sandbox.drill import checks
@@ -127,12 +128,10 @@ class _Run:
             if starts:
                 starts[len(starts) // 2].wait()
             begun += len(each.orders) + bool(each.aimed)
-            if (
-                fault := each.stack_fault.kind
-                if each.stack_fault
-                else each.aimed and each.aimed.scenario
-            ):
-                self.say(f"Round {number} of {len(rounds)}, {begun} orders begun: {fault}")
+            if each.fault_name:
+                self.say(
+                    f"Round {number} of {len(rounds)}, {begun} orders begun: {each.fault_name}"
+                )
             elif begun % ORDERS_A_ROUND == 0:
                 self.say(f"{begun} orders begun")
             if each.stack_fault:
@@ -167,9 +166,8 @@ class _Run:
     def _strike(self, play: Play, prepared: Future[bool]) -> None:
         strike = SCENARIOS[play.plan.scenario].strike
         assert strike
-        if prepared.result() and _attempt(
-            play, lambda: strike(play, self.stack_faults, self.provider_faults)
-        ):
+        steps = partial(strike, play, self.stack_faults, self.provider_faults)
+        if prepared.result() and _attempt(play, steps):
             self.futures.append(self.pool.submit(_attempt, play, play.retry_late))
 
     def _settle(self) -> Result:

@@ -68,6 +68,12 @@ class Round:
     stack_fault: StackFault | None = None
     aimed: OrderPlan | None = None
 
+    @property
+    def fault_name(self) -> str:
+        if self.stack_fault:
+            return self.stack_fault.kind
+        return self.aimed.scenario if self.aimed else ""
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -237,12 +237,9 @@ class Flutterwave(Adapter):
     def read_balances(self) -> dict[str, BalanceFact]:
         reply = self._if_allowed("balances", lambda: self._get("/balances"))
         replies.require_access(reply, "balances")
-        rows = [
-            row
-            for row in replies.envelope(reply).rows("data")
-            if row.label("currency") in CURRENCIES
-        ]
-        return {row.currency(): objects.balance(row) for row in rows}
+        wallets = replies.envelope(reply).rows("data")
+        ours = [row for row in wallets if row.label("currency") in CURRENCIES]
+        return {row.currency(): objects.balance(row) for row in ours}
 
     def list_payments(
         self, start: datetime, end: datetime, link_age: timedelta = LATE_PAYMENT

@@ -96,7 +96,7 @@ def payment(transaction: Document) -> PaymentFact | None:
         order_id=order_named_in(transaction.child("metadata").label("cancel_action")),
         touched=status in _REVERSED,
         method=kind_named(transaction.label("channel"), METHODS),
-        fee=None if fees is None else _fee(fees - (charged - price), currency),
+        fee=_fee(None if fees is None else fees - (charged - price), currency),
         occurred_at=paid_at,
     )
 

@@ -179,11 +179,9 @@ class Wave(Adapter):
             return Refused("partial_refund", "Wave refunds a payment only in full.")
         path = f"{_SESSIONS}/{segment(paid.id)}/refund"
         reply = self._post(path, None, deadline, {"Idempotency-Key": request.key})
-        return (
-            Accepted(objects.refund(paid, request.key))
-            if replies.is_done(reply)
-            else replies.failure(reply)
-        )
+        if replies.is_done(reply):
+            return Accepted(objects.refund(paid, request.key))
+        return replies.failure(reply)
 
     def _pay_out(self, request: requests.SendPayout, deadline: float) -> Outcome:
         fields = {
@@ -335,11 +333,8 @@ class Wave(Adapter):
 
     def _find(self, path: str, not_found: str) -> Document | None:
         reply = self._get(path)
-        return (
-            None
-            if not reply.ok and replies.code_and_message(reply)[0] == not_found
-            else replies.document(reply)
-        )
+        is_missing = not reply.ok and replies.code_and_message(reply)[0] == not_found
+        return None if is_missing else replies.document(reply)
 
     def _search(self, path: str, reference: str) -> list[Document]:
         rows = replies.document(self._get(path, {"client_reference": reference})).rows("result")

@@ -11,9 +11,7 @@ seeds = st.integers(0, 2**64)
 
 
 def faults_in(plan):
-    return Counter(
-        each.stack_fault.kind if each.stack_fault else each.aimed.scenario for each in plan.rounds
-    )
+    return Counter(each.fault_name for each in plan.rounds)
 
 
 @given(seeds, st.integers(1, 600))
@@ -28,7 +26,7 @@ def test_a_seed_gives_one_plan_with_as_many_orders_as_were_asked_for(seed, order
 
 @given(seeds)
 @settings(max_examples=30)
-def test_every_default_plan_has_every_scenario_and_every_blow(seed):
+def test_every_default_plan_has_every_scenario_and_every_stack_fault(seed):
     plan = make_plan(seed)
 
     assert {order.scenario for order in plan.orders} == SCENARIOS.keys()
