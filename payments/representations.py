@@ -26,7 +26,7 @@ from payments.models import (
     Split,
     Transfer,
 )
-from payments.states import LIVE, PAID, AttemptStatus, OrderStatus, TransferStatus
+from payments.states import PAID, AttemptStatus, OrderStatus, TransferStatus
 
 Row = TypeVar("Row")
 Sent = TypeVar("Sent", Refund, Payout)
@@ -88,11 +88,10 @@ class AttemptSerializer(Output[Attempt]):
 
     # A link that we left may still take money, so it is shown to nobody.
     def get_url(self, attempt: Attempt) -> str | None:
-        return attempt.url or None if attempt.status in LIVE and not attempt.ending else None
+        return attempt.url or None if attempt.is_offered else None
 
     def get_client_secret(self, attempt: Attempt) -> str | None:
-        shown = attempt.status in LIVE and not attempt.ending
-        return attempt.client_secret or None if shown else None
+        return attempt.client_secret or None if attempt.is_offered else None
 
 
 class CustomerSerializer(Output[Order]):

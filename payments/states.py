@@ -76,8 +76,9 @@ TRANSITIONS: dict[str, dict[str, set[str]]] = {
         "starting": {"open", "processing", "succeeded", "closed"},
         "open": {"processing", "succeeded", "closed"},
         "processing": {"open", "succeeded", "closed"},
-        # Some links cannot be closed at the provider, so one that we left can still be paid.
-        "closed": {"succeeded"},
+        # Some links cannot be closed at the provider, so one that we left can still be paid, and a
+        # checkout can reopen it.
+        "closed": {"succeeded", "open", "processing"},
     },
     "payment": {"authorized": {"succeeded", "canceled"}},
     "refund": _TRANSFER,

@@ -118,8 +118,14 @@ class Attempt(Watched):
     processing_since = models.DateTimeField(null=True)
     # The payment in progress needs nothing more from the customer, and cannot be stopped.
     clearing = models.BooleanField(default=False, db_default=False)
-    # Set as soon as we decide to leave it: from then on its link is given to nobody.
+    # Set as soon as we decide to leave it: from then on its link is given to nobody, unless a
+    # checkout reopens it.
     ending = models.TextField(choices=Ending, default="")
+    # Counts the customer's choices. It is the number, until a link of the order is reopened and
+    # takes a new turn. Null if the attempt is older than this column, or was found after a restore.
+    turn = models.IntegerField(null=True)
+    # When its link was last reopened, or given again though old. It is watched anew from then.
+    reused_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = _("attempt")
@@ -136,6 +142,20 @@ class Attempt(Watched):
             models.Index(fields=["created_at"], name="attempts_by_time"),
             provider_index("attempts_by_provider"),
         ]
+
+    @property
+    def place(self) -> int:
+        """Among its order's attempts, the one that the customer chose last has the highest."""
+        return self.turn or self.number
+
+    @property
+    def has_link(self) -> bool:
+        return bool(self.url or self.client_secret)
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether it is the way to pay its order."""
+        return self.status in LIVE and not self.ending
 
 
 class Payment(Watched):

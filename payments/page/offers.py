@@ -1,17 +1,17 @@
 """The buttons: what a customer can pay with in the order's country, and through whom."""
 
 from collections import Counter
-from copy import copy
 from dataclasses import dataclass, replace
 
 from babel import Locale
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from payments.countries import COUNTRIES
+from payments.countries import COUNTRIES, likely_countries
 from payments.models import Order
 from payments.providers.methods import KINDS, WAVE
 from payments.providers.registry import enabled_providers
+from payments.services.actions.links import Way
 from payments.services.base.errors import Refusal
 from payments.services.intents import limits
 
@@ -42,19 +42,20 @@ class Offer:
     def name(self) -> str:
         return ", ".join(self.wallets) or str(METHOD_NAMES[self.kind])
 
+    @property
+    def way(self) -> Way:
+        """What its button asks for."""
+        return Way(self.provider, "hosted", self.kind if self.preselects else "")
+
 
 def offers_for(order: Order) -> list[Offer]:
-    if offers := _offers_in_its_country(order):
-        return offers
     # The phone is only a hint at the country: it may be that of whoever takes the delivery.
-    anywhere = copy(order)
-    anywhere.customer_phone = ""
-    # With no country to go by, the provider's page offers all that it has.
-    return [replace(offer, preselects=False) for offer in _offers_in_its_country(anywhere)]
+    return _offers_by_phone(order, order.customer_phone) or _offers_by_phone(order, "")
 
 
-def _offers_in_its_country(order: Order) -> list[Offer]:
-    offers = [offer for provider in enabled_providers() for offer in _offers_at(provider, order)]
+def _offers_by_phone(order: Order, phone: str) -> list[Offer]:
+    countries = likely_countries(order.country, phone, order.currency)
+    offers = [offer for name in enabled_providers() for offer in _offers_at(name, order, countries)]
     offers = _one_for_each_country(offers)
     # A wallet that has a button of its own is not named on a gateway's too.
     direct = {offer.title for offer in offers if offer.name == offer.title}
@@ -103,17 +104,18 @@ def main_and_spare(offers: list[Offer]) -> tuple[list[Offer], list[Offer]]:
     return main, [offer for offer in offers if offer not in main]
 
 
-def _offers_at(provider: str, order: Order) -> list[Offer]:
+def _offers_at(provider: str, order: Order, countries: frozenset[str]) -> list[Offer]:
     try:
         limits.check_payment(provider, order, "hosted")
     except Refusal:
         return []
-    methods, countries = limits.methods_for(provider, order), limits.countries_of(order)
+    adapter = enabled_providers()[provider]
+    methods = limits.methods_for(adapter, order.currency, countries)
     needs_email = limits.lacks_email(provider, order)
     return [
         Offer(
             provider=provider,
-            title=enabled_providers()[provider].rules.title,
+            title=adapter.rules.title,
             kind=method.kind,
             wallets=tuple(method.wallets(countries)),
             preselects=len(methods) > 1,

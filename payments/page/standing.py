@@ -1,12 +1,14 @@
 """Where an order stands for its customer. It comes from our records alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from typing import Literal
 
 from payments.models import Attempt, History, Order
 from payments.page.offers import Offer, main_and_spare, offers_for
 from payments.providers.registry import rules_of
+from payments.services.actions import links
 from payments.services.actions.cancellations import EXPIRY
 from payments.services.actions.orders import holds_money
 from payments.services.base import clock
@@ -17,6 +19,7 @@ from payments.states import LIVE, AttemptStatus, OrderStatus
 State = Literal[
     "payable",
     "no_way",
+    "too_many",  # it has no open link, and may not have a new one
     "started",  # a link is out
     "confirming",  # the customer has just come back from it
     "unconfirmed",  # they came back a while ago, and there is still no verdict
@@ -45,8 +48,10 @@ class Standing:
     started: Offer | None = None
     offers: list[Offer] = field(default_factory=list)
     declined: bool = False
+    # Set if some ways to pay are left out, because the order has had too many attempts.
+    limited: Literal["", "for_now", "for_good"] = ""
 
-    @property
+    @cached_property
     def main_and_spare(self) -> tuple[list[Offer], list[Offer]]:
         main, spare = main_and_spare([self.started, *self.offers] if self.started else self.offers)
         return [offer for offer in main if offer != self.started], spare
@@ -59,8 +64,8 @@ class Standing:
 
 def awaited_attempt(order: Order) -> Attempt | None:
     """The latest link that a returning customer may have paid, even if we have left it."""
-    links = [a for a in attempts.possibly_paid(order) if a.ending != Attempt.Ending.EXPIRED]
-    return max(links, key=lambda attempt: attempt.number, default=None)
+    held = [a for a in attempts.possibly_paid(order) if a.ending != Attempt.Ending.EXPIRED]
+    return max(held, key=lambda attempt: attempt.place, default=None)
 
 
 def standing_of(order: Order, returned: Returned) -> Standing:
@@ -68,8 +73,8 @@ def standing_of(order: Order, returned: Returned) -> Standing:
         return Standing("expired")
     if order.status != OrderStatus.OPEN:
         return Standing(OrderStatus(order.status))
-    everything = list(order.attempts.all())
-    if holding := [attempt for attempt in everything if attempts.holds_order(attempt)]:
+    history = links.in_turn(order)
+    if holding := [attempt for attempt in history if attempts.holds_order(attempt)]:
         return Standing("clearing" if any(each.clearing for each in holding) else "processing")
     if holds_money(order):
         return Standing("review")
@@ -79,7 +84,18 @@ def standing_of(order: Order, returned: Returned) -> Standing:
     if returned == Returned.JUST_NOW:
         return Standing("confirming")
     offers = offers_for(order)
-    last = everything[-1] if everything else None
+    allowed = [offer for offer in offers if links.allows(history, offer.way)]
+    standing = _with_offers(history[-1] if history else None, allowed, returned)
+    if allowed == offers:
+        return standing
+    return replace(
+        standing,
+        state="too_many" if standing.state == "no_way" else standing.state,
+        limited="for_good" if links.is_used_up(history) else "for_now",
+    )
+
+
+def _with_offers(last: Attempt | None, offers: list[Offer], returned: Returned) -> Standing:
     if last and last.status in LIVE and last.status != AttemptStatus.STARTING:
         return _with_a_link_out(last, offers, returned)
     if returned == Returned.EARLIER:

@@ -165,3 +165,16 @@ def test_the_amount_stays_on_one_line_of_a_small_phone(shop, page, amount):
         """h1 => h1.scrollWidth <= h1.clientWidth
           && h1.clientHeight < 1.5 * parseFloat(getComputedStyle(h1).fontSize)"""
     )
+
+
+def test_a_button_that_the_order_has_used_up_is_explained_and_taken_away(shop, page, monkeypatch):
+    monkeypatch.setattr("payments.services.actions.links.MOST_ATTEMPTS", 1)
+    order = shop.order()
+    page.goto(order["pay_url"])
+    shop.link(order, "wave")
+    button(page, "Stripe").evaluate("button => button.click()")
+    expect(page.get_by_role("status")).to_contain_text("We cannot open Stripe")
+    expect(page.get_by_text("Too many payments were started")).to_be_visible()
+    expect(page.get_by_role("button")).to_have_text(["Continue with Wave"])
+    button(page, "Wave").click()
+    finish_paying(page)

@@ -75,6 +75,12 @@ checkout_create:
     Gives the link at which the customer pays, or a client secret for Stripe.js. An order has one
     live attempt. Asking again for the same way to pay gives the same attempt while it is payable and
     less than a day old. Asking for another way closes it first. A decline leaves it payable.
+    Going back to a provider that cannot close its links, such as Paystack, reopens the earlier attempt.
+
+
+    An order has at most 25 attempts. Once it has 15, a new one must come a minute after the last at
+    the same account, and that wait doubles with each further attempt. Reusing a link is never refused
+    for this, and a link that cannot be replaced is given again however old it is.
 
 
     You do not need this call if you send the customer to the order's `pay_url`.
@@ -84,8 +90,8 @@ checkout_create:
       same key gets their present state, and starts nothing.
   refusals:
     [order_already_paid, order_not_payable, amount_mismatch, not_supported_by_provider,
-     payment_in_progress, checkout_superseded, provider_refused, request_abandoned,
-     provider_unavailable, not_found]
+     payment_in_progress, checkout_superseded, too_many_attempts, provider_refused,
+     request_abandoned, provider_unavailable, not_found]
 
 refunds_create:
   description: >-

@@ -21,7 +21,7 @@ Order:
     providers: The only accounts at which it may be paid. It is empty if any may take it.
     return_url: Where the payment page leads the customer afterwards, or empty.
     expires_at: When it stops taking checkouts, or null if it never does.
-    attempts: Each way to pay that was offered, oldest first. At most one is live.
+    attempts: Each way to pay that was offered, oldest first. At most one is live, and not always the last.
     pay_url: >-
       PayOnce's payment page for this order. Send the customer there. Only a key with `payments`, or the
       order's client token, is shown it.
@@ -53,7 +53,8 @@ Attempt:
     flow: "`hosted` has a `url`, and `embedded` has a `client_secret`."
     status: >-
       It is live while `starting` (the provider is being asked), `open` or `processing` (a payment is in
-      progress). It ends as `succeeded` or `closed`.
+      progress). It ends as `succeeded` or `closed`. A checkout can reopen a `closed` one whose link the
+      provider cannot close.
     url: >-
       Where to send the customer. It is null unless the attempt is hosted and live, and for a key without
       `payments`.

@@ -32,6 +32,10 @@
       amount that has not been refunded, or has nothing authorised.
     order_not_paid: The order is not paid, so it has no shares to release.
     checkout_superseded: A later checkout of the order took over before this one finished.
+    too_many_attempts: >-
+      The order may not have a new link: it has had 25 attempts, or it has had 15 and this account's
+      latest is too recent. Nothing was closed, and its `pay_url` offers what can still be used. Wait
+      as long as `detail` says and use a new key, or cancel the order and create a new one.
     amount_mismatch: The amount is not the order's, or is more than was authorised.
     amount_exceeds_refundable: >-
       That is more than is left of the payment, or of a share. Pending refunds count, and so do open

@@ -9,7 +9,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from django.db import transaction
 
@@ -19,6 +18,7 @@ from payments.providers.interface import Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.transport import waiting_at_most
 from payments.sentences import Sentence, account, label
+from payments.services.actions import links
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import require_payable
 from payments.services.apply import claim_found_payments
@@ -37,8 +37,6 @@ from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus
 
 _SOURCE = "checkout"
 _ERASED = Sentence("order.erased", "The order's customer has been erased. Create a new order.")
-# Not every provider says when its links lapse, so an old one is replaced rather than shown.
-_LINK_LIFE = timedelta(hours=24)
 # One request goes on trying for this long, and this often, before it answers "retry".
 _PATIENCE_SECONDS = 3
 _SENDS = 3
@@ -69,14 +67,14 @@ class Checkout:
     order: str
     provider: str
     flow: str
-    first: int  # attempts from this number on, at its provider, are its own
-    replaces: int = 0  # the one other attempt that it may close
+    first: int  # attempts from this place on, at its provider, are its own
+    replaces: int = 0  # the place of the one other attempt that it may close
     method: str = ""
+    reopens: int = 0  # the number of an earlier attempt whose link it gives again, if it can
 
-    def is_served_by(self, attempt: Attempt) -> bool:
-        any_method = not (self.method and attempt.method)
-        same_way = (attempt.provider, attempt.flow) == (self.provider, self.flow)
-        return same_way and (any_method or attempt.method == self.method)
+    @property
+    def way(self) -> links.Way:
+        return links.Way(self.provider, self.flow, self.method)
 
 
 @transaction.atomic(savepoint=False)
@@ -92,7 +90,7 @@ def begin_checkout(
     # First, because an order that has expired since may have been paid in time.
     if claim_found_payments(order, _SOURCE) and order.status != OrderStatus.OPEN:
         # The finisher refuses it. A refusal here would undo the claim.
-        return Checkout(order.id, provider, flow, first=attempts.next_number(order))
+        return Checkout(order.id, provider, flow, first=links.next_turn(links.in_turn(order)))
     require_payable(order)
     if amount is not None and amount != order.amount:
         raise Refusal("amount_mismatch", _OTHER_AMOUNT(ours=order.amount, theirs=amount))
@@ -104,20 +102,24 @@ def begin_checkout(
             raise Refusal("order_not_payable", _ERASED())
         raise Invalid("customer.email", _NEEDS_EMAIL(provider=account(provider)))
 
-    number = attempts.next_number(order)
-    checkout = Checkout(order.id, provider, flow, first=number, method=method)
-    if number > 1 and attempts.clears_on_a_left_link(order):
+    history = links.in_turn(order)
+    checkout = Checkout(order.id, provider, flow, first=links.next_turn(history), method=method)
+    if history and attempts.clears_on_a_left_link(order):
         raise payment_in_progress()
-    live = attempts.live_attempt(order) if number > 1 else None
-    if live is None:
-        attempts.start_attempt(order, provider, flow, method)
-        return checkout
-    is_recent = clock.now() - live.created_at < _LINK_LIFE
-    if checkout.is_served_by(live) and not live.ending and is_recent:
-        return replace(checkout, first=live.number)
-    if attempts.holds_order(live):
+    live = next((attempt for attempt in history if attempt.status in LIVE), None)
+    reused = links.to_reuse(history, checkout.way)
+    if reused and reused.is_offered:
+        links.keep_watching(reused)
+        return replace(checkout, first=reused.place)
+    if live and attempts.holds_order(live):
         raise payment_in_progress()
-    return replace(checkout, replaces=live.number)
+    if reused:
+        checkout = replace(checkout, reopens=reused.number)
+    else:
+        links.require_room(history, provider)
+    if not (live or reused):
+        attempts.start_attempt(order, provider, flow, method, checkout.first)
+    return replace(checkout, replaces=live.place) if live else checkout
 
 
 def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
@@ -126,9 +128,12 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
     # A dead provider may hold the customer up for one lease, and no longer.
     seconds_left = max(clock.leases(1).total_seconds() - age_seconds, 0)
     sends, is_fresh = 0, False
+    if checkout.reopens:
+        with waiting_at_most(_LAST_CHANCE_SECONDS):
+            links.read_before_reopening(checkout.order, checkout.reopens, _SOURCE)
     while True:
         attempt = _current_attempt(checkout)
-        if attempt.number == checkout.replaces:
+        if attempt.place == checkout.replaces:
             with waiting_at_most(seconds_left + _LAST_CHANCE_SECONDS):
                 close_attempt(attempt, _SOURCE, insist=not seconds_left)
         elif attempt.status == AttemptStatus.STARTING:
@@ -147,25 +152,33 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
 
 @transaction.atomic
 def _current_attempt(checkout: Checkout) -> Attempt:
-    """The live attempt, if it is this checkout's to show or to replace; else a new one."""
+    """The live attempt, if it is this checkout's to show or to replace; else the next one."""
     order = lock_order(checkout.order)
     require_payable(order)
-    everything = list(order.attempts.all())
+    everything = links.in_turn(order)
     live = next((attempt for attempt in everything if attempt.status in LIVE), None)
-    if live and live.number == checkout.replaces:
+    earlier = links.to_reopen(everything, checkout.reopens)
+    if live and live.place == checkout.replaces:
+        if not earlier:
+            links.require_room(everything, checkout.provider)
         return live
-    own = [a for a in everything if a.number >= checkout.first and checkout.is_served_by(a)]
+    since = [attempt for attempt in everything if attempt.place >= checkout.first]
+    own = [attempt for attempt in since if checkout.way.is_served_by(attempt)]
     if live and live in own and not live.ending:
         return live
     # A late finisher must not take the order from a choice that the customer made since.
-    if live or (own and own[-1].ending == Attempt.Ending.REPLACED):
+    if live or any(attempt.ending == Attempt.Ending.REPLACED for attempt in since):
         raise Refusal("checkout_superseded", _SUPERSEDED())
     if own and _is_refused_for_good(own[-1], order):
         provider, cause = account(checkout.provider), label("failure", own[-1].failure_code)
         raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
     if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
         raise payment_in_progress()
-    return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method)
+    turn = links.next_turn(everything)
+    if earlier:
+        return links.reopen(earlier, turn, _SOURCE)
+    links.require_room(everything, checkout.provider)
+    return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method, turn)
 
 
 def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:

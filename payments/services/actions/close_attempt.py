@@ -54,7 +54,9 @@ def _check(attempt: Attempt, source: str, insist: bool) -> None:
 
 
 def _lock_if_free(attempt: Attempt) -> Attempt | None:
-    current = lock_order(attempt.order_id).attempts.filter(id=attempt.id, status__in=LIVE).first()
+    # With another turn, it was left and reopened meanwhile, and is now a later choice.
+    same = lock_order(attempt.order_id).attempts.filter(id=attempt.id, turn=attempt.turn)
+    current = same.filter(status__in=LIVE).first()
     if current and attempts.holds_order(current):
         raise payment_in_progress()
     return current

@@ -76,7 +76,8 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
     _note_progress(attempt, fact, seen)
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
-    if not move(attempt, fact.status, seen.source):
+    # A link that we left may read as open for ever. Only a checkout makes it live again.
+    if attempt.status == AttemptStatus.CLOSED or not move(attempt, fact.status, seen.source):
         progress = ["processing_since", "clearing", "due_at", "polls"]
         attempt.save(update_fields=["seen_at", "failure_code", *progress])
 

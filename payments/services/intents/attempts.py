@@ -47,8 +47,8 @@ def add_attempt(order: Order, number: int, provider: str, flow: str, **fields: o
     )
 
 
-def start_attempt(order: Order, provider: str, flow: str, method: str = "") -> Attempt:
-    attempt = add_attempt(order, next_number(order), provider, flow, method=method)
+def start_attempt(order: Order, provider: str, flow: str, method: str, turn: int) -> Attempt:
+    attempt = add_attempt(order, next_number(order), provider, flow, method=method, turn=turn)
     request = StartPayment(
         key=str(attempt.marker),
         amount=order.amount,
@@ -89,7 +89,7 @@ def awaits_verdict(attempt: Attempt) -> bool:
 
 
 def watched_until(attempt: Attempt) -> datetime:
-    since = attempt.processing_since or attempt.created_at
+    since = attempt.processing_since or attempt.reused_at or attempt.created_at
     return since + (CLEARING_WATCHED_FOR if attempt.clearing else WATCHED_FOR)
 
 

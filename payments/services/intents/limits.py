@@ -1,6 +1,6 @@
 """What a provider's rules allow, checked before anything is sent."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from django.conf import settings
@@ -8,7 +8,7 @@ from django.conf import settings
 from payments.countries import likely_countries
 from payments.models import Order, Seller
 from payments.providers.destinations import BadDestination
-from payments.providers.interface import Limits, Rules, Unavailable
+from payments.providers.interface import Limits, Provider, Rules, Unavailable
 from payments.providers.methods import Method
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.registry import get_provider, rules_of, title_of
@@ -46,7 +46,7 @@ def check_payment(provider: str, order: Order, flow: str, method: str = "") -> N
         raise not_supported(_NO_CAPTURE(provider=rules.title))
     # A country that is only our guess chooses the page's buttons, and refuses nothing.
     countries = likely_countries(order.country, "", order.currency)
-    kinds = [m.kind for m in adapter.methods if m.serves(order.currency, countries)]
+    kinds = [m.kind for m in methods_for(adapter, order.currency, countries)]
     if order.country and not kinds:
         raise not_supported(
             _NO_COUNTRY(provider=account(provider), currency=order.currency, country=order.country)
@@ -55,13 +55,8 @@ def check_payment(provider: str, order: Order, flow: str, method: str = "") -> N
         raise not_supported(_NO_METHOD(provider=rules.title, method=quoted(method)))
 
 
-def countries_of(order: Order) -> frozenset[str]:
-    return likely_countries(order.country, order.customer_phone, order.currency)
-
-
-def methods_for(provider: str, order: Order) -> list[Method]:
-    countries = countries_of(order)
-    return [m for m in require_enabled(provider).methods if m.serves(order.currency, countries)]
+def methods_for(adapter: Provider, currency: str, countries: Collection[str]) -> list[Method]:
+    return [method for method in adapter.methods if method.serves(currency, countries)]
 
 
 def code_of(method: str, provider: str, order: Order) -> str:

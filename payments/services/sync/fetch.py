@@ -246,7 +246,8 @@ def fetch_operation(operation: Operation, source: str) -> None:
 
 def fetch_latest_attempts(order: Order, source: str) -> None:
     """What the customer's return does. The answer comes from the provider, never the URL."""
-    for attempt in order.attempts.filter(due_at__isnull=False).order_by("-number")[:2]:
+    watched = order.attempts.filter(due_at__isnull=False)
+    for attempt in sorted(watched, key=lambda attempt: -attempt.place)[:2]:
         with suppress(Unavailable):
             fetch_attempt(attempt, source)
 

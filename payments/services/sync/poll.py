@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import OperationalError
 from django.db.models import Q, QuerySet
@@ -26,6 +26,7 @@ from payments.models import (
 )
 from payments.providers.interface import Unavailable
 from payments.providers.registry import account_names
+from payments.providers.requests import CloseLink
 from payments.sentences import Sentence, account, label
 from payments.services.apply import due_balances
 from payments.services.base import clock
@@ -38,7 +39,7 @@ from payments.services.intents import attempts, lanes
 from payments.services.intents.funds import due_funds
 from payments.services.sync import fetch
 from payments.services.sync.recovery import watch_for_restore
-from payments.states import LIVE, AttemptStatus, OrderStatus, PaymentStatus
+from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus, PaymentStatus
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +55,9 @@ _POLLED: dict[str, tuple[type[Polled], timedelta]] = {
 }
 # Per provider and kind, so that one provider's backlog hides no other's work.
 _BATCH = 500
+# Not every provider shows that a link is closed, and a try made just before may show late. So a
+# link that we closed is read this many leases afterwards, and then left to reconciliation.
+_READS_AFTER_CLOSING = (1, 10)
 
 _STILL_PENDING = Sentence(
     "transfer.still_pending", "The %(kind)s is still pending at %(provider)s after %(days)s days."
@@ -132,8 +136,11 @@ def poll_row(kind: str, row_id: str) -> None:
     if row is None:
         return
     until = attempts.watched_until(row) if isinstance(row, Attempt) else row.created_at + life
-    is_last = clock.now() > until
-    next_time = None if is_last else Now() + clock.back_off(row.polls + 1)
+    now, wait = clock.now(), clock.back_off(row.polls + 1)
+    if isinstance(row, Attempt) and row.status not in LIVE and not row.processing_since:
+        wait = _wait_for_left_link(row, now, wait)
+    is_last = now > until
+    next_time = None if is_last else Now() + wait
     same_turn = model.objects.filter(id=row_id, due_at=row.due_at)
     if not same_turn.update(due_at=next_time, polls=row.polls + 1):
         return
@@ -154,6 +161,27 @@ def poll_row(kind: str, row_id: str) -> None:
         _report_if_still_clearing(row)
 
 
+def _wait_for_left_link(attempt: Attempt, now: datetime, usual: timedelta) -> timedelta:
+    """Only a link that can still pay its order is worth asking after every hour."""
+    reads = _reads_after_closing(attempt)
+    if to_come := [moment for moment in reads if moment > now]:
+        return to_come[0] - now
+    if not reads and attempt.has_link and attempt.order.status == OrderStatus.OPEN:
+        return usual
+    age = now - (attempt.reused_at or attempt.created_at)
+    return max(usual, min(age, attempts.watched_until(attempt) - now))
+
+
+def _reads_after_closing(attempt: Attempt) -> list[datetime]:
+    """Empty unless the provider has confirmed that it closed the link."""
+    closings = attempt.operations.filter(kind=CloseLink.kind, status=OperationStatus.ACCEPTED)
+    closing = None if attempt.status in LIVE else closings.first()
+    if closing is None:
+        return []
+    closed_at = closing.last_sent_at or closing.created_at
+    return [closed_at + clock.leases(count) for count in _READS_AFTER_CLOSING]
+
+
 def _report_if_still_clearing(attempt: Attempt) -> None:
     attempt.refresh_from_db()
     if attempt.clearing and attempt.status != AttemptStatus.SUCCEEDED and not attempt.due_at:
@@ -166,9 +194,7 @@ def _report_if_still_clearing(attempt: Attempt) -> None:
 
 def _check(row: Polled) -> None:
     if isinstance(row, Attempt):
-        link = fetch.fetch_attempt(row, "poll")
-        if link and link.status == "closed" and not any(paid.touched for paid in link.payments):
-            Attempt.objects.filter(id=row.id).update(due_at=None)
+        _check_link(row)
     elif isinstance(row, Payment) and row.status == PaymentStatus.SUCCEEDED:
         if row.unexplained:
             fetch.fetch_repayments(row, "poll")
@@ -181,3 +207,16 @@ def _check(row: Polled) -> None:
         fetch.fetch_dispute(row.payment, row.provider_id, row.amount, "poll")
     else:
         fetch.fetch_transfer(row, "poll")
+
+
+def _check_link(attempt: Attempt) -> None:
+    """Read it, and stop polling it if it can take no more money."""
+    reads = _reads_after_closing(attempt)
+    is_long_closed = bool(reads) and reads[-1] <= clock.now()
+    link = fetch.fetch_attempt(attempt, "poll")
+    if link is None or any(paid.touched for paid in link.payments):
+        return
+    if link.status == "closed":
+        Attempt.objects.filter(id=attempt.id).update(due_at=None)
+    elif is_long_closed:
+        Attempt.objects.filter(id=attempt.id, processing_since=None).update(due_at=None)

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.payments.page.reading import path_of
+from tests.support.shop import expect
 
 WAVE, CARD = "Wave in the Wave app", "Bank card through Stripe"
 DAKAR = [WAVE, "Orange Money through Flutterwave", CARD]
@@ -53,3 +54,11 @@ def test_a_country_that_is_only_guessed_never_leaves_the_order_without_a_button(
     settings.PAYONCE_PROVIDERS = {"wave": settings.PAYONCE_PROVIDERS["wave"]}
     assert in_view(client, shop.order(customer={"phone": "+229 01 97 12 34 56"})) == [WAVE]
     assert in_view(client, shop.order(country="BJ")) == []
+
+
+def test_buttons_still_preselect_when_the_phones_country_is_set_aside(shop, client, settings):
+    settings.PAYONCE_PROVIDERS = {"paystack": settings.PAYONCE_PROVIDERS["paystack"]}
+    order = shop.order(customer={"phone": "+221 77 000 00 00"})
+    methods = re.findall(r'data-method="(\w+)"', client.get(path_of(order)).text)
+    assert methods == ["mobile_money", "card"]
+    expect(shop.checkout(order, "paystack", method="card"), 200)

@@ -46,6 +46,21 @@ def pays_twice(cast: Cast) -> Iterator[Scene]:
     yield cast.maybe(repay, do.work(), probability=0.3)
 
 
+def goes_back_and_forth(cast: Cast) -> Iterator[Scene]:
+    """The Paystack link is given again each time, and may have been paid while it was left."""
+    order, place = cast.order()
+    back = cast.check_out(order, ["paystack"])
+    yield [place, back]
+    for _ in range(cast.one_of(1, 2, 3)):
+        away = cast.check_out(order, ["stripe", "flutterwave", "wave"])
+        outcome = cast.one_of("paid", "declined", "processing")
+        left = do.pay(order=order, link=0, outcome=outcome, unannounced=cast.chance())
+        yield [away, *cast.maybe(left, probability=0.25), back]
+    yield cast.maybe(do.cancel(order=order), probability=0.2)
+    yield [do.pay(order=order, unannounced=cast.chance()), *cast.maybe(do.come_back(order=order))]
+    yield [do.pay(order=order, link=cast.one_of(0, -1)), do.work()]
+
+
 def pays_late(cast: Cast) -> Iterator[Scene]:
     order, place = cast.order(life=10 * LEASE)
     yield [place, cast.check_out(order, ["paystack", "flutterwave"])]
@@ -99,6 +114,7 @@ def inquired_into(cast: Cast) -> Iterator[Scene]:
 PLOTS = {
     ordinary_sale: 3,
     pays_twice: 5,
+    goes_back_and_forth: 2,
     pays_late: 1,
     pays_the_wrong_amount: 2,
     taken_back_before_it_is_read: 3,

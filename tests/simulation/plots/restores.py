@@ -87,6 +87,13 @@ def paid_on_the_page(cast: Cast) -> Acts:
     return Acts(before=[place], forgotten=paid)
 
 
+def went_back_to_a_link(cast: Cast) -> Acts:
+    """The backup may hold the Paystack link as live, as left or as reopened."""
+    order, (place, first, *paid) = cast.sale(["paystack"])
+    away = cast.check_out(order, ["stripe", "flutterwave", "wave"])
+    return cut_anywhere(cast, [away, first, away, first, *paid], backed_up=[place, first])
+
+
 def waiting_refund_replaced(cast: Cast) -> Acts:
     order, sale = cast.sale(WITH_DISPUTES)
     refused = [do.fault(kind="refuse", operation="refund"), do.work()]
@@ -112,6 +119,7 @@ PLOTS = {
     share_repaid_a_debt: 1,
     seller_moved: 2,
     paid_on_the_page: 1,
+    went_back_to_a_link: 1,
     waiting_refund_replaced: 1,
     replacement_still_waiting: 1,
 }

@@ -8,6 +8,7 @@ const WAITING = ["processing", "confirming", "unconfirmed", "closing"];
 const PATIENCE_MS = 3000;
 // These need no words of their own: the order's standing, read again, says it all.
 const TOLD_BY_STANDING = ["order_already_paid", "order_not_payable"];
+const EXPLAINED = ["provider_refused", "checkout_superseded", "too_many_attempts", "invalid_request"];
 
 let checkout = null; // The AbortController of the one that is under way.
 let locked = false;
@@ -94,11 +95,10 @@ async function pay(choice) {
   if (checkout !== mine) return;
   stop();
   if (!standing.querySelector("button") || TOLD_BY_STANDING.includes(answer.code)) return;
-  const known = ["provider_refused", "checkout_superseded", "invalid_request"];
   const email = standing.querySelector("#email[aria-invalid]");
   const asksAgain = email && standing.querySelector(`[data-email][value=${choice.body.provider}]`);
   const code = asksAgain && answer.code === "provider_refused" ? "invalid_request" : answer.code;
-  say(known.includes(code) ? code : "failed", choice.title);
+  say(EXPLAINED.includes(code) ? code : "failed", choice.title);
   if (code === "invalid_request") focusEmail();
 }
 
