@@ -12,8 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import reference_in_words, words
 from backoffice.pages.erasure import EraseCustomer
@@ -180,7 +182,7 @@ def _links(order: Order) -> Table:
         ]
         for attempt in order.attempts.reverse()[:PAGE_SIZE]
     ]
-    return Table(_("Payment links"), headers, [(cells, []) for cells in rows])
+    return Table(_("Payment links"), headers, rows)
 
 
 def _shares(order: Order) -> Table:
@@ -196,7 +198,7 @@ def _shares(order: Order) -> Table:
         ]
         for split in order.splits.select_related("seller")
     ]
-    return Table(_("Sellers' shares"), headers, [(cells, []) for cells in rows])
+    return Table(_("Sellers' shares"), headers, rows)
 
 
 class PaymentAdmin(RecordAdmin):

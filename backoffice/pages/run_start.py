@@ -17,7 +17,8 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.amounts import AmountField
 from backoffice.base.display import address_of, link, list_address, money, number, provider_title
-from backoffice.base.records import PAGE_SIZE, Table
+from backoffice.base.records import PAGE_SIZE
+from backoffice.base.tables import Table
 from backoffice.base.wording import words
 from backoffice.pages.holds import holds
 from backoffice.pages.paying import as_typed, description_field
@@ -66,7 +67,7 @@ def left_out_table(groups: Mapping[str, Tally], currency: str, more: str = "") -
         _("Left out"),
         [_("Why"), capfirst(_("sellers")), _("Their balances")],
         [
-            ([reason_text(reason), number(each.count), money(each.amount, currency)], [])
+            [reason_text(reason), number(each.count), money(each.amount, currency)]
             for reason, each in groups.items()
         ],
         more,
@@ -167,7 +168,7 @@ class StartRun(Action[None]):
             for need in self.preview.accounts
         ]
         return [
-            Table(_("Accounts"), headers, [(cells, []) for cells in rows]),
+            Table(_("Accounts"), headers, rows),
             left_out_table(self.preview.left_out, currency, self.address(after="", left_out="1")),
         ]
 
@@ -191,7 +192,7 @@ class StartRun(Action[None]):
         return Table(
             capfirst(_("sellers")),
             [*headers, _("Gets"), _("Why")],
-            [(cells, []) for cells in rows],
+            rows,
             last and self.address(after=last, **only),
         )
 

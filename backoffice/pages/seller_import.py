@@ -14,7 +14,9 @@ from django.utils.translation import gettext_lazy
 
 from backoffice.access.rights import Right, require_right
 from backoffice.base import display, spreadsheet
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
+from backoffice.base.refusals import DATABASE_BUSY
+from backoffice.base.tables import Table
 from backoffice.importing import preview
 from backoffice.importing.columns import columns
 from backoffice.importing.faults import BadFile
@@ -81,7 +83,7 @@ def import_page(pages: RecordAdmin, request: HttpRequest) -> HttpResponseBase:
                 tables=preview.tables(plan),
                 **context,
             )
-    rows = [([each.heading, each.hint], ()) for each in wanted]
+    rows = [[each.heading, each.hint] for each in wanted]
     table = Table(_("The file's columns"), [_("Heading"), _("Contents")], rows)
     return pages.render(request, "backoffice/import.html", form=form, table=table, **context)
 
@@ -94,7 +96,7 @@ def _confirm(request: HttpRequest, merchant: Merchant, data: bytes) -> bool:
             "Things have changed since the preview, so nothing was imported. Check it again."
         )
     except OperationalError:
-        warning = _("The database was busy. See how things stand, then try again.")
+        warning = str(DATABASE_BUSY)
     else:
         messages.success(request, news)
         return True
