@@ -22,7 +22,8 @@ from payments.representations import (
     with_order_details,
 )
 from payments.services.actions.cancellations import cancel_order
-from payments.services.actions.checkout import Checkout, finish_checkout
+from payments.services.actions.checkout import Checkout
+from payments.services.actions.finish_checkout import finish_checkout
 from payments.services.base import clock
 from payments.services.base.errors import Refusal
 

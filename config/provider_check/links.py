@@ -26,7 +26,8 @@ from payments.providers.interface import Unavailable
 from payments.providers.requests import CloseLink
 from payments.services.actions.api_keys import COMMAND_LINE
 from payments.services.actions.cancellations import cancel_order
-from payments.services.actions.checkout import begin_checkout, finish_checkout
+from payments.services.actions.checkout import begin_checkout
+from payments.services.actions.finish_checkout import finish_checkout
 from payments.services.actions.orders import Part, create_order
 from payments.services.base import clock
 from payments.services.base.errors import Refusal

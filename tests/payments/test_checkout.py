@@ -171,7 +171,7 @@ def test_a_provider_that_hangs_holds_up_a_switch_no_longer_than_a_dead_one(shop,
     shop.sandbox.fault("unavailable", "wave")
     expect(shop.checkout(order, "stripe", key="one"), 503)
     shop.pass_time(seconds=61)
-    monkeypatch.setattr("payments.services.actions.checkout._LAST_CHANCE_SECONDS", 0.2)
+    monkeypatch.setattr("payments.services.actions.finish_checkout._LAST_CHANCE_SECONDS", 0.2)
     shop.sandbox.fault("hold", "wave", times=None)
     expect(shop.checkout(order, "stripe", key="one"), 200)
     assert len(shop.sandbox.held()) <= 1

@@ -1,52 +1,29 @@
 """Checkout: giving the customer one way to pay, however often they ask.
 
-`begin_checkout` writes the intent in the request's transaction. `finish_checkout` calls the
-provider afterwards, and is safe to repeat and to overlap.
+This writes the intent, in the request's transaction. `finish_checkout.py` then calls the provider.
 """
 
-import math
-import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
-from uuid import UUID
 
-from django.db import connection, transaction
-from django.db.models import Exists
+from django.db import connection
 
-from payments.models import Attempt, Order, Payment
+from payments.models import Order
 from payments.phones import contact_phone
-from payments.providers.interface import Unavailable
-from payments.providers.outcomes import EMAIL_REFUSED
-from payments.providers.transport import waiting_at_most
-from payments.sentences import Sentence, account, label
-from payments.services.actions.close_attempt import close_attempt
+from payments.sentences import Sentence, account
+from payments.services.actions import links
 from payments.services.actions.orders import require_payable
 from payments.services.apply import claim_found_payments
-from payments.services.base import clock
 from payments.services.base.errors import (
     Invalid,
     Refusal,
     payment_in_progress,
-    provider_unavailable,
 )
-from payments.services.base.locks import lock_order
-from payments.services.dispatch import send_operation, wait_for_reply
 from payments.services.intents import attempts, limits
-from payments.services.sync import fetch_attempt
-from payments.states import LIVE, AttemptStatus, OperationStatus, OrderStatus
+from payments.states import OrderStatus
 
-_SOURCE = "checkout"
+SOURCE = "checkout"
 _ERASED = Sentence("order.erased", "The order's customer has been erased. Create a new order.")
-# Not every provider says when its links lapse, so an old one is replaced rather than shown.
-_LINK_LIFE = timedelta(hours=24)
-# One request goes on trying for this long, and this often, before it answers "retry".
-_PATIENCE_SECONDS = 3
-_SENDS = 3
-# How long a provider gets to tell of an old link, when we would go on without its answer.
-_LAST_CHANCE_SECONDS = 5
-
 # True of nearly every first checkout, which then needs none of the searches for these rows.
 _IS_UNTOUCHED = """
     SELECT NOT EXISTS (SELECT FROM payments_attempt WHERE order_id = %(order)s)
@@ -59,16 +36,6 @@ _NEEDS_EMAIL = Sentence(
     "checkout.needs_email",
     "%(provider)s needs the customer's email address, and one that it has not refused.",
 )
-_SUPERSEDED = Sentence(
-    "checkout.superseded",
-    "Another checkout of this order has taken over. "
-    "To pay this way after all, check out again with a new Idempotency-Key.",
-)
-_REFUSED = Sentence(
-    "checkout.refused",
-    "%(provider)s refused to start the payment (%(cause)s). "
-    "The order can still be paid: check out again with a new Idempotency-Key.",
-)
 
 
 @dataclass(frozen=True)
@@ -78,15 +45,15 @@ class Checkout:
     order: str
     provider: str
     flow: str
-    first: int  # attempts from this number on, at its provider, are its own
-    replaces: int = 0  # the one other attempt that it may close
+    first: int  # attempts from this place on, at its provider, are its own
+    replaces: int = 0  # the place of the one other attempt that it may close
     method: str = ""
+    reopens: int = 0  # the number of an earlier attempt whose link it gives again, if it can
     starts: str = ""  # the operation that it wrote to ask for a link, if it wrote one
 
-    def is_served_by(self, attempt: Attempt) -> bool:
-        any_method = not (self.method and attempt.method)
-        same_way = (attempt.provider, attempt.flow) == (self.provider, self.flow)
-        return same_way and (any_method or attempt.method == self.method)
+    @property
+    def way(self) -> links.Way:
+        return links.Way(self.provider, self.flow, self.method)
 
 
 def begin_checkout(
@@ -101,9 +68,10 @@ def begin_checkout(
     if _is_untouched(order):
         order.loaded_attempts, order.has_payments = [], False
     # First, because an order that has expired since may have been paid in time.
-    elif claim_found_payments(order, _SOURCE) and order.status != OrderStatus.OPEN:
+    elif claim_found_payments(order, SOURCE) and order.status != OrderStatus.OPEN:
         # The finisher refuses it. A refusal here would undo the claim.
-        return Checkout(order.id, provider, flow, first=attempts.next_number(order))
+        return Checkout(order.id, provider, flow, first=links.next_turn(links.in_turn(order)))
+    order.loaded_attempts = order.all_attempts()
     require_payable(order)
     if amount is not None and amount != order.amount:
         raise Refusal("amount_mismatch", _OTHER_AMOUNT(ours=order.amount, theirs=amount))
@@ -115,122 +83,31 @@ def begin_checkout(
             raise Refusal("order_not_payable", _ERASED())
         raise Invalid("customer.email", _NEEDS_EMAIL(provider=account(provider)))
 
-    number = attempts.next_number(order)
-    checkout = Checkout(order.id, provider, flow, first=number, method=method)
-    if number > 1 and attempts.clears_on_a_left_link(order):
+    history = links.in_turn(order)
+    checkout = Checkout(order.id, provider, flow, first=links.next_turn(history), method=method)
+    if history and attempts.clears_on_a_left_link(order):
         raise payment_in_progress()
-    live = attempts.live_attempt(order) if number > 1 else None
-    if live is None:
-        attempt = attempts.start_attempt(order, provider, flow, method)
+    live = attempts.live_attempt(order)
+    reused = links.to_reuse(history, checkout.way)
+    if reused and reused.is_offered:
+        links.keep_watching(reused)
+        return replace(checkout, first=reused.place)
+    if live and attempts.holds_order(live):
+        raise payment_in_progress()
+    if reused:
+        checkout = replace(checkout, reopens=reused.number)
+    else:
+        links.require_room(history, provider)
+    if not (live or reused):
+        attempt = attempts.start_attempt(order, provider, flow, method, checkout.first)
         return replace(checkout, starts=str(attempt.marker))
-    is_recent = clock.now() - live.created_at < _LINK_LIFE
-    if checkout.is_served_by(live) and not live.ending and is_recent:
-        return replace(checkout, first=live.number)
-    if attempts.holds_order(live):
-        raise payment_in_progress()
-    return replace(checkout, replaces=live.number)
+    return replace(checkout, replaces=live.place) if live else checkout
 
 
 def _is_untouched(order: Order) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(_IS_UNTOUCHED, {"order": order.id})
         return bool(cursor.fetchone()[0])
-
-
-def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
-    """The live attempt, with its link and its order. Raises a `Refusal`, maybe a passing one."""
-    until = time.monotonic() + _PATIENCE_SECONDS
-    # A dead provider may hold the customer up for one lease, and no longer.
-    seconds_left = max(clock.leases(1).total_seconds() - age_seconds, 0)
-    sends, is_fresh = 0, False
-    # On the request's first run, `begin_checkout` has only just checked everything.
-    if checkout.starts and not age_seconds:
-        _start(checkout, UUID(checkout.starts), age_seconds)
-        sends, is_fresh = 1, True
-    while True:
-        attempt = _current_attempt(checkout)
-        if attempt.number == checkout.replaces:
-            with waiting_at_most(seconds_left + _LAST_CHANCE_SECONDS):
-                close_attempt(attempt, _SOURCE, insist=not seconds_left)
-        elif attempt.status == AttemptStatus.STARTING:
-            if sends == _SENDS or (sends and time.monotonic() > until):
-                raise _not_yet(checkout, age_seconds)
-            _start(checkout, attempt.marker, age_seconds)
-            sends, is_fresh = sends + 1, True
-        elif is_fresh:
-            return attempt
-        else:
-            # A link that we already had may have been paid, or have expired, unannounced.
-            with suppress(Unavailable), waiting_at_most(_LAST_CHANCE_SECONDS):
-                fetch_attempt(attempt, _SOURCE)
-            is_fresh = True
-
-
-def _current_attempt(checkout: Checkout) -> Attempt:
-    """The live attempt, if it is this checkout's to show or to replace; else a new one."""
-    if (order := _order_with_attempts(checkout.order)) and (live := _usable(checkout, order)):
-        return live
-    with transaction.atomic():
-        order = lock_order(checkout.order)
-        order.loaded_attempts = order.all_attempts()
-        return _usable(checkout, order) or attempts.start_attempt(
-            order, checkout.provider, checkout.flow, checkout.method
-        )
-
-
-def _order_with_attempts(order_id: str) -> Order | None:
-    """None if it has no attempt. One statement sees one moment, so it needs no lock."""
-    has_payments = Exists(Payment.objects.filter(order=order_id))
-    rows = Attempt.objects.filter(order=order_id).select_related("order__merchant")
-    if not (found := list(rows.annotate(has_payments=has_payments))):
-        return None
-    order = found[0].order
-    order.loaded_attempts, order.has_payments = list(found), found[0].has_payments
-    for attempt in found:
-        attempt.order = order
-    return order
-
-
-def _usable(checkout: Checkout, order: Order) -> Attempt | None:
-    """The live attempt, or None if the checkout may start one. Otherwise it raises a `Refusal`."""
-    require_payable(order)
-    everything = order.all_attempts()
-    live = next((attempt for attempt in everything if attempt.status in LIVE), None)
-    if live and live.number == checkout.replaces:
-        return live
-    own = [a for a in everything if a.number >= checkout.first and checkout.is_served_by(a)]
-    if live and live in own and not live.ending:
-        return live
-    # A late finisher must not take the order from a choice that the customer made since.
-    if live or (own and own[-1].ending == Attempt.Ending.REPLACED):
-        raise Refusal("checkout_superseded", _SUPERSEDED())
-    if own and _is_refused_for_good(own[-1], order):
-        provider, cause = account(checkout.provider), label("failure", own[-1].failure_code)
-        raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
-    if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
-        raise payment_in_progress()
-    return None
-
-
-def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:
-    """A provider that refused an email address which it can do without is asked again."""
-    if attempt.failure_code == EMAIL_REFUSED:
-        return limits.lacks_email(attempt.provider, order)
-    return attempt.ending == Attempt.Ending.REFUSED
-
-
-def _start(checkout: Checkout, operation_id: UUID, age_seconds: float) -> None:
-    if send_operation(operation_id, eager=True):
-        return
-    operation = wait_for_reply(operation_id, time.monotonic() + _PATIENCE_SECONDS)
-    if operation.status == OperationStatus.QUEUED:
-        throttled = (operation.throttled_until or operation.created_at) - clock.now()
-        raise _not_yet(checkout, age_seconds, throttled.total_seconds())
-
-
-def _not_yet(checkout: Checkout, age_seconds: float, at_least: float = 0) -> Refusal:
-    retry_after = max(1, min(age_seconds / 4, 30), at_least)
-    return provider_unavailable(checkout.provider, math.ceil(retry_after))
 
 
 def _fill_in(order: Order, customer: Mapping[str, str]) -> None:

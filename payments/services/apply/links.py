@@ -75,7 +75,9 @@ def _apply(attempt: Attempt, fact: LinkFact, seen: Observation) -> None:
     _note_progress(attempt, fact, seen)
     if fact.status == "closed" and attempt.status != AttemptStatus.SUCCEEDED:
         attempt.ending = attempt.ending or Attempt.Ending.EXPIRED
-    if not move(attempt, fact.status, seen.source, changed=[*_OBSERVED, "ending"]):
+    # A link that we left may read as open for ever. Only a checkout makes it live again.
+    is_left = attempt.status == AttemptStatus.CLOSED
+    if is_left or not move(attempt, fact.status, seen.source, changed=[*_OBSERVED, "ending"]):
         attempt.save(update_fields=_OBSERVED)
 
 

@@ -5,7 +5,8 @@ from functools import partial
 from django.db import transaction
 
 from payments.models import Order
-from payments.services.actions.checkout import begin_checkout, finish_checkout
+from payments.services.actions.checkout import begin_checkout
+from payments.services.actions.finish_checkout import finish_checkout
 from payments.services.base.locks import lock_order
 from payments.services.sync import fetch_latest_attempts
 from tests.simulation.audit.evidence import LEASE
