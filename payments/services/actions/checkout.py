@@ -14,16 +14,13 @@ from payments.sentences import Sentence, account
 from payments.services.actions import links
 from payments.services.actions.orders import require_payable
 from payments.services.apply import claim_found_payments
-from payments.services.base.errors import (
-    Invalid,
-    Refusal,
-    payment_in_progress,
-)
+from payments.services.base.errors import Invalid, Refusal, payment_in_progress
 from payments.services.intents import attempts, limits
 from payments.states import OrderStatus
 
 SOURCE = "checkout"
 _ERASED = Sentence("order.erased", "The order's customer has been erased. Create a new order.")
+
 # True of nearly every first checkout, which then needs none of the searches for these rows.
 _IS_UNTOUCHED = """
     SELECT NOT EXISTS (SELECT FROM payments_attempt WHERE order_id = %(order)s)

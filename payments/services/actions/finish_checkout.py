@@ -6,9 +6,8 @@ from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists
 
-from payments.models import Attempt, Order, Payment
+from payments.models import Attempt, Order
 from payments.providers.interface import Unavailable
 from payments.providers.outcomes import EMAIL_REFUSED
 from payments.providers.transport import waiting_at_most
@@ -18,11 +17,7 @@ from payments.services.actions.checkout import SOURCE, Checkout
 from payments.services.actions.close_attempt import close_attempt
 from payments.services.actions.orders import require_payable
 from payments.services.base import clock
-from payments.services.base.errors import (
-    Refusal,
-    payment_in_progress,
-    provider_unavailable,
-)
+from payments.services.base.errors import Refusal, payment_in_progress, provider_unavailable
 from payments.services.base.locks import lock_order
 from payments.services.dispatch import send_operation, wait_for_reply
 from payments.services.intents import attempts, limits
@@ -90,13 +85,12 @@ def _current_attempt(checkout: Checkout) -> Attempt:
 
 
 def _order_with_attempts(order_id: str) -> Order | None:
-    """None if it has no attempt. One statement sees one moment, so it needs no lock."""
-    has_payments = Exists(Payment.objects.filter(order=order_id))
-    rows = Attempt.objects.filter(order=order_id).select_related("order__merchant")
-    if not (found := list(rows.annotate(has_payments=has_payments))):
+    """None unless it has attempts and no payment. One statement needs no lock to be consistent."""
+    unpaid = Attempt.objects.filter(order=order_id, order__payments=None)
+    if not (found := list(unpaid.select_related("order__merchant"))):
         return None
     order = found[0].order
-    order.loaded_attempts, order.has_payments = list(found), found[0].has_payments
+    order.loaded_attempts, order.has_payments = found, False
     for attempt in found:
         attempt.order = order
     return order
