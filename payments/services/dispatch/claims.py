@@ -8,6 +8,7 @@ from django.db.models.functions import Greatest, Now
 
 from payments.models import Operation
 from payments.providers.interface import Unavailable
+from payments.providers.registry import rules_of
 from payments.sentences import Sentence
 from payments.services.base import clock
 from payments.services.base.errors import why_unavailable
@@ -69,6 +70,9 @@ def claim(operation: Operation, look: Look) -> Operation | None:
 
 def postpone(operation: Operation, error: Unavailable) -> None:
     until = Now() + timedelta(seconds=error.retry_after_seconds)
-    operations.unresolved(Operation.objects.filter(id=operation.id)).update(
-        last_error=why_unavailable(error), throttled_until=until, due_at=Greatest("due_at", until)
-    )
+    rows = operations.unresolved(Operation.objects.filter(id=operation.id))
+    rows.update(throttled_until=until, due_at=Greatest("due_at", until))
+    if not rules_of(operation.provider).resend_of(operation.kind):
+        # Its case must say why the one send is in doubt, not that a later look-up failed.
+        rows = rows.exclude(status=OperationStatus.UNKNOWN)
+    rows.update(last_error=why_unavailable(error))
