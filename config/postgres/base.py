@@ -9,6 +9,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.backends.postgresql import base, schema
+from psycopg.pq import TransactionStatus
 
 LOCK_TIMEOUT_SECONDS = 5
 
@@ -30,6 +31,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         An idle connection has something to read only once it has been closed or has failed.
         """
         if self.connection is None or self.connection.closed:
+            return False
+        if self.connection.info.transaction_status == TransactionStatus.INERROR:
             return False
         socket = select.poll()
         socket.register(self.connection.fileno(), select.POLLIN)

@@ -163,4 +163,4 @@ def test_no_order_is_looked_for_while_none_has_been_erased(shop):
     with CaptureQueriesContext(connection) as queries:
         expect(post_webhook("stripe", {"id": "evt_1", "type": "x.y", "data": {"object": {}}}), 200)
     (statement,) = [each["sql"] for each in queries]
-    assert "payments_attempt" not in statement
+    assert not any(f"payments_{name}" in statement for name in ("order", "payment", "refund"))
