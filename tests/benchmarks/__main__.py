@@ -10,19 +10,17 @@ from tests.benchmarks import (
     growth,
     middleware,
     payments,
-    profile,
     purge,
     runs,
+    scaling,
     soak,
-    throughput,
 )
 
 PARTS = {
     "middleware": middleware,
-    "throughput": throughput,
-    "profile": profile,
     "cost": cost,
     "payments": payments,
+    "scaling": scaling,
     "fill": filling,
     "growth": growth,
     "finding": finding,

@@ -1,100 +1,52 @@
-"""Two large databases, made by copying the rows of one real payment at each provider."""
+"""Two large databases. A real stack makes a few rows of each kind, and SQL copies them."""
 
 import math
 import os
 import shutil
-from contextlib import ExitStack, contextmanager
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sandbox.launcher.stack import Stack
+from sandbox.providers.client import Sandbox
+from tests.benchmarks import backlog, copies, market
 from tests.benchmarks.shop import PROVIDERS, Shop
 from tests.benchmarks.stacks import connect
+from tests.benchmarks.traffic import Client
 from tests.support.waiting import wait_until
 
 # Not under the checkout, which PostgreSQL's own user may be unable to enter.
 FOLDER = Path("/tmp") / f"payonce-growth-{os.getuid()}"
-# Deliveries are kept for 45 days, and keys are here too: the oldest tenth is ready to purge.
-DAYS = 50
 
-# A copy's ids rise with its number, which makes indexes quick to build, and they cover the whole
-# range of ids, so that new rows land all over each index.
-COPIES = """
-CREATE TEMPORARY TABLE copies AS
-SELECT n, n %% 4 AS slot, make_interval(days => %(days)s) * (1 - n::float8 / %(size)s) AS age,
-    lpad(to_hex(n * (4294967295 / %(size)s)), 8, '0') || left(md5(n::text), 24) AS hex
-FROM generate_series(1::bigint, %(size)s) n;
-CREATE TEMPORARY TABLE originals AS
-SELECT id AS original, row_number() OVER () - 1 AS slot FROM payments_order WHERE id = ANY(%(ids)s);
-ANALYZE copies, originals
+PENDING = """
+SELECT FROM payments_refund WHERE status = 'pending'
+UNION ALL SELECT FROM payments_payout WHERE status = 'pending'
 """
-ID = "left(id, 4) || hex"
-SUBJECT = "left(subject_id, 4) || hex"
-# Above the numbers of the real rows.
-NUMBER = "n + 1000"
-OF_ORDER = "order_id = original"
-# Each table: which rows of an order are copied, and the columns that differ in a copy.
-TABLES = {
-    "payments_order": (
-        "WHERE id = original",
-        {"id": ID, "reference": "'R-' || hex", "customer_email": "hex || '@example.com'"},
-    ),
-    "payments_attempt": (
-        f"WHERE {OF_ORDER}",
-        {"id": ID, "marker": "hex::uuid", "provider_id": "'link_' || hex"},
-    ),
-    "payments_payment": (
-        f"WHERE {OF_ORDER}",
-        {"id": ID, "marker": "hex", "provider_id": "'tx_' || hex", "alias": "'alias_' || hex"},
-    ),
-    "payments_operation": (
-        f"WHERE {OF_ORDER} AND kind = 'start' LIMIT 1",
-        {"id": "hex::uuid", "attempt_id": "left(attempt_id, 4) || hex"},
-    ),
-    "payments_posting": (
-        f"WHERE {OF_ORDER} ORDER BY id LIMIT 1",
-        {"id": NUMBER, "fact": "'fact_' || hex", "subject_id": SUBJECT},
-    ),
-    "payments_line": (
-        f"WHERE posting_id = (SELECT min(id) FROM payments_posting WHERE {OF_ORDER})",
-        {"id": "nextval('payments_line_id_seq')", "posting_id": NUMBER},
-    ),
-    "payments_history": (
-        f"WHERE {OF_ORDER} ORDER BY id DESC LIMIT 2",
-        {"id": "nextval('payments_history_id_seq')", "subject_id": SUBJECT},
-    ),
-    "payments_event": (f"WHERE {OF_ORDER}", {"id": ID, "written": NUMBER, "position": NUMBER}),
-    "webhooks_inbounddelivery": (
-        f"WHERE {OF_ORDER} ORDER BY id LIMIT 1",
-        {"id": NUMBER, "event_id": "'event_' || hex"},
-    ),
-    "webhooks_outbounddelivery": (
-        f"WHERE event_id = (SELECT written FROM payments_event WHERE {OF_ORDER})",
-        {"id": NUMBER, "event_id": NUMBER},
-    ),
-    "idempotency_requestkey": (
-        "WHERE subject = original ORDER BY created_at LIMIT 1",
-        {
-            "id": "hex::uuid",
-            "key": "hex::uuid::text",
-            "subject": "'ord_' || hex",
-            "expires_at": "created_at - age + interval '45 days'",
-        },
-    ),
-}
-NUMBERED = {
-    "payments_posting": "id",
-    "payments_event": "written",
-    "webhooks_inbounddelivery": "id",
-    "webhooks_outbounddelivery": "id",
-}
-COLUMNS = "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = %s"
+ANNEXE = "INSERT INTO payments_merchant (name, namespace) VALUES ('Annexe', %s) RETURNING id"
+# With these, building an index writes no log, nor does filling a table that was just emptied.
+UNLOGGED = {"wal_level": "minimal", "max_wal_senders": 0, "autovacuum": "off"}
+# The copies are as sound as their models: foreign keys and triggers need not run.
+IN_BULK = """
+SET search_path = public, scratch; SET session_replication_role = replica; SET jit = off;
+SET work_mem = '256MB'; SET maintenance_work_mem = '512MB'; SET synchronize_seqscans = off;
+SET max_parallel_maintenance_workers = 0; SET enable_mergejoin = off
+"""
+COLUMNS = """
+SELECT column_name, data_type, is_identity = 'YES' FROM information_schema.columns
+WHERE table_schema = 'public' AND table_name = %s
+"""
+KEYS = """
+SELECT conrelid::regclass, conname, pg_get_constraintdef(oid) FROM pg_constraint
+WHERE contype = ANY(%s) AND coalesce(nullif(confrelid, 0), conrelid) = ANY(%s::regclass[])
+"""
 INDEXES = """
 SELECT indexname, indexdef FROM pg_indexes
 WHERE tablename = %s AND indexname NOT IN (SELECT conname FROM pg_constraint)
 """
-UNFINISHED = """
-SELECT FROM webhooks_inbounddelivery WHERE status = 'due'
-UNION ALL SELECT FROM webhooks_outbounddelivery WHERE status = 'pending'
+HEARTBEAT = """
+UPDATE payments_installation
+SET heartbeat_at = now(), server_started_at = pg_postmaster_start_time()
 """
 
 
@@ -104,19 +56,20 @@ def sizes(scale):
 
 def run(scale):
     for size in sizes(scale):
-        if not (FOLDER / str(size) / "filled").exists():
-            _fill(FOLDER / str(size), size)
+        _filled(size)
+
+
+def filled_stack(size):
+    """With no worker and no beat. The database is kept for the next part: see `discard`."""
+    return Stack(_filled(size), workers=0, beat=False)
 
 
 @contextmanager
 def filled_stacks(scale):
-    """The small one and the large one, with no worker and no beat."""
     run(scale)
-    with ExitStack() as cleanup:
-        yield [
-            cleanup.enter_context(Stack(FOLDER / str(size), workers=0, beat=False))
-            for size in sizes(scale)
-        ]
+    small, large = map(filled_stack, sizes(scale))
+    with small, large:
+        yield [small, large]
 
 
 def discard(scale):
@@ -124,50 +77,124 @@ def discard(scale):
         shutil.rmtree(FOLDER / str(size))
 
 
-def _fill(folder, size):
-    print(f"Filling {folder} with {size:,} paid orders", flush=True)
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    with Stack(folder, fsync=False) as stack, connect(stack) as database:
-        with Shop(stack) as shop:
-            ids = [shop.customer(provider, math.inf, most=1)[0] for provider in PROVIDERS]
-            wait_until(lambda: not database.execute(UNFINISHED).rowcount)
+def beat_heart(database):
+    """Otherwise the restart, or beat's silence, would start a recovery, which skips some work."""
+    database.execute(HEARTBEAT)
+
+
+def _filled(size):
+    folder = FOLDER / str(size)
+    if not (folder / "filled").exists():
+        print(f"Filling {folder} with {size:,} orders", flush=True)
+        began = time.monotonic()
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        with Stack(folder, fsync=False, web_processes=1) as stack:
+            fill(stack, size)
+        os.sync()
+        (folder / "filled").touch()
+        print(f"Filled in {time.monotonic() - began:.0f} s", flush=True)
+    return folder
+
+
+def fill(stack, size):
+    """It leaves the service's own processes stopped."""
+    with Shop(stack) as shop, connect(stack) as database:
+        originals = _make_originals(shop, database)
         stack.stop("beat", "worker", "web")
-        # The copies are as sound as their originals: foreign keys and triggers need not run.
-        database.execute("SET session_replication_role = replica")
-        database.execute("SET maintenance_work_mem = '512MB'; SET jit = off")
-        database.execute(COPIES, {"size": size, "days": DAYS, "ids": ids})
-        for table, (rows, changes) in TABLES.items():
-            _copy(database, table, rows, changes, size)
-        for table, column in NUMBERED.items():
-            sequence = f"pg_get_serial_sequence('{table}', '{column}')"
-            database.execute(f"SELECT setval({sequence}, max({column})) FROM {table}")
-        database.execute("VACUUM ANALYZE")
-        database.execute("CHECKPOINT")
-    os.sync()
-    (folder / "filled").touch()
+        for name, value in UNLOGGED.items():
+            database.execute(f"ALTER SYSTEM SET {name} = {value}")
+    stack.stop("database")
+    stack.start("database")
+    with connect(stack) as database:
+        database.execute("ALTER SYSTEM RESET ALL")
+        _plan(database, originals, size)
+        # Keys and indexes are far quicker to build afterwards than to keep up row by row.
+        references = database.execute(KEYS, [["f"], list(copies.TABLES)]).fetchall()
+        for table, name, _ in references:
+            database.execute(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda table: _write(stack, table), copies.TABLES))
+        for table, name, definition in references:
+            database.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition} NOT VALID")
+        database.execute("DROP SCHEMA scratch CASCADE")
 
 
-def _copy(database, table, rows, changes, size):
-    values = {}
-    for column, kind in database.execute(COLUMNS, [table]).fetchall():
-        values[column] = f'"{column}" - age' if kind.startswith("timestamp") else f'"{column}"'
-    usual = {"order_id": "'ord_' || hex", "due_at": "NULL"}
-    values |= {column: value for column, value in usual.items() if column in values} | changes
-    indexes = database.execute(INDEXES, [table]).fetchall()
-    database.execute(
-        f"CREATE TEMPORARY TABLE model AS SELECT slot, found.* "
-        f"FROM originals, LATERAL (SELECT * FROM {table} {rows}) found; ANALYZE model"
-    )
-    for name, _ in indexes:
-        database.execute(f"DROP INDEX {name}")
-    columns = ", ".join(f'"{column}"' for column in values)
-    copied = database.execute(
-        f"INSERT INTO {table} ({columns}) SELECT {', '.join(values.values())} "
-        "FROM copies JOIN model USING (slot)"
+def _make_originals(shop, database):
+    """Each slot's name, its order, refund or payout, and a paid order at its provider."""
+    stack, key, originals = shop.stack, shop.stack.api_key, []
+    with closing(Client(stack.url)) as api, Sandbox(stack.providers_url) as fakes:
+        seller = api.json(market.new_seller(key, 0))["id"]
+        for provider in PROVIDERS:
+            kept, returned = shop.customer(provider, math.inf, 2, **market.shared_with(seller))
+            made = {"order": kept, "refund": api.json(market.new_refund(key, returned))["id"]}
+            if provider == market.PAID_AT:
+                made["payout"] = api.json(market.new_payout(key, seller, 1000))["id"]
+            originals += [(f"{matter} {provider}", id, kept) for matter, id in made.items()]
+        wait_until(lambda: not database.execute(PENDING).rowcount)
+        fakes.fault("refuse", market.PAID_AT, "payout")
+        api.send(market.new_payout(key, seller, 2000))
+        wait_until(lambda: database.execute("SELECT FROM payments_case").rowcount)
+    backlog.wait_for_background_work(stack, database)
+    return originals
+
+
+def _plan(database, originals, size):
+    database.execute(f"CREATE SCHEMA scratch; {IN_BULK}; SET search_path = scratch, public")
+    [(merchant,)] = database.execute("SELECT id FROM payments_merchant")
+    [(annexe,)] = database.execute(ANNEXE, ["0" * 32])
+    terms = {"size": size, "days": copies.DAYS, "sellers": copies.SELLERS}
+    database.execute(copies.PLAN, terms | {"merchant": merchant, "annexe": annexe})
+    database.execute("CREATE TABLE originals (slot text, original text, original_order text)")
+    database.cursor().executemany("INSERT INTO originals VALUES (%s, %s, %s)", originals)
+    for table, (models, _, _) in copies.TABLES.items():
+        columns = database.execute(COLUMNS, [table])
+        renamed = ", ".join(f'found."{name}" AS model_{name}' for name, _, _ in columns)
+        database.execute(
+            f"CREATE TABLE {table}_models AS SELECT slot, {renamed} "
+            f"FROM originals, LATERAL (SELECT * FROM {table} {models}) found;"
+            f"ANALYZE {table}_models; CREATE TABLE {table}_real AS TABLE {table}"
+        )
+
+
+def _write(stack, table):
+    began = time.monotonic()
+    with connect(stack) as database:
+        database.execute(IN_BULK)
+        keys = database.execute(KEYS, [["p", "u"], [table]]).fetchall()
+        indexes = database.execute(INDEXES, [table]).fetchall()
+        for _, name, _ in keys:
+            database.execute(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+        for name, _ in indexes:
+            database.execute(f"DROP INDEX {name}")
+        with database.transaction():
+            database.execute(f"TRUNCATE {table}")
+            count = _copy(database, table)
+            database.execute(f"INSERT INTO {table} TABLE {table}_real")
+        for _, name, definition in keys:
+            database.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
+        for _, definition in indexes:
+            database.execute(definition)
+        database.execute(f"VACUUM ANALYZE {table}")
+    print(f"  {table}: {count:,} in {time.monotonic() - began:.1f} s\n", end="", flush=True)
+
+
+def _copy(database, table):
+    _, rows, changes = copies.TABLES[table]
+    planned = {column.name for column in database.execute(f"{rows} LIMIT 0").description}
+    columns, values = database.execute(COLUMNS, [table]).fetchall(), {}
+    for name, kind, _ in columns:
+        model = f"model_{name} - age" if kind.startswith("timestamp") else f"model_{name}"
+        values[name] = name if name in planned else "NULL" if name == "due_at" else model
+    values |= changes
+    unmatched = f"SELECT slot FROM ({rows}) planned EXCEPT SELECT slot FROM {table}_models"
+    assert not (slots := database.execute(unmatched).fetchall()), f"No {table} to copy for {slots}."
+    names = ", ".join(f'"{name}"' for name in values)
+    count = database.execute(
+        f"INSERT INTO {table} ({names}) SELECT {', '.join(values.values())} "
+        f"FROM ({rows}) planned JOIN {table}_models USING (slot)"
     ).rowcount
-    assert copied >= size, f"A paid order has no row to copy in {table}."
-    for _, definition in indexes:
-        database.execute(definition)
-    database.execute("DROP TABLE model")
-    print(f"  {table}: {copied:,}", flush=True)
+    for name in (name for name, _, is_numbered in columns if is_numbered):
+        sequence = f"pg_get_serial_sequence('{table}', '{name}')"
+        database.execute(f"SELECT setval({sequence}, max({name})) FROM {table}")
+    return count

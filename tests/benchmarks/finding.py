@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
-from tests.benchmarks import report, trading
-from tests.benchmarks.growth import Site
+from tests.benchmarks import filling, report
 from tests.benchmarks.traffic import Request
+from tests.benchmarks.visiting import Site
 
 MOST_SECONDS = 0.3
 TURNS = 3
@@ -21,11 +21,10 @@ FROM (SELECT model FROM payments_order model WHERE reference = 'CMD-1') AS found
 
 
 def run(scale):
-    size = round(1_000_000 * scale)
-    with trading.trading_stack(size) as stack, ExitStack() as cleanup:
+    size = filling.sizes(scale)[-1]
+    with filling.filled_stack(size) as stack, ExitStack() as cleanup:
         report.heading(f"Finding things among {size:,} orders")
         measure(Site(stack, cleanup), size)
-    trading.discard(size)
 
 
 def measure(site, size):
@@ -81,6 +80,7 @@ def _pages(site, size):
 def _time(site, name, path, headers):
     """The first turn only warms up."""
     request = Request(path, headers)
+    filling.beat_heart(site.database)
     site.client.send(request)
     seconds = statistics.median(site.client.seconds(request) for _ in range(TURNS))
     note = ", totals on request" if b"totals=wait" in site.client.send(request) else ""

@@ -1,75 +1,62 @@
-"""Requests, sweeps, back-office pages and the export, on a database and on one ten times larger."""
+"""Requests, tasks, sweeps, pages and the export, on a database and on one ten times larger."""
 
 import statistics
-from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from tests.benchmarks import filling, report
-from tests.benchmarks.stacks import connect, probing
-from tests.benchmarks.traffic import Client, Request, new_order, new_webhook
+from tests.benchmarks.traffic import new_order, new_webhook
+from tests.benchmarks.visiting import BUSIEST_SELLER, Site
 
 MOST_GROWTH = 1.2
-SWEEPS = ["payments.sweep", "idempotency.sweep", "webhooks.sweep", "payments.email_cases"]
+WARMING_TURNS = 2
+SWEEPS = [
+    *("payments.sweep", "idempotency.sweep", "webhooks.sweep"),
+    *("reconciliation.sweep", "payments.email_cases"),
+]
 # The tables that `filling` makes large: each has a list, and a page for each row.
 LARGE = {
-    "payments/order": "id",
-    "payments/payment": "id",
-    "payments/operation": "id",
-    "payments/posting": "id",
+    **dict.fromkeys(["payments/order", "payments/attempt", "payments/payment"], "id"),
+    **dict.fromkeys(["payments/refund", "payments/payout", "payments/case"], "id"),
+    **dict.fromkeys(["payments/operation", "payments/posting", "idempotency/requestkey"], "id"),
+    **dict.fromkeys(["webhooks/inbounddelivery", "webhooks/outbounddelivery"], "id"),
     "payments/event": "written",
-    "webhooks/inbounddelivery": "id",
-    "webhooks/outbounddelivery": "id",
-    "idempotency/requestkey": "id",
 }
+# `{seller}` is the id of the busiest seller.
 PAGES = [
-    "",
-    *("payments/refund/", "payments/payout/", "payments/seller/", "payments/case/"),
+    *("", "balances/", "unmatched/", "months/", "audit/"),
+    *("payments/seller/", "payments/seller/{seller}/change/"),
+    "payments/seller/{seller}/statement/?currency=XOF",
+    *(f"payments/{name}/?seller={BUSIEST_SELLER}" for name in ("order", "refund", "payout")),
     *("payments/merchant/", "payments/apikey/", "webhooks/endpoint/", "auth/user/"),
+    *("payments/case/?show=open", "payments/payout/?show=approval"),
     *("idempotency/requestkey/?show=stuck", "payments/operation/?show=unknown"),
     *("webhooks/inbounddelivery/?show=parked", "webhooks/outbounddelivery/?show=failing"),
 ]
-
-
-class Site:
-    """One of the two stacks, and what a caller needs of it."""
-
-    def __init__(self, stack, cleanup):
-        self.stack = stack
-        self.client = cleanup.enter_context(closing(Client(stack.url)))
-        self.database = cleanup.enter_context(connect(stack))
-        self.do = cleanup.enter_context(probing(stack))
-        self.staff = {"Cookie": f"sessionid={self.do('sign in')['result']}"}
-        self.picked = defaultdict(list)
-        self.shop = {"Authorization": f"Bearer {stack.api_key}"}
-
-    def any(self, table, column):
-        """From a row picked at random, so that no cache holds just the rows that we ask for."""
-        copies = "WHERE reference LIKE 'R-%'" if table == "payments_order" else ""
-        pick = f"SELECT {column} FROM {table} TABLESAMPLE SYSTEM (1) {copies} ORDER BY random()"
-        picked = self.picked[pick]
-        while not picked:
-            picked += self.database.execute(f"{pick} LIMIT 200").fetchall()
-        return picked.pop()[0]
-
-    def get(self, path):
-        return self.client.seconds(Request(path, self.shop))
-
-    def page(self, path):
-        return self.client.seconds(Request(f"/admin/{path}", self.staff))
-
-    def replay(self):
-        request = new_order(self.stack.api_key)
-        self.client.send(request)
-        return self.client.seconds(request)
-
-
+SEARCHES = {
+    "reference": ("payments_order", "reference"),
+    "email": ("payments_order", "customer_email"),
+    "provider's reference": ("payments_payment", "provider_id"),
+    "key": ("idempotency_requestkey", "key"),
+}
+LISTS = [
+    *("orders", "refunds", "payouts", "sellers", "events"),
+    *(f"{name}?seller={BUSIEST_SELLER}" for name in ("orders", "refunds", "payouts")),
+    "sellers/{seller}/statement?currency=XOF",
+]
+OF_THE_SHOP = "merchant_id = (SELECT min(id) FROM payments_merchant)"
+# Each uses up what the one before it made.
+STEPS = {
+    "Check out": Site.check_out,
+    "Follow the payment's webhook": Site.follow_webhook,
+    "Make a refund": Site.make_refund,
+    "Decide and send it": lambda site: site.send("refund"),
+    "Make a payout": Site.make_payout,
+    "Decide and send that": lambda site: site.send("payout"),
+}
 REQUESTS = {
-    "Create an order": lambda site: site.client.seconds(new_order(site.stack.api_key)),
+    "Create an order": lambda site: site.client.seconds(new_order(site.key)),
     "Replay": Site.replay,
     "Take a webhook in": lambda site: site.client.seconds(new_webhook(site.stack)),
-    "Read an order": lambda site: site.get(f"/api/orders/{site.any('payments_order', 'id')}"),
-    "List orders": lambda site: site.get("/api/orders"),
-    "List events": lambda site: site.get("/api/events"),
 }
 
 
@@ -78,19 +65,15 @@ def run(scale):
         report.heading("Growth from {:,} to {:,} orders".format(*filling.sizes(scale)))
         sites = [Site(stack, cleanup) for stack in stacks]
         for site in sites:
-            cleanup.callback(forget_due_webhooks, site.database)
-        for name in SWEEPS:
-            _compare(sites, name, lambda site, name=name: site.do(name)["seconds"], 60)
-        for name, measure in _pages().items():
-            _compare(sites, name, measure, 15)
+            # With no worker, those of an earlier run are still due.
+            site.database.execute("DELETE FROM webhooks_inbounddelivery WHERE status = 'due'")
+        sweeps = {name: lambda site, name=name: site.do(name)["seconds"] for name in SWEEPS}
+        for measures, turns in [(sweeps, 60), (_pages(), 11), (_reads(), 30), (STEPS, 30)]:
+            for name, measure in measures.items():
+                _compare(sites, name, measure, max(1, round(turns * scale)))
         for name, measure in REQUESTS.items():
-            _compare(sites, name, measure, 100)
+            _compare(sites, name, measure, max(1, round(100 * scale)))
         show_memory("export", "lines", [site.do("export") for site in sites])
-
-
-def forget_due_webhooks(database):
-    """With no worker they stay due, and the next run's sweeps would time waking them."""
-    database.execute("DELETE FROM webhooks_inbounddelivery WHERE status = 'due'")
 
 
 def show_memory(chore, unit, runs):
@@ -101,25 +84,38 @@ def show_memory(chore, unit, runs):
 
 
 def _pages():
+    def page(path):
+        return lambda site: site.page(path.format(seller=site.seller))
+
     def record(path, key):
         return lambda site: site.page(f"{path}/{site.any(path.replace('/', '_'), key)}/change/")
 
     def search(table, column):
         return lambda site: site.page(f"find/?q={site.any(table, column)}")
 
-    lists = [*PAGES, *(f"{path}/" for path in LARGE)]
     return {
-        **{f"/admin/{path}": lambda site, path=path: site.page(path) for path in lists},
-        **{f"/admin/{path}/ID/": record(path, key) for path, key in LARGE.items()},
-        "Search by reference": search("payments_order", "reference"),
-        "Search by email": search("payments_order", "customer_email"),
-        "Search by provider's reference": search("payments_payment", "provider_id"),
-        "Search by key": search("idempotency_requestkey", "key"),
+        **{path or "Home": page(path) for path in [*PAGES, *(f"{path}/" for path in LARGE)]},
+        **{f"{path}/ID/": record(path, key) for path, key in LARGE.items()},
+        **{f"Search by {name}": search(*place) for name, place in SEARCHES.items()},
     }
 
 
-def _compare(sites, name, measure, count):
-    """The two take turns. The first few only warm up."""
-    pairs = [[measure(site) for site in sites] for _ in range(count + 3)][3:]
-    small, large = map(statistics.median, zip(*pairs, strict=True))
+def _reads():
+    def listing(path):
+        return lambda site: site.get(path.format(seller=site.seller))
+
+    def one(kind):
+        return lambda site: site.get(f"{kind}s/{site.any(f'payments_{kind}', where=OF_THE_SHOP)}")
+
+    return {
+        **{f"API: {path}": listing(path) for path in LISTS},
+        **{f"API: {kind}s/ID": one(kind) for kind in ("order", "refund", "payout")},
+    }
+
+
+def _compare(sites, name, measure, turns):
+    for site in sites:
+        filling.beat_heart(site.database)
+    pairs = [[measure(site) for site in sites] for _ in range(WARMING_TURNS + turns)]
+    small, large = map(statistics.median, zip(*pairs[WARMING_TURNS:], strict=True))
     report.at_most(name, large / small, MOST_GROWTH, f"{report.ms(small)} to {report.ms(large)}, ")

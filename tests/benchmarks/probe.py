@@ -1,4 +1,4 @@
-"""Does one chore of the service for each line of its input, and prints what that took."""
+"""Does one chore or task of the service for each line of its input, and prints what that took."""
 
 import json
 import resource
@@ -43,9 +43,10 @@ def main():
         "sign in": sign_in,
     }
     for line in sys.stdin:
-        chore = chores.get(line.strip()) or app.tasks[line.strip()]
+        name, *arguments = json.loads(line)
+        chore = chores.get(name) or app.tasks[name]
         started = time.perf_counter()
-        result = chore()
+        result = chore(*arguments)
         seconds = time.perf_counter() - started
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         peak_mb = peak / (1024**2 if sys.platform == "darwin" else 1024)

@@ -28,7 +28,7 @@ def run(scale):
             return client.seconds(new_order(large.api_key))
 
         first = in_small("purge")
-        before = [order() for _ in range(400)][100:]
+        before = [order() for _ in range(4 + round(400 * scale))][round(100 * scale) :]
         second = background.submit(in_large, "purge")
         during = [order(), order()]
         while not second.done() and len(during) < MOST_REQUESTS:

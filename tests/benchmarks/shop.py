@@ -22,6 +22,11 @@ PROVIDERS = ["stripe", "paystack", "flutterwave", "wave"]
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
+def paying(checkout):
+    """What the customer's browser sends to the fake provider's page."""
+    return Request(urlsplit(checkout["attempt"]["url"]).path, FORM, b"outcome=paid")
+
+
 class Receiver(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -45,38 +50,37 @@ class Shop(ThreadingHTTPServer):
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
         with closing(Client(self.stack.url)) as api:
-            self._post(api, "webhook-endpoints", url=f"http://{HOST}:{self.server_port}/")
+            self.post(api, "webhook-endpoints", url=f"http://{HOST}:{self.server_port}/")
         return self
 
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
 
-    def check_out(self, api, provider):
-        order = api.json(new_order(self.stack.api_key))
-        return self._post(api, "checkout", order=order["id"], provider=provider)
+    def check_out(self, api, provider, **terms):
+        order = api.json(new_order(self.stack.api_key, **terms))
+        return self.post(api, "checkout", order=order["id"], provider=provider)
 
-    def take_payment(self, api, browser, provider):
+    def take_payment(self, api, browser, provider, **terms):
         """Order, checkout, the provider's page, and `order.paid`. Returns the order's id."""
-        checkout = self.check_out(api, provider)
+        checkout = self.check_out(api, provider, **terms)
         order_id = checkout["order"]["id"]
         paid = self.paid[order_id]
-        browser.send(Request(urlsplit(checkout["attempt"]["url"]).path, FORM, b"outcome=paid"))
+        browser.send(paying(checkout))
         if not paid.wait(PATIENCE_SECONDS):
             raise Failed(f"The shop was not told that {order_id} is paid.")
         return order_id
 
-    def customer(self, provider, until, most=100_000, pause_seconds=0):
-        """Pay again and again. Returns the ids of the orders."""
+    def customer(self, provider, until, most=100_000, url=None, **terms):
+        """Pay again and again, at the first web server or at `url`. Returns the orders' ids."""
         orders = []
         with (
-            closing(Client(self.stack.url)) as api,
+            closing(Client(url or self.stack.url)) as api,
             closing(Client(self.stack.providers_url)) as browser,
         ):
             while time.time() < until and len(orders) < most:
-                orders.append(self.take_payment(api, browser, provider))
-                time.sleep(pause_seconds)
+                orders.append(self.take_payment(api, browser, provider, **terms))
         return orders
 
-    def _post(self, api, path, **body):
+    def post(self, api, path, **body):
         return api.json(api_request(self.stack.api_key, f"/api/{path}", body))

@@ -45,8 +45,8 @@ def probing(stack):
     command = [*PYTHON, "tests.benchmarks.probe"]
     with Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True) as probe:
 
-        def do(chore):
-            print(chore, file=probe.stdin, flush=True)
+        def do(chore, *arguments):
+            print(json.dumps([chore, *arguments]), file=probe.stdin, flush=True)
             return json.loads(probe.stdout.readline())
 
         yield do

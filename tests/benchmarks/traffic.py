@@ -4,21 +4,17 @@ import hmac
 import http.client
 import io
 import json
-import re
-import selectors
-import socket
 import time
 import uuid
-from contextlib import ExitStack, closing
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from sandbox.launcher.ports import HOST
 
 PATIENCE_SECONDS = 60
+PRICE = 25_000
 # gunicorn closes a connection that has been idle for two.
 IDLE_SECONDS = 1
-CONTENT_LENGTH = re.compile(rb"\r\nContent-Length: (\d+)")
 
 
 class Request(NamedTuple):
@@ -40,12 +36,11 @@ def api_request(api_key, path, body):
     return Request(path, headers, json.dumps(body).encode())
 
 
-def new_order(api_key):
+def new_order(api_key, **terms):
     name = uuid.uuid4().hex
-    body = {"reference": name, "amount": 25_000, "currency": "XOF", "description": "Wax print"}
-    return api_request(
-        api_key, "/api/orders", body | {"customer": {"email": f"{name}@example.com"}}
-    )
+    body = {"reference": name, "amount": PRICE, "currency": "XOF", "description": "Wax print"}
+    body["customer"] = {"email": f"{name}@example.com"}
+    return api_request(api_key, "/api/orders", body | terms)
 
 
 def new_webhook(stack):
@@ -116,47 +111,3 @@ def post(handler, address, request):
     seconds = time.perf_counter() - started
     assert response.status_code == 201, body
     return seconds, json.loads(body)
-
-
-def flood(url, requests, connections):
-    """Send them all, one at a time on each connection. Returns the answers a second."""
-    waiting = [_on_the_wire(request) for request in requests]
-    unanswered = len(waiting)
-    with ExitStack() as cleanup, closing(selectors.DefaultSelector()) as selector:
-        started = time.perf_counter()
-        for _ in range(min(connections, len(waiting))):
-            line = cleanup.enter_context(socket.create_connection((HOST, urlsplit(url).port)))
-            selector.register(line, selectors.EVENT_READ, bytearray())
-            line.sendall(waiting.pop())
-        while unanswered:
-            if not (ready := selector.select(PATIENCE_SECONDS)):
-                raise Failed(f"{url} stopped answering.")
-            for key, _ in ready:
-                if not _read_answer(key.fileobj, key.data):
-                    continue
-                unanswered -= 1
-                if waiting:
-                    key.fileobj.sendall(waiting.pop())
-                else:
-                    selector.unregister(key.fileobj)
-        return len(requests) / (time.perf_counter() - started)
-
-
-def _on_the_wire(request):
-    headers = {"Host": HOST, "Content-Length": len(request.body), **request.headers}
-    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return f"POST {request.path} HTTP/1.1\r\n{lines}\r\n".encode() + request.body
-
-
-def _read_answer(line, received):
-    """Whether the answer is now whole."""
-    if not (more := line.recv(65536)):
-        raise Failed("The server closed a connection.")
-    received += more
-    head, found, body = received.partition(b"\r\n\r\n")
-    if not found or len(body) < int(CONTENT_LENGTH.search(head)[1]):
-        return False
-    if not head.startswith(b"HTTP/1.1 20"):
-        raise Failed(bytes(received))
-    received.clear()
-    return True

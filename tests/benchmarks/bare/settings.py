@@ -6,12 +6,9 @@ SECRET_KEY = "for the benchmarks"
 ALLOWED_HOSTS = ["*"]
 ROOT_URLCONF = "tests.benchmarks.bare.urls"
 INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "tests.benchmarks.bare"]
-# It sets Content-Length, without which gunicorn would write each answer in several chunks.
 MIDDLEWARE = ["django.middleware.common.CommonMiddleware"]
 DATABASES = {
     "default": {**environ.Env.db_url_config(os.environ["DATABASE_URL"]), "CONN_MAX_AGE": 600}
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
-# The service's gunicorn settings read it.
-PAYONCE_LEASE_SECONDS = 60

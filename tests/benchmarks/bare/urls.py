@@ -1,5 +1,4 @@
 from django.contrib.auth.models import User
-from django.http import HttpResponse
 from django.urls import path
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import IsAuthenticated
@@ -27,4 +26,4 @@ class SaleView(APIView):
         return Response({"id": Sale.objects.create(**terms).pk, **terms}, 201)
 
 
-urlpatterns = [path("api/orders", SaleView.as_view()), path("healthz", lambda _: HttpResponse())]
+urlpatterns = [path("api/orders", SaleView.as_view())]
