@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from backoffice.base.wording import name_of_code, words
 from backoffice.pages.verdict import Verdict
 from payments.models import Payment, Payout, Recovery, Refund
@@ -197,7 +198,7 @@ def _lists(recovery: Recovery) -> Table:
             [display.provider_title(each.provider), standing, read_at, " · ".join(causes) or "–"]
         )
     headers = [_("Provider"), _("Status"), _("Last checked"), _("Cause")]
-    return Table(_("The providers' lists"), headers, [(cells, []) for cells in rows])
+    return Table(_("The providers' lists"), headers, rows)
 
 
 def _money(title: object, rows: Sequence[Payment | Refund | Payout]) -> Table:
@@ -221,4 +222,4 @@ def _money(title: object, rows: Sequence[Payment | Refund | Payout]) -> Table:
                 safe_text(row.provider_id) or "–",
             ]
         )
-    return Table(f"{title} · {_sum(rows)}", headers, [(each, []) for each in cells])
+    return Table(f"{title} · {_sum(rows)}", headers, cells)
