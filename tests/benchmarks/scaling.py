@@ -3,7 +3,7 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 from sandbox.providers.client import Sandbox
@@ -14,7 +14,7 @@ from tests.benchmarks.stacks import running_stack
 # Web servers and workers.
 LAYOUTS = {"One of each": (1, 1), "A second worker": (1, 2), "And a second web server": (2, 2)}
 # Enough to keep the largest layout busy.
-CUSTOMERS = 24
+CUSTOMERS = 16
 ROUNDS = 2
 CALL_SECONDS = 0.5
 # With their usual threads, one web server and one worker fill two cores even when calls are slow.
@@ -24,14 +24,14 @@ SMALL = {"web": ["--workers", "1", "--threads", "4"], "worker": ["--threads", "4
 def run(scale):
     with running_stack(webs=2, workers=2) as stack, Shop(stack) as shop:
         report.heading("Scaling out, with providers that answer at once")
-        _trade(shop, stack.webs, 0, 3 * scale)
-        _compare(shop, max(1, round(ROUNDS * scale)), rising_seconds=1, seconds=1 + 5 * scale)
+        _trade(shop, stack.webs, 1 + 2 * scale)
+        _compare(shop, max(1, round(ROUNDS * scale)), seconds=1 + 6 * scale)
 
         report.heading(f"Scaling out, with small servers and calls that take {CALL_SECONDS} s")
         _shrink(stack)
         with Sandbox(stack.providers_url) as fakes:
             fakes.fault("hang", times=None, seconds=CALL_SECONDS)
-        _compare(shop, 1, rising_seconds=4, seconds=2 + 10 * scale)
+        _compare(shop, 1, seconds=1 + 17 * scale)
 
 
 def _shrink(stack):
@@ -42,36 +42,34 @@ def _shrink(stack):
     stack.start(*names)
 
 
-def _compare(shop, rounds, **times):
+def _compare(shop, rounds, seconds):
     stack, turns = shop.stack, {name: [] for name in LAYOUTS}
     for number in range(rounds):
         for name, (webs, workers) in list(LAYOUTS.items())[:: 1 if number % 2 else -1]:
             stack.stop(*stack.workers[workers:])
             stack.start(*stack.workers[:workers])
-            turns[name].append(_trade(shop, stack.webs[:webs], **times))
+            turns[name].append(_trade(shop, stack.webs[:webs], seconds))
     means = {name: list(map(statistics.mean, zip(*turns[name], strict=True))) for name in turns}
     first, _ = means["One of each"]
     for name, (rate, busy) in means.items():
         report.figure(name, f"{rate:.1f} a second, {rate / first:.2f}x, cores {busy:.0%} busy")
 
 
-def _trade(shop, webs, rising_seconds, seconds):
-    """Payments a second once the queues have formed, and how busy the machine was meanwhile."""
+def _trade(shop, webs, seconds):
+    """Payments a second, until the last one has ended, and how busy the machine was meanwhile."""
     places = cycle((name, shop.stack.urls[web]) for web in webs for name in PROVIDERS)
-    start = time.time() + rising_seconds
-    end = start + seconds
+    start, (idle, total) = time.time(), _ticks()
     with ThreadPoolExecutor(CUSTOMERS) as pool:
         paying = [
-            pool.submit(shop.customer, name, end, url=url)
-            for _, (name, url) in zip(range(CUSTOMERS), places, strict=False)
+            pool.submit(shop.customer, name, start + seconds, url=url)
+            for name, url in islice(places, CUSTOMERS)
         ]
-        (idle, total), (later_idle, later_total) = _ticks_at(start), _ticks_at(end)
-    paid = sum(start <= shop.told_at[order] < end for each in paying for order in each.result())
-    return paid / seconds, 1 - (later_idle - idle) / max(later_total - total, 1)
+    end, (later_idle, later_total) = time.time(), _ticks()
+    paid = sum(len(customer.result()) for customer in paying)
+    return paid / (end - start), 1 - (later_idle - idle) / (later_total - total)
 
 
-def _ticks_at(moment):
+def _ticks():
     """The machine's idle time, with its waits for the disk, and all its time."""
-    time.sleep(max(0, moment - time.time()))
     ticks = list(map(int, Path("/proc/stat").read_text().split()[1:9]))
     return ticks[3] + ticks[4], sum(ticks)
