@@ -19,4 +19,4 @@ class BackOfficeConfig(AppConfig):
 
         user_logged_in.connect(stamp_session)
         # Django has made the other apps' permissions by the time that it gets to this one.
-        post_migrate.connect(create_roles, sender=apps.get_app_config("axes"))
+        post_migrate.connect(create_roles, sender=apps.get_app_config("otp_totp"))

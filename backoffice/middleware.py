@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
 from django.utils import timezone, translation
 
+from backoffice.access.browsers import renew_cookie
 from backoffice.access.sessions import flush_if_ended
 from idempotency.identity import HEADER
 from payments.days import business_zone
@@ -28,13 +29,15 @@ def staff_language(get_response: Handler) -> Handler:
     return middleware
 
 
-def drop_ended_sessions(get_response: Handler) -> Handler:
-    """Before the sign-in page too, which would otherwise keep the old session's key."""
-
+def staff_sessions(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if _is_for_staff(request):
-            flush_if_ended(request)
-        return get_response(request)
+        if not _is_for_staff(request):
+            return get_response(request)
+        # Before the sign-in page too, which would otherwise keep the old session's key.
+        flush_if_ended(request)
+        response = get_response(request)
+        renew_cookie(request, response)
+        return response
 
     return middleware
 

@@ -13,6 +13,22 @@ class SignOut(Dated):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
 
 
+class Guess(models.Model):
+    """A password or code that was wrong, or is being checked."""
+
+    LONGEST_NAME = 150
+
+    # As it was typed: it may be nobody's.
+    name = models.CharField(max_length=LONGEST_NAME)
+    browser = models.TextField()
+    expires_at = models.DateTimeField()
+    # The end of the turn that it took, among the passwords from unknown browsers.
+    paced_until = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+
 class WatchedUser(User):
     """Carries a trigger for Django's table, so that a change made by hand ends sessions too."""
 

@@ -36,27 +36,35 @@ class BackOffice(UnfoldAdminSite):  # type: ignore[misc]
 
         return super().admin_view(explaining_refusals, cacheable)
 
-    @transaction.atomic
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         from django.contrib.auth.models import User
 
+        from backoffice.access import guesses, passwords
         from backoffice.access.accounts import after_new_password
 
+        try:
+            passwords.count_old_password(request)
+        except guesses.TooManyGuesses as refusal:
+            return passwords.locked_out(request, refusal)
         user: Any = request.user
-        # Django saves the whole account, which would undo a deactivation made since it was read.
-        user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
-        response: HttpResponse = super().password_change(request, extra_context)
-        if response.status_code == 302:
-            after_new_password(user, by=user.get_username())
+        with transaction.atomic():
+            # Django saves the whole account, which would undo a deactivation made meanwhile.
+            user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
+            response: HttpResponse = super().password_change(request, extra_context)
+            if response.status_code == 302:
+                after_new_password(user, by=user.get_username())
         return response
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        from backoffice.access import second_factor
+        from backoffice.access import guesses, passwords, second_factor
 
         gave_password = request.method == "GET" and super().has_permission(request)
         if gave_password and second_factor.is_awaited(request):
             return redirect(second_factor.address(request))
-        response: HttpResponse = super().login(request, extra_context)
+        try:
+            response: HttpResponse = super().login(request, extra_context)
+        except guesses.TooManyGuesses as refusal:
+            return passwords.locked_out(request, refusal)
         if request.method == "POST" and response.status_code == 302:
             second_factor.after_password(request)
         return response

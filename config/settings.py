@@ -1,6 +1,5 @@
 """Settings, all from the environment or a `.env` file in the working folder."""
 
-from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -83,7 +82,6 @@ INSTALLED_APPS = [
     "webhooks",
     "django_otp",
     "django_otp.plugins.otp_totp",
-    "axes",
 ]
 
 MIDDLEWARE = [
@@ -99,8 +97,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "backoffice.middleware.drop_ended_sessions",
-    "axes.middleware.AxesMiddleware",
+    "backoffice.middleware.staff_sessions",
     "backoffice.middleware.ignore_staff_request_keys",
     "idempotency.middleware.IdempotencyMiddleware",
 ]
@@ -130,7 +127,7 @@ SPECTACULAR_SETTINGS = {
 
 DATABASES = {
     "default": {
-        **env.db_url("DATABASE_URL"),
+        **env.database("DATABASE_URL"),
         "ENGINE": "config.postgres",
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
@@ -176,7 +173,7 @@ LOGGING = {
         "gunicorn.error": {"propagate": True},
         **{
             name: {"level": "WARNING"}
-            for name in ("axes", "celery", "django", "httpcore", "httpx", "kombu", "stripe")
+            for name in ("celery", "django", "httpcore", "httpx", "kombu", "stripe")
         },
     },
 }
@@ -201,6 +198,7 @@ UNFOLD = {
     "SITE_URL": None,
     "STYLES": [f"{STATIC_URL}backoffice/pages.css"],
     "SCRIPTS": [f"{STATIC_URL}backoffice/pages.js"],
+    "LOGIN": {"form": "backoffice.access.passwords.SignInForm"},
     "DASHBOARD_CALLBACK": "backoffice.pages.home.dashboard",
     "ENVIRONMENT": "backoffice.navigation.environment",
     "SIDEBAR": {"navigation": "backoffice.navigation.sidebar"},
@@ -211,7 +209,7 @@ PAYONCE_SECOND_FACTOR = env.str(
     "PAYONCE_SECOND_FACTOR", "off" if PAYONCE_SANDBOX else "on"
 ).lower() not in ("off", "false", "no", "0")
 OTP_TOTP_ISSUER = "PayOnce"
-# The lock-out below counts wrong codes. django-otp's own delay would also refuse right ones.
+# The back-office counts wrong codes itself. django-otp's own delay would also refuse right ones.
 OTP_TOTP_THROTTLE_FACTOR = 0
 LOGIN_URL, LOGIN_REDIRECT_URL = "admin:login", "admin:index"
 SESSION_COOKIE_AGE = 12 * 3600
@@ -222,16 +220,3 @@ AUTH_PASSWORD_VALIDATORS = [
     },
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
-]
-# By account, not by address: behind a proxy, everyone has the same address.
-AXES_LOCKOUT_PARAMETERS = ["username"]
-AXES_FAILURE_LIMIT = 5
-AXES_COOLOFF_TIME = timedelta(minutes=15)
-AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_LOCKOUT_TEMPLATE = "backoffice/locked_out.html"
-AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "code"]
-# It warns of the choice of account over address.
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]

@@ -2,17 +2,15 @@
 
 from base64 import b32encode
 from datetime import timedelta
+from functools import partial
 from typing import Any, cast
 
 import segno
-from axes.handlers.proxy import AxesProxyHandler
-from axes.utils import reset as forget_failures
 from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import logout
 from django.contrib.auth.models import User
-from django.contrib.auth.signals import user_login_failed
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -24,7 +22,9 @@ from django.views.decorators.cache import never_cache
 from django_otp import DEVICE_ID_SESSION_KEY
 from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 
-from backoffice.access.accounts import lift_lock_out, note_account
+from backoffice.access import browsers, guesses
+from backoffice.access.accounts import note_account
+from backoffice.access.passwords import locked_out
 from backoffice.access.sessions import end_sessions
 from payments.phones import without_separators
 
@@ -59,12 +59,18 @@ def address(request: HttpRequest) -> str:
 
 
 def after_password(request: HttpRequest) -> None:
+    browsers.begin_session(request, vars(request)["browser"])
     if settings.PAYONCE_SECOND_FACTOR:
         # The failures stay counted, or knowing the password would buy endless guesses at the code.
         request.session.pop(DEVICE_ID_SESSION_KEY, None)
         request.session.set_expiry(TIME_TO_GIVE_A_CODE)
     else:
-        forget_failures(username=request.user.get_username())
+        _finish_sign_in(request)
+
+
+def _finish_sign_in(request: HttpRequest) -> None:
+    guesses.forget(request.user.get_username(), browsers.of_session(request))
+    browsers.make_known(request)
 
 
 @transaction.atomic
@@ -72,7 +78,7 @@ def reset_sign_in(user: User) -> None:
     """After a lost phone: end sessions and the lock-out. The next sign-in sets up a new one."""
     TOTPDevice.objects.filter(user=user).delete()
     end_sessions(user)
-    lift_lock_out(user)
+    guesses.lift_lock_out(user)
 
 
 @never_cache
@@ -88,8 +94,14 @@ def give_code(request: HttpRequest) -> HttpResponse:
 
     form = CodeForm(request.POST if request.method == "POST" else None, label_suffix="")
     if form.is_valid():
-        if _verify(request, without_separators(form.cleaned_data["code"])):
-            return redirect(_destination(request))
+        is_right = partial(_verify, request, without_separators(form.cleaned_data["code"]))
+        name, browser = request.user.get_username(), browsers.of_session(request)
+        try:
+            if guesses.check_code(name, browser, is_right):
+                _finish_sign_in(request)
+                return redirect(_destination(request))
+        except guesses.TooManyGuesses as refusal:
+            return locked_out(request, refusal)
         wrong = gettext("This code is wrong, or was already used. Check the phone's clock too.")
         form.add_error("code", wrong)
     context = admin.site.each_context(request) | {"title": _("Second factor"), "form": form}
@@ -100,22 +112,16 @@ def give_code(request: HttpRequest) -> HttpResponse:
 
 @transaction.atomic
 def _verify(request: HttpRequest, code: str) -> bool:
-    # One guess at a time: else many could pass the lock-out's check at once, or share one code.
+    # One at a time, or two sessions could share one code.
     user = User.objects.select_for_update(no_key=True).get(pk=cast(User, request.user).pk)
-    credentials = {"username": user.get_username()}
     device = _device_of(request) or _new_device(request)
     is_new = device.pk is None
-    if not AxesProxyHandler.is_allowed(request, credentials):
-        vars(request).update(axes_locked_out=True, axes_credentials=credentials)
-        return False
     if not device.verify_token(code):
         if is_new:
             device.delete()  # django-otp saves it even on a wrong code
-        user_login_failed.send(sender=__name__, credentials=credentials, request=request)
         return False
     if is_new:
         note_account("enrol", user, by=user.get_username())
-    forget_failures(username=user.get_username())
     request.session.cycle_key()
     request.session.pop(_NEW_KEY, None)
     request.session[DEVICE_ID_SESSION_KEY] = device.persistent_id

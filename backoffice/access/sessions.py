@@ -12,7 +12,7 @@ from django.http import HttpRequest
 
 from backoffice.models import SignOut
 
-_SIGN_OUTS = "sign_outs"
+SIGN_OUTS = "sign_outs"
 
 
 def count_sign_outs(user_id: int | str) -> int:
@@ -24,10 +24,10 @@ def end_sessions(user: User) -> None:
 
 
 def stamp_session(request: HttpRequest, user: User, **_: Any) -> None:
-    request.session[_SIGN_OUTS] = count_sign_outs(user.pk)
+    request.session[SIGN_OUTS] = count_sign_outs(user.pk)
 
 
 def flush_if_ended(request: HttpRequest) -> None:
     user_id = request.session.get(SESSION_KEY)
-    if user_id and request.session.get(_SIGN_OUTS, 0) != count_sign_outs(user_id):
+    if user_id and request.session.get(SIGN_OUTS, 0) != count_sign_outs(user_id):
         request.session.flush()

@@ -71,10 +71,11 @@ def test_staff_cannot_raise_their_own_rights_even_with_djangos_permissions(db):
         page_of("user", pk),
         page_of("user", pk, "password"),
         page_of("user", pk, "reset_sign_in"),
+        page_of("user", pk, "sign_in_link"),
         "/admin/auth/user/add/",
     ):
         assert staff.client.post(address, {"is_superuser": "on"}).status_code == 403
-    for address in ("auth/group/", "otp_totp/totpdevice/", "axes/accessattempt/"):
+    for address in ("auth/group/", "otp_totp/totpdevice/", "backoffice/guess/"):
         assert staff.get(f"/admin/{address}").status_code == 404
 
 

@@ -3,7 +3,6 @@ from base64 import b32decode
 from datetime import timedelta
 
 import pytest
-from axes.models import AccessAttempt
 from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.db.models import F
@@ -11,6 +10,7 @@ from django.test import Client
 from django_otp.oath import totp
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from backoffice.models import Guess
 from config import settings as production
 from tests.backoffice.staff import PASSWORD, account, page_of, text_of
 from tests.support.shop import at_once
@@ -89,7 +89,7 @@ def test_wrong_passwords_lock_one_account_for_a_while_and_not_its_address():
     assert "locked for 15 minutes" in text_of(sign_in()[1])
     assert is_in(enrol("viewer")[0])
 
-    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
+    Guess.objects.update(expires_at=F("expires_at") - timedelta(minutes=15))
     assert is_in(enrol()[0])
 
 

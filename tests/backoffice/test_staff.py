@@ -2,15 +2,14 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
-from axes.models import AccessAttempt
 from django.contrib.auth.models import Group, User
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import F
 from django.test import Client
 
-from backoffice.access.accounts import with_lock_outs
-from backoffice.models import SignOut
+from backoffice.access.guesses import with_lock_outs
+from backoffice.models import Guess, SignOut
 from payments.models import History
 from tests.backoffice.staff import PASSWORD, AccountPage, Staff, page_of, text_of
 from tests.support.shop import at_once
@@ -143,10 +142,12 @@ def test_a_lock_out_shows_and_a_button_lifts_it(awa, language, locked, button):
 
 def test_a_lock_out_shows_for_just_as_long_as_it_holds(awa):
     lock_out()
-    oldest = AccessAttempt.objects.filter(user_agent="Firefox")
     until = with_lock_outs(User.objects.all()).get().locked_until
-    assert until == oldest.get().attempt_time + timedelta(minutes=15)
-    oldest.update(attempt_time=F("attempt_time") - timedelta(minutes=15))
+    assert set(Guess.objects.values_list("expires_at", flat=True)) == {until}
+    Guess.objects.update(expires_at=F("expires_at") - timedelta(minutes=14))
+    assert not is_in(sign_in())
+    assert with_lock_outs(User.objects.all()).get().locked_until == until - timedelta(minutes=14)
+    Guess.objects.update(expires_at=F("expires_at") - timedelta(minutes=1))
     assert with_lock_outs(User.objects.all()).get().locked_until is None
     assert is_in(sign_in())
 

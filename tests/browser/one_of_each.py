@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from axes.models import AccessAttempt
+from django.test import Client
 from django.utils import timezone
 
 from payments.models import CatchUp, MonthCheck, Recovery
@@ -35,7 +35,8 @@ def fill(shop):
     operator.act("/admin/new-link/", description="Deux pagnes tissés", **terms)
     MonthCheck.objects.create(first_day=MONTH, ends_at=month_of(MONTH).end, read_at=timezone.now())
     locked = account("viewer", "moussa")
-    AccessAttempt.objects.create(username=locked.username, failures_since_start=5)
+    for _ in range(5):
+        Client().post("/admin/login/", {"username": locked.username, "password": "wrong"})
 
 
 def hold_everything():

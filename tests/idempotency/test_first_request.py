@@ -7,8 +7,8 @@ import zlib
 
 import pytest
 from asgiref.sync import async_to_sync
-from axes.models import AccessAttempt
 from django.contrib.auth.models import Group, User
+from django.contrib.auth.signals import user_login_failed
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.db import DataError, IntegrityError, connection, transaction
@@ -28,12 +28,12 @@ PROCESSED = (409, "request_already_processed")
 
 
 @pytest.mark.parametrize("has_session", [True, False])
-def test_keys_do_not_hide_wrong_passwords_from_axes(settings, has_session):
-    settings.AUTHENTICATION_BACKENDS = [
-        "axes.backends.AxesStandaloneBackend",
-        *settings.AUTHENTICATION_BACKENDS,
-    ]
-    settings.AXES_FAILURE_LIMIT = 3
+def test_keys_do_not_undo_the_record_of_a_wrong_password(request, has_session):
+    def record(**_):
+        Group.objects.create(name=f"failure {Group.objects.count()}")
+
+    user_login_failed.connect(record)
+    request.addfinalizer(lambda: user_login_failed.disconnect(record))
     User.objects.create_user("ama", password="right")
     client = Client()
     assert not has_session or client.session.session_key
@@ -44,8 +44,7 @@ def test_keys_do_not_hide_wrong_passwords_from_axes(settings, has_session):
 
     assert sign_in("right", "before") == 200
     assert [sign_in("wrong", str(number)) for number in range(5)] == [400] * 5
-    assert sign_in("right", "after") == 400
-    assert AccessAttempt.objects.get().failures_since_start >= 3
+    assert Group.objects.filter(name__startswith="failure").count() == 5
 
 
 class Conflict(exceptions.APIException):

@@ -1,11 +1,12 @@
-"""Stands in for the command of django-axes, which leaves no line in the audit."""
+"""Named as in the first release, where django-axes counted wrong passwords."""
 
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import transaction
 
-from backoffice.access.accounts import lift_lock_out, note_account
+from backoffice.access.accounts import note_account
+from backoffice.access.guesses import lift_lock_out
 from backoffice.management.accounts import account_named
 from payments.services.actions.api_keys import COMMAND_LINE
 
