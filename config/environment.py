@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from io import StringIO
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -17,6 +18,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
+from config import server_urls
+from config.server_urls import is_url
 from payments.providers.registry import ADAPTERS
 
 PROVIDER = f"({'|'.join(ADAPTERS).upper()})"
@@ -25,15 +28,12 @@ REQUIRED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PAYONCE_PUBLIC_URL")
 NAME = re.compile(r"[A-Za-z_]\w*")
 CURLY_QUOTES = tuple("“”‘’«")
 
-# By scheme. Celery and redis-py would each read any other option in its own way, or fail on it.
-REDIS_OPTIONS = {
-    "redis+socket": r"virtual_host=[0-9]+",
-    "rediss": "ssl_cert_reqs=(required|optional|none|CERT_REQUIRED|CERT_OPTIONAL|CERT_NONE)"
-    "|ssl_check_hostname=(?i:true|false)|ssl_(ca_certs|certfile|keyfile)=.+",
-}
-
 
 class Env(environ.Env):  # type: ignore[misc]
+    def database(self, var: str) -> dict[str, Any]:
+        config: dict[str, Any] = self.db_url(var)
+        return config | {"HOST": server_urls.libpq_hosts(config["HOST"])}
+
     def str(self, var: str, default: str | None = None) -> str:
         # django-environ would take a secret that starts with "$" for another variable's name.
         return os.environ[var] if default is None else os.environ.get(var, default)
@@ -169,47 +169,37 @@ def _holds(is_valid: Callable[[str], object], value: str) -> bool:
         return False
 
 
-def _is_url(value: str, *schemes: str) -> bool:
-    url = urlsplit(value)
-    # Reading the port also catches a password with a bare "/" or "#", which cuts the URL short.
-    return value.startswith(schemes) and url.port != 0 and "#" not in value
-
-
 def _is_web_url(value: str) -> bool:
     plain = not re.search(r"[\s?]", value)
-    return plain and _is_url(value, "http://", "https://") and bool(urlsplit(value).hostname)
-
-
-def _is_database_url(value: str) -> bool:
-    return _is_url(value, "postgresql://", "postgres://") and len(urlsplit(value).path) > 1
-
-
-def _is_redis_url(value: str) -> bool:
-    if value.startswith("redis+socket:///"):
-        return True
-    numbered = re.fullmatch(r"(/\d*)?", urlsplit(value).path)
-    return _is_url(value, "redis://", "rediss://") and bool(numbered)
-
-
-def _has_known_redis_options(value: str) -> bool:
-    url = urlsplit(value)
-    known = REDIS_OPTIONS.get(url.scheme, "")
-    return not url.query or all(re.fullmatch(known, option) for option in url.query.split("&"))
+    return plain and is_url(value, "http://", "https://") and bool(urlsplit(value).hostname)
 
 
 ENCODED = ", with any punctuation in the password percent-encoded"
 FORMATS: list[tuple[str, Callable[[str], object], str]] = [
-    ("DATABASE_URL", _is_database_url, f"like postgresql://user:password@host:5432/name{ENCODED}"),
-    ("REDIS_URL", _is_redis_url, f"like redis://:password@host:6379/0{ENCODED}"),
+    (
+        "(DATABASE|REDIS|EMAIL)_URL",
+        server_urls.has_whole_password,
+        "written with the punctuation in its password percent-encoded. As it is, the password "
+        "would be cut short or misread, and part of it could be taken for the host or the port. "
+        "Write / as %2F, ? as %3F, # as %23, % as %25, ; as %3B, [ as %5B and ] as %5D. "
+        "Write @ as %40, except the one before the host",
+    ),
+    (
+        "DATABASE_URL",
+        server_urls.is_database_url,
+        f"like postgresql://user:password@host:5432/name{ENCODED}. "
+        "If there are several hosts, give each its port",
+    ),
+    ("REDIS_URL", server_urls.is_redis_url, f"like redis://:password@host:6379/0{ENCODED}"),
     (
         "REDIS_URL",
-        _has_known_redis_options,
+        server_urls.has_known_redis_options,
         "free of options, except virtual_host=N on a socket and, on rediss://, ssl_ca_certs, "
         "ssl_certfile, ssl_keyfile, ssl_check_hostname and ssl_cert_reqs=required|optional|none",
     ),
     (
         "EMAIL_URL",
-        lambda value: _is_url(value, "smtp://", "smtp+tls://", "smtp+ssl://"),
+        lambda value: is_url(value, "smtp://", "smtp+tls://", "smtp+ssl://"),
         f"like smtp+tls://user:password@host:587{ENCODED}",
     ),
     (
