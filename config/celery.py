@@ -24,6 +24,8 @@ app.conf.update(
     broker_connection_timeout=1,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    # A Redis that is full, or has become a replica, would otherwise end the worker.
+    broker_channel_error_retry=True,
     broker_transport_options={
         "socket_connect_timeout": 1,
         "socket_timeout": 2,

@@ -6,11 +6,13 @@ from typing import Any
 from django.conf import settings
 from django.core import checks
 from django.core.management.base import BaseCommand, CommandError
-from django.db import DatabaseError, connection
+from django.db import Error as DatabaseError
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from config import remedies
 from config.celery import app
 from config.monitoring.heartbeats import silence_seconds, stopped_parts
 from config.monitoring.refusals import HOURS, recent_refusals
@@ -66,10 +68,22 @@ class Command(BaseCommand):
     def _examine(self, subject: str, check: Callable[[], str]) -> bool:
         try:
             self.stdout.write(f"ok    {subject:<12} {check()}")
-        except Problem as problem:
-            self.stdout.write(f"FAIL  {subject:<12} {' '.join(str(problem).split())}")
+        except Exception as error:
+            self.stdout.write(f"FAIL  {subject:<12} {' '.join(_advice(error).split())}")
             self.failed.append(subject)
         return subject not in self.failed
+
+
+def _advice(error: Exception) -> str:
+    """Either server may refuse in the middle of any check, and the other checks must still run."""
+    match error:
+        case Problem():
+            return str(error)
+        case RedisError() | OperationalError():
+            return remedies.for_redis(error)
+        case DatabaseError():
+            return remedies.for_postgresql(error)
+    return f"The check itself failed: {type(error).__name__}: {error}"
 
 
 def _settings() -> str:
@@ -80,25 +94,19 @@ def _settings() -> str:
 
 
 def _database() -> str:
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT current_setting('server_version'),"
-                " current_setting('transaction_read_only')::boolean"
-            )
-            version, read_only = cursor.fetchone()
-    except DatabaseError as error:
-        raise Problem(f"Check DATABASE_URL, and that PostgreSQL is running: {error}") from None
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT current_setting('server_version'),"
+            " current_setting('transaction_read_only')::boolean"
+        )
+        version, read_only = cursor.fetchone()
     if read_only:
-        raise Problem("The database is read-only. Point DATABASE_URL at the primary server.")
+        raise Problem(remedies.READ_ONLY)
     return f"PostgreSQL {version}"
 
 
 def _migrations() -> str:
-    try:
-        executor = MigrationExecutor(connection)
-    except DatabaseError as error:
-        raise Problem(f"Use the role that owns the tables in DATABASE_URL: {error}") from None
+    executor = MigrationExecutor(connection)
     if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Problem(f"{len(plan)} are not applied. Run `payonce migrate`.")
     return "all applied"
@@ -111,10 +119,7 @@ def _mode() -> str:
 
 
 def _recovery() -> str:
-    try:
-        recovery = watch_for_restore()
-    except DatabaseError as error:
-        raise Problem(f"Could not tell whether the database has gone back: {error}") from None
+    recovery = watch_for_restore()
     if recovery is None:
         return "no sign that the database has gone back"
     if recovery.is_restore and not recovery.accepted_at:
@@ -143,13 +148,11 @@ def _clock() -> str:
 
 
 def _broker() -> str:
-    try:
-        with app.connection_for_write(transport_options={"socket_timeout": 5}) as broker:
-            broker.ensure_connection(max_retries=0)
-        redis_client().ping()
-    except (OperationalError, RedisError) as error:
-        raise Problem(f"Check REDIS_URL, and that Redis is running: {error}") from None
-    return "Redis answers"
+    # A Redis that is full, or a replica, still answers a ping.
+    redis_client().set("payonce:doctor", 1, ex=1)
+    with app.connection_for_write(transport_options={"socket_timeout": 5}) as broker:
+        broker.ensure_connection(max_retries=0)
+    return "Redis answers, and takes writes"
 
 
 def _workers() -> str:

@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import sys
+import time
 from typing import Any, cast
 
 from celery import signals
@@ -12,6 +13,7 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import close_old_connections
+from redis import ResponseError
 
 from config.celery import app
 from config.management.arguments import count
@@ -34,6 +36,10 @@ class PromptConsumer(Consumer):
         for channel in cast(Any, self.connection).transport.channels:
             channel.do_restore = False
         super().on_connection_error_after_connected(exc)
+        if isinstance(exc, ResponseError):
+            logger.error("Redis refuses, so see `payonce doctor`. Trying again: %s", exc)
+            # Connecting again would succeed, and then fail, at once.
+            time.sleep(1)
 
     def _report(self, error: Exception, pause_seconds: float) -> None:
         logger.error("Cannot reach Redis, and trying again: %s", error)
