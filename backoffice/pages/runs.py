@@ -15,12 +15,15 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action, stale
 from backoffice.base.display import badge, list_address, money, name_of, number
 from backoffice.base.filtering import Statuses
-from backoffice.base.records import PAGE_SIZE, RecordAdmin, Rows, Table
+from backoffice.base.paging import Rows
+from backoffice.base.records import PAGE_SIZE, RecordAdmin
+from backoffice.base.tables import Table
 from backoffice.base.terms import Terms
 from backoffice.base.wording import name_of_code, words
 from backoffice.pages.approvals import ApproveTogether
 from backoffice.pages.holds import holds
 from backoffice.pages.run_start import StartRun, left_out_table, reason_text
+from backoffice.pages.verdict import Verdict
 from payments.models import Payout, PayoutRun, RunLine
 from payments.reasons import WaitingFor
 from payments.services.actions.runs import progress as stages
@@ -148,7 +151,7 @@ class PayoutRunAdmin(RecordAdmin):
         return super().record_context(request, row) | {"tables": tables, "verdict": verdict}
 
 
-def _verdict(run: Any, progress: Progress) -> dict[str, object]:
+def _verdict(run: Any, progress: Progress) -> Verdict:
     paid, failed = (progress.payouts[s] for s in (TransferStatus.SUCCEEDED, TransferStatus.FAILED))
     if run.status == Status.PREPARING:
         line = gettext("Preparing: %(done)s of %(all)s sellers done")
@@ -165,11 +168,8 @@ def _verdict(run: Any, progress: Progress) -> dict[str, object]:
         notes.append(carried % {"count": number(later)})
     finished = "good" if everyone and not failed.count else "plain"
     tone = finished if run.status == Status.FINISHED else "waiting"
-    return {
-        "headline": line % {"done": number(done), "all": number(everyone), "amount": amount},
-        "notes": notes,
-        "tone": "bad" if progress.to_retry.count else tone,
-    }
+    headline = line % {"done": number(done), "all": number(everyone), "amount": amount}
+    return Verdict("bad" if progress.to_retry.count else tone, headline, notes)
 
 
 def _payouts_table(progress: Progress, currency: str) -> Table:
@@ -181,7 +181,7 @@ def _payouts_table(progress: Progress, currency: str) -> Table:
     return Table(
         _("Progress"),
         [_("Status"), _("Payouts"), _("Amount")],
-        [([name, number(n.count), money(n.amount, currency)], []) for name, n in groups if n.count],
+        [[name, number(n.count), money(n.amount, currency)] for name, n in groups if n.count],
     )
 
 

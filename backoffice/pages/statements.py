@@ -19,11 +19,13 @@ from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext as _
 
 from backoffice.base import display, spreadsheet
-from backoffice.base.filtering import DayField
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.fields import DayField, check_period
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
+from backoffice.base.tables import Table
 from payments.days import business_zone, day_of
 from payments.models import Seller, StatementLine
+from payments.sentences import day_in_words
 from payments.services.base import clock
 from payments.services.splits import Edge, Statement, describe_line, reference_on, statement_of
 
@@ -52,9 +54,7 @@ class Period(forms.Form):
         return (self[name] for name in ("currency", "from", "to"))
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("from"), self.cleaned_data.get("to")
-        if first and last and last < first:
-            self.add_error("to", _("The last day is before the first."))
+        check_period(self, "from", "to")
 
     def address(self, **more: object) -> str:
         return "?" + urlencode({field.name: field.data for field in self if field.data} | more)
@@ -162,7 +162,7 @@ def _table(title: str, lines: list[StatementLine], more: str = "") -> Table:
         order = _link("order" if order else None, line.order_id, order)
         return [display.moment(line.booked_at), words, order, reference, *_figures(line)]
 
-    return Table(title, _headers(), [(cells(line), []) for line in lines], more)
+    return Table(title, _headers(), [cells(line) for line in lines], more)
 
 
 def _link(model: str | None, pk: str | None, text: str) -> str:
@@ -196,7 +196,7 @@ def _download(statement: Statement, first: date | None, last: date | None) -> Ht
 def _printable(
     statement: Statement, title: str, first: date | None, last: date | None
 ) -> HttpResponseBase:
-    days = {"first": first and display.day(first), "last": display.day(_last_day(last))}
+    days = {"first": first and day_in_words(first), "last": day_in_words(_last_day(last))}
     period = _("From %(first)s to %(last)s, included") if first else _("Up to %(last)s, included")
     language = translation.get_language()
     context = {
@@ -219,7 +219,9 @@ def _printable(
         for lines in statement.batches():
             # These are made after the view has returned, when the request's language is gone.
             with translation.override(language):
-                rows = ([display.day(day_of(n.booked_at)), *_words(n), *_figures(n)] for n in lines)
+                rows = (
+                    [day_in_words(day_of(n.booked_at)), *_words(n), *_figures(n)] for n in lines
+                )
                 chunk = format_html_join("\n", row, rows)
             yield chunk
         yield foot
