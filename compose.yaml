@@ -4,7 +4,9 @@ x-payonce: &payonce
   build: .
   env_file: .env
   environment:
-    DATABASE_URL: postgresql://payonce:${POSTGRES_PASSWORD:?set it in .env}@database:5432/payonce
+    DATABASE_URL: postgresql://payonce@database:5432/payonce
+    # Not in the URL, where its punctuation would have to be encoded.
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     REDIS_URL: redis://broker:6379/0
   init: true
 

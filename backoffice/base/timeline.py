@@ -144,6 +144,7 @@ LINES = {
     "staff.revoke_administrator": _("Took away the administrator role"),
     "staff.set_password": _("Changed the password"),
     "staff.unlock": _("Lifted the lock-out"),
+    "staff.sign_in_link": _("Made a sign-in link"),
     "staff.enrol": _("Set up a second factor"),
     "staff.reset_sign_in": pgettext_lazy("done", "Reset the second factor"),
 }

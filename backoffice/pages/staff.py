@@ -23,7 +23,7 @@ from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
 from unfold.admin import ModelAdmin
 
-from backoffice.access import accounts
+from backoffice.access import accounts, guesses
 from backoffice.access.rights import Right
 from backoffice.access.roles import ROLE_NAMES
 from backoffice.access.second_factor import reset_sign_in
@@ -34,6 +34,7 @@ from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
 from backoffice.base.refusals import STALE_PAGE
 from backoffice.base.tables import Button, Table
+from backoffice.pages.sign_in_link import MakeSignInLink
 from backoffice.pages.staff_forms import AddForm, ChangeForm, PasswordForm, Roles
 from payments.services.base import references
 from payments.services.base.locks import lock_name
@@ -76,7 +77,7 @@ class Unlock(Action[Any]):
         ]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
-        accounts.lift_lock_out(self.row)
+        guesses.lift_lock_out(self.row)
         return gettext("The lock-out is lifted.")
 
 
@@ -84,14 +85,14 @@ class Accounts(RecordAdmin):
     """Gives accounts the same confirmation page as every other record."""
 
     list_display = ("username", "email")
-    offers = (ResetSignIn, Unlock)
+    offers = (ResetSignIn, Unlock, MakeSignInLink)
 
     @property
     def singular(self) -> str:
         return gettext("account")
 
     def get_queryset(self, request: HttpRequest) -> Rows:
-        return accounts.with_lock_outs(User.objects.all())
+        return guesses.with_lock_outs(User.objects.all())
 
     def subject_id(self, row: User) -> str:
         return accounts.subject_of(row)
@@ -122,7 +123,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         phone = Exists(TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True))
         users = User.objects.annotate(has_phone=phone).prefetch_related("groups")
-        return accounts.with_lock_outs(users)
+        return guesses.with_lock_outs(users)
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         return Roles()
@@ -246,6 +247,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         links = [
             (address_of(user, "password_change"), _("Set a new password")),
             (address_of(user, ResetSignIn.name), ResetSignIn.title),
+            (address_of(user, MakeSignInLink.name), MakeSignInLink.title),
         ]
         return format_html_join(" · ", '<a class="po-link" href="{}">{}</a>', links)
 
