@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.threads import threads_are_short
 from payments.scratch import Scratch
 
 _TRIES = 3
@@ -83,6 +84,9 @@ def retried(read: Callable[[], T], patience: Patience) -> T:
             raise
         except Unavailable as error:
             if error.retry_after_seconds > patience.longest_pause_seconds:
+                raise
+            # A look-up is made again later, whereas a whole list would have to start again.
+            if error.retry_after_seconds and patience != WHOLE_LIST and threads_are_short():
                 raise
             time.sleep(error.retry_after_seconds)
     return read()

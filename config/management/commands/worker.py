@@ -4,10 +4,13 @@ import logging
 import os
 import socket
 import sys
+from functools import partial
 from typing import Any, cast
 
 from celery import signals
 from celery.apps.worker import install_worker_term_handler  # type: ignore[attr-defined]
+from celery.concurrency.base import apply_target
+from celery.concurrency.thread import ApplyResult, TaskPool
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.core.management.base import BaseCommand, CommandParser
@@ -16,9 +19,38 @@ from django.db import close_old_connections
 from config.celery import app
 from config.management.arguments import count
 from payments.checks import claim_database
+from payments.providers.threads import FEWEST_THREADS, Threads
 from payments.services.base.queue import enqueue
 
 logger = logging.getLogger(__name__)
+
+# They pass the tasks that wait for a thread, so they run on time when every provider hangs.
+CALLS_NO_PROVIDER = {
+    *("payments.sweep", "idempotency.sweep", "webhooks.sweep", "reconciliation.sweep"),
+    *("webhooks.announce", "webhooks.deliver", "monitoring.ping"),
+}
+
+
+class SharedPool(TaskPool):
+    executor: Threads
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.executor = Threads(self.limit)
+
+    def on_apply(
+        self,
+        target: Any,
+        args: Any = None,
+        kwargs: Any = None,
+        callback: Any = None,
+        accept_callback: Any = None,
+        **_: Any,
+    ) -> ApplyResult:
+        task_name, threads = args[0], self.executor
+        submit = threads.submit if task_name in CALLS_NO_PROVIDER else threads.submit_caller
+        job = partial(apply_target, target, args, kwargs, callback, accept_callback)
+        return ApplyResult(submit(job))
 
 
 class PromptConsumer(Consumer):
@@ -43,7 +75,9 @@ class Command(BaseCommand):
     help = "Do the background work: webhooks, refunds, payouts and sweeps."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--threads", type=count, default=16, help="default: 16")
+        parser.add_argument(
+            "--threads", type=count, default=16, help="at least 4 are run (default: 16)"
+        )
 
     def handle(self, *args: Any, threads: int, **options: Any) -> None:
         claim_database()
@@ -53,8 +87,8 @@ class Command(BaseCommand):
         signals.worker_ready.connect(self._announce)
         worker = app.Worker(
             hostname=f"payonce-{os.getpid()}@{socket.gethostname()}",
-            pool_cls="threads",
-            concurrency=threads,
+            pool_cls=SharedPool,
+            concurrency=max(threads, FEWEST_THREADS),
             consumer_cls=PromptConsumer,
             without_gossip=True,
             without_mingle=True,
