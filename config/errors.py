@@ -2,7 +2,10 @@
 
 import sys
 
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
 from django.views import defaults
 
 from config.outage import outage_page
@@ -15,6 +18,13 @@ def _from_a_program(request: HttpRequest) -> bool:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig) and not _from_a_program(request):
+        text = _(
+            "What was sent is larger than 1 MB, so nothing was saved. "
+            "Go back, and keep to the size that the page states."
+        )
+        page = format_html("<!doctype html><title>PayOnce</title><p>{}</p>", text)
+        return HttpResponse(page, status=413)
     if _from_a_program(request):
         return problem(400, "invalid_request", "The request's headers or query cannot be read.")
     return defaults.bad_request(request, exception)

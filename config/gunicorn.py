@@ -7,15 +7,22 @@ from django.conf import settings
 from django.db import connections
 from gunicorn.app.base import BaseApplication
 
+from config.serving.connections import HEAD_SECONDS, Worker
+
 
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, *, bind: str, workers: int, threads: int) -> None:
         self.options: dict[str, Any] = {
             "bind": bind,
             "workers": workers,
-            # A request spends its time waiting for a provider or the database.
-            "worker_class": "gthread",
+            "worker_class": Worker,
             "threads": threads,
+            "worker_connections": 1000,
+            "keepalive": HEAD_SECONDS,
+            # Also how long a body may pause, as it does on a mobile network.
+            "timeout": 60,
+            # A lost connection's files go at once. A request that has begun still runs to its end.
+            "asgi_disconnect_grace_period": 0,
             "preload_app": True,
             # Longer than a provider call's deadline, so SIGTERM never cuts a call in flight.
             "graceful_timeout": int(settings.PAYONCE_LEASE_SECONDS) + 5,

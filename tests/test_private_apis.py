@@ -17,15 +17,19 @@ import httpx
 import pytest
 from celery import Celery
 from celery.apps import worker as celery_worker
+from celery.concurrency.thread import TaskPool
 from celery.fixups.django import DjangoWorkerFixup
 from celery.worker.consumer import Consumer
+from celery.worker.request import Request
 from django.db import connection, transaction
 from django.urls import resolve
 from dotenv.parser import parse_stream
+from gunicorn.asgi.protocol import ASGIProtocol
 from kombu.transport import redis, virtual
 from packaging.requirements import Requirement
 
-from config.management.commands.worker import PromptConsumer
+from config.celery import app
+from config.management.commands.worker import CALLS_NO_PROVIDER, PromptConsumer, SharedPool
 from idempotency import ninja
 from payments.providers import transport
 from tests.support.nowhere import NOWHERE
@@ -34,7 +38,8 @@ APP = Path(__file__).parents[1] / "idempotency"
 
 
 @pytest.mark.parametrize(
-    "name", ["celery", "django", "djangorestframework", "httpx", "kombu", "python-dotenv"]
+    "name",
+    ["celery", "django", "djangorestframework", "gunicorn", "httpx", "kombu", "python-dotenv"],
 )
 def test_the_library_has_an_upper_bound(name):
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
@@ -99,14 +104,34 @@ def test_celerys_consumer_calls_the_method_that_we_override(name):
     assert f"self.{name}(" in inspect.getsource(Consumer)
 
 
+def test_celery_gives_our_pool_the_name_of_each_task():
+    app.loader.import_default_modules()
+    assert set(app.tasks) >= CALLS_NO_PROVIDER
+    ours, theirs = (inspect.signature(kind.on_apply) for kind in (SharedPool, TaskPool))
+    assert list(ours.parameters) == list(theirs.parameters)
+    assert "args=(self._type," in inspect.getsource(Request.execute_using_pool)
+    assert "self.executor.shutdown(" in inspect.getsource(TaskPool.on_stop)
+
+
+def test_gunicorns_protocol_needs_no_more_of_a_worker_than_ours_has():
+    """tests/config/test_web_server.py has the behaviour that rests on these."""
+    source = inspect.getsource(ASGIProtocol)
+    of_any_worker = {"alive", "cfg", "log", "max_requests", "nr"}
+    used = set(re.findall(r"\bworker\.(\w+)", source))
+    assert used == {*of_any_worker, "asgi", "loop", "nr_conns", "state"}
+    assert "hasattr(self.worker, 'state')" in source
+    assert "await self.app(" in source
+    assert "self._current_request = None" in source
+
+
 def test_celery_can_stop_without_printing_a_line():
     assert "verbose" in inspect.signature(celery_worker.install_worker_term_handler).parameters
 
 
 def test_celery_keeps_database_connections_between_tasks():
-    with Celery(set_as_current=False, fixups=[]) as app:
-        app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
-        assert DjangoWorkerFixup(app).db_reuse_max == sys.maxsize
+    with Celery(set_as_current=False, fixups=[]) as bare:
+        bare.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        assert DjangoWorkerFixup(bare).db_reuse_max == sys.maxsize
 
 
 @pytest.mark.parametrize("do_restore", [True, False])
