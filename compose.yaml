@@ -1,4 +1,4 @@
-# PayOnce on one machine, behind your own HTTPS proxy. See docs/deployment.md.
+# PayOnce on one machine, with an HTTPS proxy. See docs/deployment.md.
 
 x-payonce: &payonce
   build: .
@@ -27,9 +27,27 @@ services:
       database:
         condition: service_healthy
 
+  proxy:
+    image: caddy:2
+    # .env.example turns it on. An older .env does not, since its own proxy has these ports.
+    profiles: ["https"]
+    restart: unless-stopped
+    stop_grace_period: 70s
+    # Caddy would take a final slash for the one path to serve.
+    command:
+      - sh
+      - -c
+      - PAYONCE_PUBLIC_URL=$${PAYONCE_PUBLIC_URL%/} exec caddy run --config /etc/caddy/Caddyfile
+    environment:
+      PAYONCE_PUBLIC_URL: ${PAYONCE_PUBLIC_URL:?set it in .env}
+    ports: ["80:80", "443:443"]
+    volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+    depends_on: ["web"]
+
   web:
     <<: *service
     command: ["payonce", "web", "--bind", "0.0.0.0:8000"]
+    # For a proxy of your own, or a Prometheus on this machine.
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test:
@@ -69,4 +87,5 @@ services:
     command: ["redis-server", "--save", ""]
 
 volumes:
+  certificates:
   database:
