@@ -11,10 +11,11 @@ from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from backoffice.base.display import money
-from backoffice.base.filtering import DayField
-from backoffice.base.records import RecordAdmin, Table
+from backoffice.base.fields import DayField, check_period
+from backoffice.base.records import RecordAdmin
 from backoffice.base.secrecy import safe_text
 from backoffice.base.subjects import account_titles
+from backoffice.base.tables import Table
 from backoffice.base.wording import words
 from payments.days import business_zone, day_of
 from payments.models import Merchant
@@ -53,10 +54,10 @@ class ExportForm(forms.Form):
     )
 
     def clean(self) -> None:
-        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
-        if first and last and last < first:
-            self.add_error("last", gettext("The last day is before the first."))
-        elif first and self.cleaned_data.get("format") != LEDGER and first > day_of(clock.now()):
+        if not check_period(self, "first", "last"):
+            return
+        first = self.cleaned_data.get("first")
+        if first and self.cleaned_data.get("format") != LEDGER and first > day_of(clock.now()):
             self.add_error("first", gettext("This day is in the future."))
 
 
@@ -107,7 +108,7 @@ def _tables(totals: list[AccountTotal]) -> Iterator[Table]:
             rows.append((gettext("The other accounts, which the file lists"), rest))
         rows.append((gettext("All accounts"), accounts))
         title = gettext("Trial balance in %(currency)s") % {"currency": currency}
-        yield Table(title, headers, [([name, *_sums(some)], []) for name, some in rows])
+        yield Table(title, headers, [[name, *_sums(some)] for name, some in rows])
 
 
 def _sums(accounts: list[AccountTotal]) -> list[str]:

@@ -18,7 +18,7 @@ from django.utils.translation import gettext_lazy as _
 from backoffice.access.rights import Right
 from backoffice.base import display
 from backoffice.base.actions import Action
-from backoffice.base.records import Button, Table
+from backoffice.base.tables import Button, Table
 from backoffice.base.timeline import history_items
 from backoffice.base.wording import words
 from backoffice.pages.books import acting, for_finance, ledger_pages, render
@@ -138,13 +138,13 @@ def months(request: HttpRequest) -> HttpResponse:
     headers = [_("Month"), _("Status"), _("Closed on")]
     return render(
         request,
-        "backoffice/months.html",
+        "backoffice/one_table.html",
         title=_("Months"),
         buttons=[
             Button(_("Export the ledger"), display.list_address(Posting, "export")),
             Button(_("Account numbers"), reverse("account_numbers")),
         ],
-        table=Table("", headers, [(cells, []) for cells in reversed(rows)]),
+        table=Table("", headers, rows[::-1]),
     )
 
 
@@ -173,7 +173,7 @@ def month_page(request: HttpRequest, name: str) -> HttpResponse:
             (_("Ends"), display.moment(month.end)),
             (_("Time zone"), month.zone.key),
         ],
-        tables=[Table(_("Checklist"), [_("Status"), _("What")], [(row, []) for row in rows])],
+        tables=[Table(_("Checklist"), [_("Status"), _("What")], rows)],
         timeline=history_items(History.objects.filter(subject_id=close.subject_id_of(month))),
     )
 
