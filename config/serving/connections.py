@@ -32,6 +32,8 @@ _HEAD_TOO_LARGE = b"HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: 
 
 
 class Worker(base.Worker):  # type: ignore[misc]
+    alive: bool
+
     def run(self) -> None:
         threads = Threads(self.cfg.threads)
         self.most_connections = _make_room_for(self.cfg.worker_connections)

@@ -17,7 +17,12 @@ ROOT = Path(__file__).parents[2]
 CATALOGUE = ROOT / "backoffice/locale/fr/LC_MESSAGES"
 SOURCES = (
     *("backoffice/**/*.py", "payments/**/*.py", "webhooks/**/*.py"),
-    *("config/outage.py", "templates/admin/*.html", "templates/backoffice/*.html"),
+    *(
+        "config/errors.py",
+        "config/outage.py",
+        "templates/admin/*.html",
+        "templates/backoffice/*.html",
+    ),
 )
 # These are in the payment page's catalogue.
 ELSEWHERE = (ROOT / "payments/page", ROOT / "payments/apps.py")

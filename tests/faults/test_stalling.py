@@ -111,7 +111,7 @@ def test_with_every_provider_hanging_the_rest_goes_on_and_nothing_is_lost(impati
             wait_until(lambda: shop.requests, PATIENCE_SECONDS)
         finally:
             expect(service.post(f"webhook-endpoints/{endpoint['id']}/disable"), 200)
-    assert service.events(order) == ["order.expired"]
+    assert service.events(order) == ["order.canceled"]
 
     for answer in (checkout.result() for checkout in checkouts if checkout.done()):
         expect(answer, 503, "provider_unavailable")

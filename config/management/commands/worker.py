@@ -10,7 +10,7 @@ from typing import Any, cast
 from celery import signals
 from celery.apps.worker import install_worker_term_handler  # type: ignore[attr-defined]
 from celery.concurrency.base import apply_target
-from celery.concurrency.thread import ApplyResult, TaskPool
+from celery.concurrency.thread import ApplyResult, TaskPool  # type: ignore[attr-defined]
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.core.management.base import BaseCommand, CommandParser
