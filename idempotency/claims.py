@@ -259,7 +259,7 @@ def brief_wait() -> Iterator[float]:
     """
     deadline = time.monotonic() + conf.wait_seconds()
     pause = 0.005
-    while (left := deadline - time.monotonic()) > 0:
+    while (left := deadline - time.monotonic()) > 0 and not conf.stops_waiting():
         yield min(pause, left)
         pause = min(pause * 2, 0.1)
     yield 0

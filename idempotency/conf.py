@@ -20,6 +20,11 @@ def wait_seconds() -> float:
     return float(getattr(settings, "IDEMPOTENCY_WAIT_SECONDS", 5))
 
 
+def stops_waiting() -> bool:
+    path = getattr(settings, "IDEMPOTENCY_STOP_WAITING", None)
+    return bool(path and import_string(path)())
+
+
 def observer() -> Observer | None:
     path = getattr(settings, "IDEMPOTENCY_OBSERVER", None)
     return import_string(path) if path else None

@@ -72,7 +72,7 @@ class Http:
         self._reset_header = reset_header
         self._provider = provider
         self._account = account
-        self._bulkhead = Bulkhead(account.calls_in_flight)
+        self._bulkhead = Bulkhead(account.calls_in_flight, provider=provider.partition("_")[0])
         self._reads = Transport(keep_alive=True)
         # On a kept connection that the provider has just closed, a send would end as unknown.
         self._sends = Transport(keep_alive=False)

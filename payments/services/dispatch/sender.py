@@ -11,6 +11,7 @@ from payments.logs import logging_ids
 from payments.models import Operation
 from payments.providers.interface import Unavailable
 from payments.providers.registry import SHARE_OF_LEASE
+from payments.providers.threads import threads_are_short
 from payments.services.base import clock
 from payments.services.dispatch import claims, outcomes
 from payments.services.dispatch.looking import look_before_deciding
@@ -37,6 +38,8 @@ def wait_for_reply(operation_id: UUID, until: float) -> Operation:
     while True:
         operation = Operation.objects.get(id=operation_id)
         if operation.status != OperationStatus.SENDING or time.monotonic() >= until:
+            return operation
+        if threads_are_short():
             return operation
         time.sleep(0.05)
 
