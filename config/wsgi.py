@@ -1,4 +1,3 @@
-import gc
 import os
 from collections.abc import Iterable
 from io import BytesIO, StringIO
@@ -7,6 +6,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
+
+from config.collector import collect_less
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
@@ -18,9 +19,7 @@ from payments.checks import claim_database  # noqa: E402
 
 logs.log_as_a_server()
 claim_database()
-# What is loaded stays for good. Collecting it would only copy its pages into every worker.
-gc.freeze()
-gc.set_threshold(20_000)
+collect_less()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

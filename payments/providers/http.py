@@ -74,7 +74,7 @@ class Http:
         self._reset_header = reset_header
         self._provider = provider
         self._account = account
-        self._bulkhead = Bulkhead(account.calls_in_flight)
+        self._bulkhead = Bulkhead(account.calls_in_flight, provider=provider.partition("_")[0])
         self._reads = Transport(keep_alive=True)
         # By method, so that throttled polling does not stop customers from paying.
         self._quiet_until: dict[str, float] = {}

@@ -11,6 +11,7 @@ from payments.logs import logging_ids
 from payments.models import Operation
 from payments.providers.interface import Unavailable
 from payments.providers.registry import SHARE_OF_LEASE
+from payments.providers.threads import threads_are_short
 from payments.services.base import clock
 from payments.services.dispatch import claims, outcomes
 from payments.services.dispatch.looking import Look, look_before_deciding
@@ -42,7 +43,8 @@ def wait_for_reply(operation_id: UUID, until: float) -> Operation:
     """The operation, once another process's call has returned or `time.monotonic` is `until`."""
     while True:
         operation = Operation.objects.get(id=operation_id)
-        if operation.status != OperationStatus.SENDING or time.monotonic() >= until:
+        is_in_flight = operation.status == OperationStatus.SENDING
+        if not is_in_flight or time.monotonic() >= until or threads_are_short():
             return operation
         time.sleep(0.05)
 
