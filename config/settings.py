@@ -3,8 +3,6 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from psycopg import IsolationLevel
-
 from config.accounts import read_accounts
 from config.environment import load_environment
 
@@ -138,8 +136,6 @@ DATABASES = {
 # With PostgreSQL out of reach, answer 503 promptly rather than hold a thread. A machine that has
 # vanished closes no connection, and TCP by itself would take a quarter of an hour to notice.
 DATABASES["default"]["OPTIONS"] = {
-    # Whatever the server's default: each check that follows a lock must see what it waited for.
-    "isolation_level": IsolationLevel.READ_COMMITTED,
     "connect_timeout": 3,
     "tcp_user_timeout": 10_000,
     "keepalives_idle": 5,

@@ -9,7 +9,8 @@ from typing import Any
 
 from django.conf import settings
 from django.db.backends.postgresql import base, schema
-from psycopg.pq import TransactionStatus
+from psycopg import OperationalError
+from psycopg.pq import ExecStatus, TransactionStatus
 
 LOCK_TIMEOUT_SECONDS = 5
 
@@ -44,12 +45,18 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if autocommit:
             return
         idle_seconds = max(settings.PAYONCE_LEASE_SECONDS, LOCK_TIMEOUT_SECONDS)
+        # Whatever the server's default: each check that follows a lock must see what it waited for.
+        begin = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
+        )
         try:
             with self.wrap_database_errors:
-                self.connection.execute(
-                    f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s';"
-                    f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
-                )
+                # Through a cursor, psycopg would first send a BEGIN of its own.
+                result = self.connection.pgconn.exec_(begin.encode())
+                if result.status != ExecStatus.COMMAND_OK:
+                    raise OperationalError(result.get_error_message())
         except BaseException:
             # `atomic` has not been entered, so nothing else would turn autocommit back on.
             self.close()

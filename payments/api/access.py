@@ -1,6 +1,7 @@
 """Who is calling, what they may do, and how often."""
 
 import hmac
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,15 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from payments import rates
-from payments.models import EVENT_SCOPES, ApiKey, Merchant, Order
+from payments.models import EVENT_SCOPES, Merchant, Order
 from payments.services.actions.api_keys import key_digest
-from payments.services.base.rows import one_or_none
 
 _CLIENT_TOKEN = re.compile(r"ct_(ord_[0-9a-f]{32})_[0-9a-f]{32}")
+_MERCHANT_OF_KEY = """
+    SELECT merchant.*, key.id AS key_id, scopes, last_four
+    FROM payments_apikey key JOIN payments_merchant merchant ON merchant.id = merchant_id
+    WHERE digest = %s AND revoked_at IS NULL
+"""
 
 
 @dataclass(frozen=True)
@@ -64,11 +69,10 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _shop(secret: str) -> Caller | None:
-    keys = ApiKey.objects.select_related("merchant")
-    key = one_or_none(keys, digest=key_digest(secret))
-    if key is None or key.revoked_at:
-        return None
-    return Caller(key.merchant, tuple(key.scopes), f"api key …{key.last_four}", f"key:{key.pk}")
+    for merchant in Merchant.objects.raw(_MERCHANT_OF_KEY, [key_digest(secret)]):
+        scopes, name = tuple(json.loads(merchant.scopes)), f"api key …{merchant.last_four}"
+        return Caller(merchant, scopes, name, f"key:{merchant.key_id}")
+    return None
 
 
 def _client(token: str) -> Caller | None:

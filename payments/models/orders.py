@@ -14,6 +14,7 @@ from payments.models.base import (
     unique_at_provider,
 )
 from payments.models.merchants import Merchant
+from payments.models.rows import rows_where
 from payments.models.searching import text_index
 from payments.states import LIVE, AttemptStatus, DisputeStatus, OrderStatus, PaymentStatus
 
@@ -91,8 +92,12 @@ class Order(Record):
 
     def all_attempts(self) -> list["Attempt"]:
         """By number."""
-        loaded: list[Attempt] | None = getattr(self, "loaded_attempts", None)
-        return list(self.attempts.all()) if loaded is None else loaded
+        if hasattr(self, "loaded_attempts"):
+            return self.loaded_attempts
+        attempts = rows_where(Attempt, "order_id = %s ORDER BY number", self.id)
+        for attempt in attempts:
+            attempt.order = self
+        return attempts
 
     @property
     def client_token(self) -> str:

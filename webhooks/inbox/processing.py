@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from idempotency.problems import DATABASE_DOWN
 from payments.logs import logging_ids
+from payments.models.rows import change
 from payments.providers.facts import Notification
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.registry import account_names
@@ -41,6 +42,12 @@ _CLAIM = """
     WHERE id = %s AND due_at <= statement_timestamp() AND strikes < %s
     RETURNING id, provider, event_type, cue, order_id, armed_at, turn, tries, strikes
 """
+_FINISH = """
+    UPDATE webhooks_inbounddelivery
+    SET status = 'processed', due_at = NULL, finished_at = statement_timestamp(), last_error = '',
+        order_id = %s
+    WHERE id = %s AND turn = %s
+"""
 
 _CUT_SHORT = Sentence(
     "webhook.cut_short", "Its last try was cut short: the worker stopped or froze."
@@ -71,17 +78,10 @@ def process(delivery_id: int) -> None:
     if delivery is None:
         _park_if_struck_out(delivery_id)
         return
-    ours = InboundDelivery.objects.filter(id=delivery_id, turn=delivery.turn)
     if setback := _follow(delivery):
-        _try_later(ours, delivery, setback)
+        _try_later(delivery, setback)
     else:
-        ours.update(
-            status=Status.PROCESSED,
-            due_at=None,
-            finished_at=Now(),
-            last_error="",
-            order_id=delivery.order_id,
-        )
+        change(_FINISH, delivery.order_id, delivery_id, delivery.turn)
 
 
 def _park_if_struck_out(delivery_id: int) -> None:
@@ -115,9 +115,8 @@ def _follow(delivery: InboundDelivery) -> _Setback | None:
     return None if is_shown else _Setback(_NOT_SHOWN())
 
 
-def _try_later(
-    ours: QuerySet[InboundDelivery], delivery: InboundDelivery, setback: _Setback
-) -> None:
+def _try_later(delivery: InboundDelivery, setback: _Setback) -> None:
+    ours = InboundDelivery.objects.filter(id=delivery.pk, turn=delivery.turn)
     strikes = delivery.strikes - (1 if setback.is_outage else 0)
     if strikes >= MAX_STRIKES or clock.now() - delivery.armed_at > LONGEST_OUTAGE:
         _park(ours, delivery, setback.reason)

@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 
 from payments.logs import logging_ids
 from payments.models import EVENT_SCOPES, Event
+from payments.models.rows import change
 from payments.representations import EventSerializer, show
 from payments.services.base import clock
 from payments.services.base.errors import Invalid
@@ -65,6 +66,12 @@ _CLAIM = f"""
         event.id, type, event.created_at, data, order_id,
         url, secret, retired_secrets, disabled_at,
         ({_DUE} OFFSET 1 LIMIT 1) IS NOT NULL
+"""
+_MARK_DELIVERED = """
+    UPDATE webhooks_outbounddelivery
+    SET status = 'delivered', due_at = NULL, finished_at = statement_timestamp(), last_error = '',
+        sending = false
+    WHERE id = %s AND turn = %s
 """
 
 
@@ -136,16 +143,15 @@ def claim_next(endpoint_id: str) -> DeliveryTurn | None:
 
 def record(turn: DeliveryTurn, error: str) -> None:
     delivery = turn.delivery
-    ours = OutboundDelivery.objects.filter(id=delivery.pk, turn=delivery.turn)
     if not error:
-        ours.update(
-            status=Status.DELIVERED, due_at=None, finished_at=Now(), last_error="", sending=False
-        )
+        change(_MARK_DELIVERED, delivery.pk, delivery.turn)
         return
     with logging_ids(order=turn.order_id):
         event_id = turn.message.event_id
         logger.warning("Could not deliver %s to %s: %s", event_id, delivery.endpoint_id, error)
-    pending = ours.filter(status=Status.PENDING)
+    pending = OutboundDelivery.objects.filter(
+        id=delivery.pk, turn=delivery.turn, status=Status.PENDING
+    )
     outcome = {"last_error": error, "sending": False}
     if clock.now() - delivery.armed_at >= PATIENCE:
         pending.update(status=Status.FAILED, due_at=None, finished_at=Now(), **outcome)

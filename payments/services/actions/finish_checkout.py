@@ -15,7 +15,7 @@ from payments.sentences import Sentence, account, label
 from payments.services.actions import links
 from payments.services.actions.checkout import SOURCE, Checkout
 from payments.services.actions.close_attempt import close_attempt
-from payments.services.actions.orders import require_payable
+from payments.services.actions.orders import has_expired, require_payable
 from payments.services.base import clock
 from payments.services.base.errors import Refusal, payment_in_progress, provider_unavailable
 from payments.services.base.locks import lock_order
@@ -50,7 +50,9 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
     sends, is_fresh = 0, False
     # On the request's first run, `begin_checkout` has only just checked everything.
     if checkout.starts and not age_seconds:
-        _start(checkout, UUID(checkout.starts), age_seconds)
+        started = _start(checkout, UUID(checkout.starts), age_seconds)
+        if started and started.is_offered and not has_expired(started.order):
+            return started
         sends, is_fresh = 1, True
     if checkout.reopens:
         with waiting_at_most(_LAST_CHANCE_SECONDS):
@@ -74,35 +76,17 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
             is_fresh = True
 
 
+@transaction.atomic
 def _current_attempt(checkout: Checkout) -> Attempt:
     """The live attempt, if it is this checkout's to show or to replace; else the next one."""
-    if (order := _order_with_attempts(checkout.order)) and (live := _live_attempt(checkout, order)):
-        return live
-    with transaction.atomic():
-        order = lock_order(checkout.order)
-        order.loaded_attempts = order.all_attempts()
-        return _live_attempt(checkout, order) or _next_attempt(checkout, order)
-
-
-def _order_with_attempts(order_id: str) -> Order | None:
-    """None unless it has attempts and no payment. One statement needs no lock to be consistent."""
-    unpaid = Attempt.objects.filter(order=order_id, order__payments=None)
-    if not (found := list(unpaid.select_related("order__merchant"))):
-        return None
-    order = found[0].order
-    order.loaded_attempts, order.has_payments = found, False
-    for attempt in found:
-        attempt.order = order
-    return order
-
-
-def _live_attempt(checkout: Checkout, order: Order) -> Attempt | None:
-    """None if the checkout may make one live. Raises a `Refusal` if it may not."""
+    order = lock_order(checkout.order)
+    order.loaded_attempts = order.all_attempts()
     require_payable(order)
     everything = links.in_turn(order)
     live = attempts.live_attempt(order)
+    earlier = links.to_reopen(everything, checkout.reopens)
     if live and live.place == checkout.replaces:
-        if not links.to_reopen(everything, checkout.reopens):
+        if not earlier:
             links.require_room(everything, checkout.provider)
         return live
     since = [attempt for attempt in everything if attempt.place >= checkout.first]
@@ -117,13 +101,8 @@ def _live_attempt(checkout: Checkout, order: Order) -> Attempt | None:
         raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
     if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
         raise payment_in_progress()
-    return None
-
-
-def _next_attempt(checkout: Checkout, order: Order) -> Attempt:
-    everything = links.in_turn(order)
     turn = links.next_turn(everything)
-    if earlier := links.to_reopen(everything, checkout.reopens):
+    if earlier:
         return links.reopen(earlier, turn, SOURCE)
     links.require_room(everything, checkout.provider)
     return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method, turn)
@@ -136,13 +115,15 @@ def _is_refused_for_good(attempt: Attempt, order: Order) -> bool:
     return attempt.ending == Attempt.Ending.REFUSED
 
 
-def _start(checkout: Checkout, operation_id: UUID, age_seconds: float) -> None:
-    if send_operation(operation_id, eager=True):
-        return
+def _start(checkout: Checkout, operation_id: UUID, age_seconds: float) -> Attempt | None:
+    """Returns the attempt if it was this very call that got its link."""
+    if started := send_operation(operation_id, eager=True):
+        return started
     operation = wait_for_reply(operation_id, time.monotonic() + _PATIENCE_SECONDS)
     if operation.status == OperationStatus.QUEUED:
         throttled = (operation.throttled_until or operation.created_at) - clock.now()
         raise _not_yet(checkout, age_seconds, throttled.total_seconds())
+    return None
 
 
 def _not_yet(checkout: Checkout, age_seconds: float, at_least: float = 0) -> Refusal:

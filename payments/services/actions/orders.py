@@ -166,10 +166,14 @@ def require_payable(order: Order) -> None:
         raise Refusal("order_already_paid", _AUTHORIZED())
     if order.status == OrderStatus.CANCELED:
         raise Refusal("order_not_payable", _CANCELLED())
-    if order.expires_at and order.expires_at <= clock.now():
+    if has_expired(order):
         raise Refusal("order_not_payable", _EXPIRED())
     if holds_money(order):
         raise Refusal("order_not_payable", _WRONG_AMOUNT())
+
+
+def has_expired(order: Order) -> bool:
+    return order.expires_at is not None and order.expires_at <= clock.now()
 
 
 def holds_money(order: Order) -> bool:

@@ -19,6 +19,7 @@ from payments.services.apply.external import (
 )
 from payments.services.apply.facts import apply_fact
 from payments.services.apply.found import give_payout, give_refund
+from payments.services.apply.links import apply_link
 from payments.services.apply.movements import apply_movement
 from payments.services.apply.observation import Observation, find_attempt, find_payment
 from payments.services.apply.orders import claim_found_payments, claim_payment, pays_for
@@ -38,6 +39,7 @@ from payments.services.apply.transfers import goes_to, has_terms, same_amount
 __all__ = [
     "Observation",
     "apply_fact",
+    "apply_link",
     "apply_movement",
     "change_dispute",
     "change_payout",

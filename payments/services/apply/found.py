@@ -10,6 +10,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from payments.models import Case, Dispute, Finding, Order, Payment, Payout, Refund, Seller, Transfer
+from payments.models.rows import row_where
 from payments.providers.facts import Fee, PaymentFact, PayoutFact
 from payments.sentences import Sentence, label
 from payments.services.apply.assignments import overtake_assignment
@@ -54,10 +55,9 @@ def order_named_by(fact: PaymentFact) -> Order | None:
 
 def payments_made_for(order: Order) -> list[Payment]:
     """Those that belong to no order so far, oldest first."""
-    unmatched = Payment.objects.filter(role=Payment.Role.UNMATCHED, marker__gt="")
-    if not unmatched.exists():
+    if not row_where(Payment, "role = 'unmatched' AND marker > '' LIMIT 1"):
         return []
-    ours = unmatched.filter(marker__in=_attempt_numbers(order))
+    ours = Payment.objects.filter(role=Payment.Role.UNMATCHED, marker__in=_attempt_numbers(order))
     return list(ours.exclude(status=PaymentStatus.CANCELED).order_by("occurred_at"))
 
 

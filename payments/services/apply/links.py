@@ -24,7 +24,8 @@ _ATTENTION = Sentence(
 )
 
 
-def apply_link(fact: LinkFact, seen: Observation) -> None:
+def apply_link(fact: LinkFact, seen: Observation) -> Attempt | None:
+    """Call it while `recording`. Returns the link's attempt as it is now, if it is ours."""
     attempt = lock_attempt(seen.provider.name, fact.marker, fact.id)
     # Applying a payment reads the attempt anew. With none, `_apply` saves it.
     if attempt and _learn_link(attempt, fact, seen) and fact.payments:
@@ -40,8 +41,11 @@ def apply_link(fact: LinkFact, seen: Observation) -> None:
     if attempt and fact.attention:
         detail = _ATTENTION(provider=account(attempt.provider), news=quoted(fact.attention))
         open_case(Case.Kind.ATTENTION, attempt.id, detail, order_id=attempt.order_id)
+    if attempt and fact.payments:
+        attempt = Attempt.objects.get(id=attempt.id)
     if attempt and fact.id in ("", attempt.provider_id):
-        _apply(Attempt.objects.get(id=attempt.id) if fact.payments else attempt, fact, seen)
+        _apply(attempt, fact, seen)
+    return attempt
 
 
 def _learn_link(attempt: Attempt, fact: LinkFact, seen: Observation) -> bool:

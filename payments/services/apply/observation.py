@@ -10,12 +10,14 @@ from django.db.models import Q
 from idempotency.derivation import derive
 from payments.models import Attempt, Movement, Order, Payment
 from payments.models.base import Watched
+from payments.models.rows import row_where
 from payments.providers.facts import DisputeFact, RefundFact
 from payments.providers.interface import Provider
-from payments.services.base.locks import locking
-from payments.services.base.rows import one_or_none
+from payments.services.base.locks import lock_order_found_by
 
 _FOUND = UUID("5d0e4a5e-7c56-4f0b-9b53-6f1c0a8f3d21")
+_BY_MARKER = "provider = %s AND marker = %s"
+_BY_LINK = "provider = %s AND provider_id = %s"
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,26 @@ class Observation:
 def find_attempt(provider: str, marker: str, link_id: str = "") -> Attempt | None:
     if not (marker or link_id):
         return None
-    name = {"marker": marker} if marker else {"provider_id": link_id}
-    return one_or_none(Attempt.objects.all(), provider=provider, **name)
+    return row_where(Attempt, _BY_MARKER if marker else _BY_LINK, provider, marker or link_id)
 
 
 def lock_attempt(provider: str, marker: str, link_id: str) -> Attempt | None:
-    """As `find_attempt`, once its order is locked."""
-    name = {"attempts__marker": marker} if marker else {"attempts__provider_id": link_id}
-    orders = Order.objects.filter(attempts__provider=provider, **name)
-    if (marker or link_id) and locking(orders).values_list("id"):
-        return find_attempt(provider, marker, link_id)
-    return None
+    """As `find_attempt`. Its order is locked, and has all its attempts loaded."""
+    if not (marker or link_id):
+        return None
+    order_id = f"(SELECT order_id FROM payments_attempt WHERE {_BY_MARKER if marker else _BY_LINK})"
+    if (order := lock_order_found_by(order_id, provider, marker or link_id)) is None:
+        return None
+    order.loaded_attempts = order.all_attempts()
+    return attempt_named(order, provider, marker, link_id)
+
+
+def attempt_named(order: Order, provider: str, marker: str, link_id: str = "") -> Attempt | None:
+    """As `find_attempt`, among one order's."""
+    there = (attempt for attempt in order.all_attempts() if attempt.provider == provider)
+    if marker:
+        return next((attempt for attempt in there if attempt.marker == UUID(marker)), None)
+    return next((attempt for attempt in there if link_id and attempt.provider_id == link_id), None)
 
 
 def find_payment(provider: str, name: str) -> Payment | None:

@@ -1,24 +1,21 @@
 """Applying what a provider shows of a customer's money."""
 
 from collections.abc import Sequence
-from uuid import UUID
-
-from django.db.models.expressions import RawSQL
 
 from payments.models import Attempt, Case, Order, Payment, Refund
+from payments.models.rows import row_where
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.requests import CancelAuthorization, Capture, StartPayment
 from payments.sentences import Sentence, account, label
 from payments.services.apply import found, orders
 from payments.services.apply.disputes import apply_dispute
-from payments.services.apply.observation import Observation, find_attempt
+from payments.services.apply.observation import Observation, attempt_named, find_attempt
 from payments.services.apply.refunds import apply_refund
 from payments.services.apply.repayments import note_mark
 from payments.services.base import clock
 from payments.services.base.cases import close_cases, open_case
 from payments.services.base.history import move
-from payments.services.base.locks import lock_name, lock_order, locking
-from payments.services.base.rows import one_or_none
+from payments.services.base.locks import lock_name, lock_order, lock_order_found_by
 from payments.services.intents import operations, outgoing
 from payments.services.ledger import book_fee
 from payments.states import (
@@ -64,9 +61,9 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
         return
 
     order = _lock_order_of(payment_id, fact, seen)
-    attempt = _attempt_paid_by(fact, order, seen) if order else None
+    attempt = attempt_named(order, seen.provider.name, fact.marker) if order else None
     lock_name(payment_id)
-    payment = one_or_none(Payment.objects.select_for_update(no_key=True), id=payment_id)
+    payment = row_where(Payment, "id = %s FOR NO KEY UPDATE", payment_id)
 
     counts_now = fact.status == "succeeded" and (not payment or payment.status == "authorized")
     repayments = seen.repayments.get(fact.id, ()) if counts_now else ()
@@ -108,18 +105,12 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
 
 def _lock_order_of(payment_id: str, fact: PaymentFact, seen: Observation) -> Order | None:
     """The payment's order, locked and with its attempts loaded."""
-    order_id = RawSQL(_ORDER_ID, [payment_id, seen.provider.name, fact.marker or None])
-    order = one_or_none(locking(Order.objects.select_related("merchant")), id=order_id)
+    order = lock_order_found_by(_ORDER_ID, payment_id, seen.provider.name, fact.marker or None)
     if order is None and (named := found.order_named_by(fact)):
         order = lock_order(named.id)
     if order:
         order.loaded_attempts = order.all_attempts()
     return order
-
-
-def _attempt_paid_by(fact: PaymentFact, order: Order, seen: Observation) -> Attempt | None:
-    named = (seen.provider.name, UUID(fact.marker) if fact.marker else None)
-    return next((a for a in order.all_attempts() if (a.provider, a.marker) == named), None)
 
 
 def _hold_back(payment_id: str, fact: PaymentFact, order: Order, seen: Observation) -> None:

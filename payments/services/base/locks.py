@@ -7,7 +7,13 @@ waits, and cannot break the lock order.
 from django.db import connection
 from django.db.models import QuerySet
 
-from payments.models import Operation, Order, Payment, Payout, Seller
+from payments.models import Merchant, Operation, Order, Payment, Payout, Seller
+
+_LOCK_ORDER = """
+    SELECT payments_order.*, merchant.name, merchant.namespace
+    FROM payments_order JOIN payments_merchant merchant ON merchant.id = merchant_id
+    WHERE payments_order.id = {} FOR NO KEY UPDATE OF payments_order
+"""
 
 
 def locking(orders: QuerySet[Order]) -> QuerySet[Order]:
@@ -16,7 +22,18 @@ def locking(orders: QuerySet[Order]) -> QuerySet[Order]:
 
 
 def lock_order(order_id: str) -> Order:
-    return locking(Order.objects.select_related("merchant")).get(id=order_id)
+    if (order := lock_order_found_by("%s", order_id)) is None:
+        raise Order.DoesNotExist
+    return order
+
+
+def lock_order_found_by(order_id: str, *values: object) -> Order | None:
+    """The order whose id this SQL expression gives, with its merchant."""
+    for order in Order.objects.raw(_LOCK_ORDER.format(order_id), values):
+        merchant = {"id": order.merchant_id, "name": order.name, "namespace": order.namespace}
+        order.merchant = Merchant.from_db(connection.alias, list(merchant), list(merchant.values()))
+        return order
+    return None
 
 
 def lock_payment(payment: Payment) -> Payment:

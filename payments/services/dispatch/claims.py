@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models.functions import Greatest, Now
 
 from payments.models import Operation
+from payments.models.rows import row_where
 from payments.providers.interface import Unavailable
 from payments.providers.registry import rules_of
 from payments.sentences import Sentence
 from payments.services.base import clock
 from payments.services.base.errors import why_unavailable
 from payments.services.base.locks import lock_operation
-from payments.services.base.rows import one_or_none
 from payments.services.dispatch.looking import Look
 from payments.services.dispatch.outcomes import note_call
 from payments.services.dispatch.policy import Send
@@ -21,6 +21,10 @@ from payments.services.dispatch.records import decision_on
 from payments.services.dispatch.review import carry_out
 from payments.services.intents import operations
 from payments.states import UNCLAIMED, UNRESOLVED, OperationStatus
+
+_UNTRIED_LINK_CALL = (
+    "attempt_id IS NOT NULL AND status = 'queued' AND tries = 0 AND throttled_until IS NULL"
+)
 
 _NEVER_REPORTED = Sentence("send.never_reported", "The process that sent it never reported back.")
 
@@ -63,11 +67,7 @@ def claim(operation: Operation, look: Look) -> Operation | None:
 
 def untried_link_call(operation_id: UUID | str) -> Operation | None:
     """The operation, if it starts or closes a link and nobody has taken it up."""
-    operation = one_or_none(Operation.objects.all(), id=operation_id)
-    if operation is None or not operation.attempt_id:
-        return None
-    is_untried = operation.status == OperationStatus.QUEUED and not operation.tries
-    return operation if is_untried and not operation.throttled_until else None
+    return row_where(Operation, f"id = %s AND {_UNTRIED_LINK_CALL}", operation_id)
 
 
 def claim_link_call(operation: Operation, now: datetime) -> Operation | None:

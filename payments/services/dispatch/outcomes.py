@@ -20,7 +20,13 @@ from payments.providers.requests import (
     StartPayment,
 )
 from payments.sentences import Said, Sentence, account, label, quoted
-from payments.services.apply import Observation, apply_fact, change_payout, change_refund
+from payments.services.apply import (
+    Observation,
+    apply_fact,
+    apply_link,
+    change_payout,
+    change_refund,
+)
 from payments.services.base import clock
 from payments.services.base.cases import open_case
 from payments.services.base.history import note, recording
@@ -51,7 +57,7 @@ _AUTHORIZATION_REFUSED = Sentence(
 def record(sent: Operation, outcome: Outcome, seen: Observation) -> bool:
     """Commit the outcome of one send. `sent` is the row as that send claimed it.
 
-    True if applying the reply, or a look-up, has ended the operation.
+    True if the reply brought the link that was asked for, which leaves nothing more to do.
     """
     with recording():
         if isinstance(outcome, Accepted):
@@ -62,11 +68,11 @@ def record(sent: Operation, outcome: Outcome, seen: Observation) -> bool:
         _look_up(Operation.objects.get(id=sent.id))
     elif isinstance(outcome, Refused) and sent.kind in _READ_BACK:
         read_back = _look_up(sent)
-
-    unresolved = operations.unresolved(Operation.objects.filter(id=sent.id))
-    if _brought_its_link(sent, outcome) or not unresolved.exists():
+    elif _brought_its_link(sent, outcome):
         return True
-    _conclude(sent, outcome, read_back)
+
+    if operations.unresolved(Operation.objects.filter(id=sent.id)).exists():
+        _conclude(sent, outcome, read_back)
     return False
 
 
@@ -127,11 +133,16 @@ def fail_operation(
 
 def _apply_reply(sent: Operation, outcome: Accepted, seen: Observation) -> None:
     fact = outcome.fact
-    if isinstance(fact, RecipientFact):
+    if fact is None or isinstance(fact, RecipientFact):
         return
+    if outcome.replayed and sent.first_sent_at:
+        # A replayed reply tells which object is ours, as it was at the first send, and no more.
+        seen = replace(seen, at=sent.first_sent_at)
     if isinstance(fact, LinkFact) and sent.kind == StartPayment.kind:
-        fact = replace(fact, marker=str(sent.id))
-    elif isinstance(fact, LinkFact) and sent.attempt:
+        # The checkout that waits for this link answers with these rows.
+        sent.attempt = apply_link(replace(fact, marker=str(sent.id)), seen) or sent.attempt
+        return
+    if isinstance(fact, LinkFact) and sent.attempt:
         fact = replace(fact, marker=str(sent.attempt.marker))
     elif isinstance(fact, RefundFact | PayoutFact):
         fact = replace(fact, marker=str(sent.id))
@@ -141,10 +152,7 @@ def _apply_reply(sent: Operation, outcome: Accepted, seen: Observation) -> None:
             fact = replace(fact, key_number=sent.key_number)
         if outcome.replayed:
             fact = replace(fact, status="pending")
-    if fact:
-        # A replayed reply tells which object is ours, as it was at the first send, and no more.
-        stale = outcome.replayed and sent.first_sent_at
-        apply_fact(fact, replace(seen, at=stale) if stale else seen)
+    apply_fact(fact, seen)
 
 
 def _look_up(operation: Operation) -> bool:

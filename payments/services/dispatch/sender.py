@@ -8,7 +8,7 @@ import time
 from uuid import UUID
 
 from payments.logs import logging_ids
-from payments.models import Operation
+from payments.models import Attempt, Operation
 from payments.providers.interface import Unavailable
 from payments.providers.registry import SHARE_OF_LEASE
 from payments.providers.threads import threads_are_short
@@ -20,8 +20,8 @@ from payments.services.sync import observe
 from payments.states import OperationStatus
 
 
-def send_operation(operation_id: UUID | str, *, eager: bool = False) -> bool:
-    """Take a due operation one step further. True if this very step sent it and ended it.
+def send_operation(operation_id: UUID | str, *, eager: bool = False) -> Attempt | None:
+    """Take a due operation one step further. If that gets a new link, returns its attempt.
 
     `eager` skips the back-off, for a waiting customer.
     """
@@ -29,14 +29,14 @@ def send_operation(operation_id: UUID | str, *, eager: bool = False) -> bool:
     untried = claims.untried_link_call(operation_id) if eager else None
     operation = untried or claims.take_up(operation_id, eager=eager)
     if operation is None:
-        return False
+        return None
     with logging_ids(order=operation.order_id, operation=operation.id):
         try:
             return _send(operation, None if untried else look_before_deciding(operation))
         except Unavailable as error:
             claims.postpone(operation, error)
             review(operation.id)
-            return False
+            return None
 
 
 def wait_for_reply(operation_id: UUID, until: float) -> Operation:
@@ -49,14 +49,14 @@ def wait_for_reply(operation_id: UUID, until: float) -> Operation:
         time.sleep(0.05)
 
 
-def _send(operation: Operation, look: Look | None) -> bool:
+def _send(operation: Operation, look: Look | None) -> Attempt | None:
     # Counted from before the claim, so a process frozen anywhere after it sends nothing late.
     deadline = time.monotonic() + clock.leases(SHARE_OF_LEASE).total_seconds()
     seen = observe(operation.provider, "reply")
     claimed = claims.claim(operation, look) if look else claims.claim_link_call(operation, seen.at)
     if claimed is None:
-        return False
-    has_ended = outcomes.record(claimed, seen.provider.send(claimed.request, deadline), seen)
-    if not has_ended:
-        review(operation.id)
-    return has_ended
+        return None
+    if outcomes.record(claimed, seen.provider.send(claimed.request, deadline), seen):
+        return claimed.attempt
+    review(operation.id)
+    return None

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
+from payments.models.rows import change
 from payments.providers.requests import CreateRecipient, Request, SendPayout, SendRefund
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence, label
@@ -19,6 +20,11 @@ MOVES_MONEY = (SendRefund.kind, SendPayout.kind)
 # A payout's recipient is registered first, and shares its fate.
 OUTGOING = (*MOVES_MONEY, CreateRecipient.kind)
 PAYS_OUT = (CreateRecipient.kind, SendPayout.kind)
+
+_ACCEPT = """
+    UPDATE payments_operation SET status = 'accepted', due_at = NULL, last_error = ''
+    WHERE attempt_id = %s AND kind = %s AND status IN ('queued', 'sending', 'unknown')
+"""
 
 _ENDED = Sentence("send.ended", "The call is now %(status)s.")
 
@@ -86,8 +92,7 @@ def unknown(operations: QuerySet[Operation]) -> QuerySet[Operation]:
 
 def accept(attempt: Attempt, kind: str) -> None:
     """End a locked attempt's call of this kind, whose effect has been seen. It has no case."""
-    calls = Operation.objects.filter(attempt=attempt.id, kind=kind, status__in=UNRESOLVED)
-    calls.update(status=OperationStatus.ACCEPTED, due_at=None, last_error="")
+    change(_ACCEPT, attempt.id, kind)
 
 
 def end(operations: QuerySet[Operation], status: OperationStatus, error: str = "") -> None:

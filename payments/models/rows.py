@@ -1,0 +1,28 @@
+"""Rows by a condition in SQL, for the few reads and writes that every payment makes.
+
+For a row found by its key, building the query costs Django more than running it costs PostgreSQL.
+Anything less frequent uses a QuerySet.
+"""
+
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model
+
+Row = TypeVar("Row", bound=Model)
+
+
+def rows_where(model: type[Row], condition: str, *values: Any) -> list[Row]:
+    query = f"SELECT * FROM {model._meta.db_table} WHERE {condition}"
+    return list(model._default_manager.raw(query, values))
+
+
+def row_where(model: type[Row], condition: str, *values: Any) -> Row | None:
+    return next(iter(rows_where(model, condition, *values)), None)
+
+
+def change(statement: str, *values: Any) -> int:
+    """Run an UPDATE. Returns how many rows it changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return int(cursor.rowcount)
