@@ -1,8 +1,7 @@
 """Responses as they are stored and replayed."""
 
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import ImproperlyConfigured
@@ -19,8 +18,7 @@ UNDECIDED = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     status: int
     headers: list[tuple[str, str]]
     body: bytes

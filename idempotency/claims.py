@@ -7,10 +7,9 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connections, transaction
@@ -22,26 +21,14 @@ from idempotency.models import State
 from idempotency.notes import Notes
 from idempotency.statements import SAVEPOINT, Statements
 
-# One row if the lock is ours. The limits stop a frozen process from holding its locks for ever;
-# a project's own are kept.
-LOCK = "SELECT {limits} WHERE pg_try_advisory_xact_lock({lock})"
-LIMIT = "CASE current_setting('{0}') WHEN '0' THEN set_config('{0}', '{1}', true) END"
-WHILE_IDLE = LIMIT.format("idle_in_transaction_session_timeout", "10min")
-WHILE_IDLE_OR_BLOCKED = f"{WHILE_IDLE}, {LIMIT.format('lock_timeout', '1min')}"
-# A statement of its own, so that its snapshot is taken after the lock.
-READ = """
-SELECT id, caller, state, fingerprint, inputs::text, status, headers::text, body, presenter,
-    presenter_argument::text, running_until > statement_timestamp(),
-    expires_at <= statement_timestamp()
-FROM idempotency_requestkey WHERE {match}
-"""
+# What idempotency_try_key() returns if someone else holds the lock. Migration 0003 defines it.
+LOCKED = (None, None)
 # These columns are given as a time from now, by the database's clock.
 FROM_NOW = ("expires_at", "running_until", "due_at")
 FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(NamedTuple):
     """A key that was used before."""
 
     id: UUID
@@ -54,6 +41,8 @@ class Stored:
     presenter: str
     presenter_argument: dict[str, Any]
     running: bool
+    gave_cookie: bool
+    is_of_first_release: bool
 
 
 class Claim:
@@ -73,23 +62,17 @@ class Claim:
 
     def open(self) -> Stored | None:
         """Take the key, or else return its row. With neither, someone else is at work on it."""
-        # Work that did not ask for a key waits for a lock as long as it would without one.
-        limits = WHILE_IDLE_OR_BLOCKED if self._undoable else WHILE_IDLE
-        number = int.from_bytes(self.identity.id.bytes[:8], signed=True)
-        lock = LOCK.format(limits=limits, lock=number)
         self.is_outermost = is_outermost = transaction.get_autocommit()
         forgiving = is_outermost and not self._undoable
-        savepoint = f"SAVEPOINT {SAVEPOINT}" if forgiving else ""
+        savepoint = f"; SAVEPOINT {SAVEPOINT}" if forgiving else ""
         with ExitStack() as stack:
             stack.enter_context(transaction.atomic())
             # It is kept for the key's row, which saves setting up a second.
             cursor = self._database.cursor()
-            cursor.execute(f"{lock};{self._read()};{savepoint}")
-            locked = cursor.rowcount
-            cursor.nextset()
+            cursor.execute(self._try_key() + savepoint)
             rows = cursor.fetchall() if cursor.rowcount else []
             stored = self._choose(rows) if rows else None
-            if stored or not locked:
+            if stored or LOCKED in rows:
                 return stored
             if not is_outermost:
                 # The transaction may be a DRF or Ninja view's own, as under ATOMIC_REQUESTS, which
@@ -109,9 +92,9 @@ class Claim:
         return None
 
     def look(self) -> Stored | None:
-        """The key's row as it is now. It takes no lock."""
+        """The key's row as it is now. With no transaction open, the lock is let go at once."""
         with self._database.cursor() as cursor:
-            cursor.execute(self._read())
+            cursor.execute(self._try_key())
             return self._choose(cursor.fetchall())
 
     def undo(self) -> None:
@@ -167,21 +150,26 @@ class Claim:
             self._roll_work_back()
             transaction.set_rollback(True)
 
-    def _read(self) -> str:
-        # Several statements in one trip can take no parameters. These values are all hexadecimal.
+    def _try_key(self) -> str:
+        # Several statements in one trip can take no parameters. These values are all numbers.
         who = self.identity
-        match = f"id = '{who.id.hex}'"
-        if who.former_id:
-            match += f" OR id = '{who.former_id.hex}' AND inputs IS NULL"
-        if who.cookieless_id:
-            match += f" OR id = '{who.cookieless_id.hex}' AND gave_cookie"
-            match += f" AND fingerprint = decode('{self.fingerprint.hex()}', 'hex')"
-        return READ.format(match=match)
+        lock = int.from_bytes(who.id.bytes[:8], signed=True)
+        ids = ",".join([id.hex for id in (who.id, who.former_id, who.cookieless_id) if id])
+        # Work that did not ask for a key waits for a lock as long as it would without one.
+        limit_waits = self._undoable
+        return f"SELECT * FROM idempotency_try_key({lock}, '{{{ids}}}', {limit_waits})"
 
     def _choose(self, rows: list[tuple[Any, ...]]) -> Stored | None:
-        """The key's own row, or else one under another of its caller's names."""
-        live = filter(None, map(_unless_expired, rows))
-        return max(live, key=lambda stored: stored.id == self.identity.id, default=None)
+        """The key's own row, which comes first, or else one under another of its caller's names."""
+        live = (_unless_expired(json.loads(details), body) for details, body in rows if details)
+        return next((stored for stored in live if stored and self._is_this_key(stored)), None)
+
+    def _is_this_key(self, stored: Stored) -> bool:
+        who = self.identity
+        if stored.id == who.id or (stored.id == who.former_id and stored.is_of_first_release):
+            return True
+        same_request = stored.fingerprint == self.fingerprint
+        return stored.id == who.cookieless_id and stored.gave_cookie and same_request
 
     def _roll_work_back(self) -> None:
         work, self._work = self._work, None
@@ -231,23 +219,24 @@ def _bytea(value: bytes) -> str:
     return f"\\x{value.hex()}"
 
 
-def _unless_expired(row: tuple[Any, ...]) -> Stored | None:
-    id, caller, state, fingerprint, inputs, status, headers, body, *rest = row
-    presenter, argument, running, expired = rest
+def _unless_expired(row: dict[str, Any], body: bytes) -> Stored | None:
+    expired, state, status, headers = row["expired"], row["state"], row["status"], row["headers"]
     if expired and state != State.PENDING:
         return None
     has_answer = state == State.DONE and headers is not None
     return Stored(
-        id=id,
-        caller=caller,
+        id=UUID(row["id"]),
+        caller=row["caller"],
         state=state,
-        fingerprint=bytes(fingerprint),
-        inputs=json.loads(inputs or "{}"),
+        fingerprint=bytes.fromhex(row["fingerprint"]),
+        inputs=row["inputs"] or {},
         status=status,
-        answer=Answer(status, json.loads(headers), bytes(body)) if has_answer else None,
-        presenter=presenter,
-        presenter_argument=json.loads(argument) if state == State.INVALIDATED else {},
-        running=bool(running),
+        answer=Answer(status, headers, body) if has_answer else None,
+        presenter=row["presenter"],
+        presenter_argument=row["presenter_argument"] or {},
+        running=bool(row["running"]),
+        gave_cookie=row["gave_cookie"],
+        is_of_first_release=row["inputs"] is None,
     )
 
 

@@ -71,20 +71,20 @@ def lenient_fingerprint(request: HttpRequest, bad_body: KeyProblem | None) -> tu
         return hashlib.sha256(b"unread:" + query).digest(), False
 
 
-def _body(request: HttpRequest) -> Iterator[bytes]:
+def _body(request: HttpRequest) -> list[bytes]:
     media_type = request.content_type or ""
-    if media_type == MULTIPART and (parts := list(_parts(request))):
-        yield from (b"multipart", *parts)
-    elif media_type == MULTIPART and not _is_buffered(request):
-        raise _unreadable()
-    elif not request.body:
-        return
-    elif media_type.endswith(("/json", "+json")) and (form := canonical(request.body)):
-        yield from (b"json", form)
-    elif media_type == "application/x-www-form-urlencoded" and URL_ENCODED.fullmatch(request.body):
-        yield from (b"form", _fields(request.body.decode()))
-    else:
-        yield from (b"bytes", request.body)
+    if media_type == MULTIPART:
+        if parts := list(_parts(request)):
+            return [b"multipart", *parts]
+        if not _is_buffered(request):
+            raise _unreadable()
+    if not (body := request.body):
+        return []
+    if media_type.endswith(("/json", "+json")) and (form := canonical(body)):
+        return [b"json", form]
+    if media_type == "application/x-www-form-urlencoded" and URL_ENCODED.fullmatch(body):
+        return [b"form", _fields(body.decode())]
+    return [b"bytes", body]
 
 
 def _is_buffered(request: HttpRequest) -> bool:

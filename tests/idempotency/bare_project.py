@@ -18,6 +18,7 @@ settings.configure(
     ROOT_URLCONF=__name__,
     DATABASES={"default": environ.Env().db_url("DATABASE_URL")},
     INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "idempotency"],
+    MIGRATION_MODULES=dict.fromkeys(os.environ.get("WITHOUT_MIGRATIONS", "").split()),
     MIDDLEWARE=[f"{__name__}.sign_in", "idempotency.middleware.IdempotencyMiddleware"],
 )
 django.setup()

@@ -75,6 +75,16 @@ def test_duplicates_across_processes_write_once(project, web):
     assert web.post("/orders", "race").json()["idle_limit"] == "10min"
 
 
+@pytest.mark.slow
+def test_project_whose_tests_turn_migrations_off_is_protected(create_database):
+    project = Project(create_database())
+    project.environment["WITHOUT_MIGRATIONS"] = "auth contenttypes idempotency"
+    project.manage("migrate", "--run-syncdb")
+    with project.serve() as web:
+        first, again = web.post("/orders", "k"), web.post("/orders", "k")
+    assert (first.status_code, replayed(again), project.writes()) == (201, True, 1)
+
+
 def test_kill_in_mid_view_leaves_nothing_and_the_retry_has_the_same_derived_key(project, web):
     with project.serve(die_in="view") as doomed:
         with pytest.raises(httpx.TransportError):

@@ -82,6 +82,30 @@ def test_duplicate_takes_over_from_a_failed_first_with_the_views_own_lock_timeou
         assert duplicate.result().json() == {"lock_timeout": lock_timeout()}
 
 
+def test_duplicate_whose_statement_began_before_the_first_committed_is_replayed(script, start):
+    def held_up(execute, sql, *arguments):
+        late = "idempotency_try_key((SELECT 0 FROM pg_advisory_xact_lock(7)) + "
+        return execute(sql.replace("idempotency_try_key(", late), *arguments)
+
+    def duplicate():
+        with connection.execute_wrapper(held_up):
+            return post()
+
+    def is_held_up():
+        cursor.execute("SELECT FROM pg_locks WHERE objid = 7 AND NOT granted")
+        return cursor.rowcount
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(7)")
+        try:
+            again = start(duplicate)
+            wait_until(is_held_up)
+            first = post()
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(7)")
+    assert (again.result().content, len(script.view_runs)) == (first.content, 1)
+
+
 def test_racing_bodies_under_one_key_have_one_winner(script, start):
     together = threading.Barrier(4, timeout=PATIENCE_SECONDS)
 

@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group
 from django.db import connection, connections, transaction
 from django.db.backends.postgresql.base import DatabaseWrapper
 from django.http import JsonResponse
+from django.test.utils import CaptureQueriesContext
 from psycopg import IsolationLevel, pq
 
 from idempotency.models import RequestKey
@@ -57,6 +58,39 @@ def test_first_request_makes_one_commit_and_leaves_no_lock(
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1 FROM pg_locks WHERE locktype='advisory' AND pid=pg_backend_pid()")
         assert cursor.fetchall() == []
+
+
+@pytest.mark.parametrize(
+    ("site", "path", "statements"),
+    [
+        ("unaware", "/drf", ["SELECT", "INSERT"]),
+        ("script", "/orders", ["SELECT", "SAVEPOINT", "INSERT", "RELEASE"]),
+    ],
+)
+def test_a_key_costs_few_trips(request, script, site, path, statements):
+    def sent_for_a_request():
+        with CaptureQueriesContext(connection) as queries:
+            post(path)
+        return [query["sql"].split()[0] for query in queries]
+
+    request.getfixturevalue(site)
+    script.view = lambda request: JsonResponse({})
+    assert sent_for_a_request() == ["BEGIN", *statements, "COMMIT"]
+    assert sent_for_a_request() == ["BEGIN", "SELECT", "COMMIT"]
+
+
+def test_look_up_uses_its_index_though_it_was_planned_for_an_empty_table():
+    def scans():
+        cursor.execute("SELECT pg_stat_get_xact_numscans('idempotency_requestkey'::regclass)")
+        return cursor.fetchone()[0]
+
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE idempotency_requestkey")
+        # The counts are not sent off, and so not reset, within a transaction.
+        with transaction.atomic():
+            before = scans()
+            assert [post(key=str(number)).status_code for number in range(8)] == [201] * 8
+            assert scans() == before
 
 
 def test_a_commit_that_fails_stores_nothing_and_runs_no_hook(script):
