@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, transaction
@@ -24,6 +24,8 @@ from idempotency.policy import DEFAULT_RETENTION, Policy
 from idempotency.problems import DATABASE_DOWN, KeyProblem, unavailable
 
 logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 WRITES_LOST = (
     "A database error undid what this view had written, because a request with an Idempotency-Key "
@@ -121,14 +123,15 @@ class Exchange:
                     NOT_ADMITTED, self._request.method, escape_uri_path(self._request.path)
                 )
             return response
-        return self._answer(partial(self._conclude, self._claim, response))
+        return self._attempt(partial(self._conclude, self._claim, response))
 
     def abort(self) -> None:
         self.outcome = "error"
         if self._claim:
             self._claim.abandon()
 
-    def _attempt(self, step: Callable[[], HttpResponseBase | None]) -> HttpResponseBase | None:
+    def _attempt(self, step: Callable[[], Result]) -> Result | HttpResponseBase:
+        """The step's result, or else the answer to its refusal or to a database that is down."""
         with self._clock:
             try:
                 return step()
@@ -139,9 +142,6 @@ class Exchange:
                 if self._claim:
                     self._claim.abandon()
                 return self._database_failed()
-
-    def _answer(self, step: Callable[[], HttpResponseBase]) -> HttpResponseBase:
-        return cast(HttpResponseBase, self._attempt(step))
 
     def _admit(self, user: Any, authenticated: Any) -> None:
         request, policy = self._request, self._policy
@@ -167,7 +167,7 @@ class Exchange:
         while (stored := claim.open()) is None and not claim.held:
             self._wait()
         if stored:
-            raise Answered(partial(self._answer, partial(self._repeat, claim, stored)))
+            raise Answered(partial(self._attempt, partial(self._repeat, claim, stored)))
         if self._timed and claim.is_outermost:
             transaction.on_commit(self._note_commit)
         self._authenticated = authenticated
