@@ -28,10 +28,12 @@ from backoffice.access.rights import Right
 from backoffice.access.roles import ROLE_NAMES
 from backoffice.access.second_factor import reset_sign_in
 from backoffice.access.sessions import count_sign_outs
-from backoffice.base.actions import Action, stale
+from backoffice.base.actions import Action
 from backoffice.base.display import address_of, badge, link, list_address, moment
-from backoffice.base.records import Button, RecordAdmin, Rows, Table
-from backoffice.base.refusals import explain
+from backoffice.base.paging import Rows
+from backoffice.base.records import RecordAdmin
+from backoffice.base.refusals import STALE_PAGE
+from backoffice.base.tables import Button, Table
 from backoffice.pages.staff_forms import AddForm, ChangeForm, PasswordForm, Roles
 from payments.services.base import references
 from payments.services.base.locks import lock_name
@@ -129,10 +131,10 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         if not self.has_view_permission(request):
             raise PermissionDenied
         headers = [capfirst(_("account")), _("Email"), _("Roles"), _("Active")]
-        rows = [(self._cells(user), ()) for user in self.get_queryset(request).order_by("username")]
+        rows = [self._cells(user) for user in self.get_queryset(request).order_by("username")]
         return Accounts(User, self.admin_site).render(
             request,
-            "backoffice/staff.html",
+            "backoffice/one_table.html",
             title=_("Staff"),
             buttons=[Button(_("Add an account"), list_address(User, "add"))],
             table=Table("", [*headers, _("Second factor"), _("Lock-out")], rows),
@@ -187,7 +189,7 @@ class StaffAdmin(UserAdmin, ModelAdmin):  # type: ignore[misc,type-arg]
         # Before the form reads the account. The other way round, an old form could pass for new.
         seen = _standing(user.pk)
         if request.method == "POST" and request.POST.get("seen") != seen:
-            messages.warning(request, explain(stale()))
+            messages.warning(request, str(STALE_PAGE))
             return redirect(address_of(user))
         response = view()
         if isinstance(response, TemplateResponse):
