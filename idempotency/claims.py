@@ -22,7 +22,7 @@ from idempotency.notes import Notes
 from idempotency.statements import SAVEPOINT, Statements
 
 # What idempotency_try_key() returns if someone else holds the lock. Migration 0003 defines it.
-LOCKED = (None, None)
+LOCKED = (None,)
 # These columns are given as a time from now, by the database's clock.
 FROM_NOW = ("expires_at", "running_until", "due_at")
 FORGET_EXPIRED = "DELETE FROM idempotency_requestkey WHERE id = %s"
@@ -157,11 +157,11 @@ class Claim:
         ids = ",".join([id.hex for id in (who.id, who.former_id, who.cookieless_id) if id])
         # Work that did not ask for a key waits for a lock as long as it would without one.
         limit_waits = self._undoable
-        return f"SELECT * FROM idempotency_try_key({lock}, '{{{ids}}}', {limit_waits})"
+        return f"SELECT idempotency_try_key({lock}, '{{{ids}}}', {limit_waits})"
 
     def _choose(self, rows: list[tuple[Any, ...]]) -> Stored | None:
         """The key's own row, which comes first, or else one under another of its caller's names."""
-        live = (_unless_expired(json.loads(details), body) for details, body in rows if details)
+        live = (_unless_expired(found) for (found,) in rows if found)
         return next((stored for stored in live if stored and self._is_this_key(stored)), None)
 
     def _is_this_key(self, stored: Stored) -> bool:
@@ -219,7 +219,9 @@ def _bytea(value: bytes) -> str:
     return f"\\x{value.hex()}"
 
 
-def _unless_expired(row: dict[str, Any], body: bytes) -> Stored | None:
+def _unless_expired(found: bytes) -> Stored | None:
+    details, _, body = found.partition(b"\n")
+    row = json.loads(details.decode())
     expired, state, status, headers = row["expired"], row["state"], row["status"], row["headers"]
     if expired and state != State.PENDING:
         return None

@@ -3,9 +3,10 @@
 from django.db import migrations
 
 CREATE = """
--- Returns a row of nulls if another holds the lock, and then a row for each id that is stored.
+-- Returns a null if another holds the lock. Then, for each id that is stored, it returns a line of
+-- JSON and the answer's body. One column is cheaper to set up, and nearly all calls return no row.
 CREATE OR REPLACE FUNCTION idempotency_try_key(lock_number bigint, ids uuid[], limit_waits boolean)
-RETURNS TABLE (details text, answer bytea) LANGUAGE plpgsql
+RETURNS SETOF bytea LANGUAGE plpgsql
 -- Each statement has a snapshot of its own, so the read sees what the lock's last holder wrote.
 VOLATILE
 -- A plan that was made while the table was empty would go on scanning all of it.
@@ -14,6 +15,7 @@ AS $$
 DECLARE
     wanted uuid;
     stored record;
+    details text;
 BEGIN
     -- These stop a frozen process from holding its locks for ever. A project's own are kept.
     IF current_setting('idle_in_transaction_session_timeout') = '0' THEN
@@ -24,7 +26,7 @@ BEGIN
     END IF;
 
     IF NOT pg_try_advisory_xact_lock(lock_number) THEN
-        RETURN NEXT;
+        RETURN NEXT NULL;
     END IF;
 
     FOREACH wanted IN ARRAY ids LOOP
@@ -44,8 +46,7 @@ BEGIN
             'running', stored.running_until > statement_timestamp(),
             'expired', stored.expires_at <= statement_timestamp()
         );
-        answer := stored.body;
-        RETURN NEXT;
+        RETURN NEXT convert_to(details || chr(10), 'UTF8') || coalesce(stored.body, '');
     END LOOP;
 END
 $$
