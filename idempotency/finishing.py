@@ -8,7 +8,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import F
 from django.db.models.functions import Now
 from django.http import HttpResponse
 
@@ -35,6 +34,13 @@ SET runs = runs + 1,
     due_at = statement_timestamp() + %(lease)s
 WHERE id = %(id)s AND state = 'pending' AND {when}
 RETURNING finisher, finisher_argument::text, runs, statement_timestamp() - created_at
+"""
+# However long the key was pending, its retention starts only now.
+KEEP_ANSWER = """
+UPDATE idempotency_requestkey
+SET state = 'done', status = %s, headers = %s, body = %s, running_until = NULL, due_at = NULL,
+    expires_at = statement_timestamp() + (expires_at - created_at)
+WHERE id = %s AND state = 'pending'
 """
 
 
@@ -83,24 +89,18 @@ def call_finisher(turn: Turn) -> HttpResponse:
 
 def record(turn: Turn, response: HttpResponse) -> HttpResponse:
     """Keep what the finisher said. Returns the key's answer, which may be another run's."""
-    keys = RequestKey.objects.using(DEFAULT_DB_ALIAS).filter(id=turn.key_id)
+    keys = RequestKey.objects.using(DEFAULT_DB_ALIAS)
     if says_not_yet(response):
         # A run that overstayed its lease must not end the lease of the run after it.
-        ours = keys.pending().filter(runs=turn.number)
+        ours = keys.pending().filter(id=turn.key_id, runs=turn.number)
         kept = ours.update(running_until=None, due_at=Now() + _back_off(turn.number))
     else:
         answer = Answer.of(response)
-        kept = keys.pending().update(
-            state=State.DONE,
-            status=answer.status,
-            headers=answer.headers,
-            body=answer.body,
-            running_until=None,
-            due_at=None,
-            # However long the key was pending, its retention starts only now.
-            expires_at=Now() + (F("expires_at") - F("created_at")),
-        )
-    key = None if kept else keys.first()
+        values = [answer.status, json.dumps(answer.headers), answer.body, turn.key_id]
+        with connection.cursor() as cursor:
+            cursor.execute(KEEP_ANSWER, values)
+            kept = cursor.rowcount
+    key = None if kept else keys.filter(id=turn.key_id).first()
     if key is None or key.state == State.PENDING:
         return response
     if key.state == State.INVALIDATED:

@@ -16,7 +16,7 @@ def within_limit(name: str, per_minute: int) -> bool:
     """Count one request. A payment matters more than a limit, so a failure allows it."""
     counter = f"payonce:rate:{name}:{int(time.time() // WINDOW_SECONDS)}"
     try:
-        with redis_client().pipeline() as commands:
+        with redis_client().pipeline(transaction=False) as commands:
             commands.incr(counter)
             commands.expire(counter, 2 * WINDOW_SECONDS)
             total, _ = commands.execute()

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models.functions import Greatest, Now
 
 from payments.models import Operation
-from payments.models.rows import row_where
+from payments.models.rows import change, row_where
 from payments.providers.interface import Unavailable
 from payments.providers.registry import rules_of
 from payments.sentences import Sentence
@@ -25,6 +25,12 @@ from payments.states import UNCLAIMED, UNRESOLVED, OperationStatus
 _UNTRIED_LINK_CALL = (
     "attempt_id IS NOT NULL AND status = 'queued' AND tries = 0 AND throttled_until IS NULL"
 )
+_MARK_SENDING = """
+    UPDATE payments_operation
+    SET status = 'sending', waiting_for = '', sends = sends + 1, unanswered = unanswered + 1,
+        tries = %s, first_sent_at = coalesce(first_sent_at, %s), last_sent_at = %s, due_at = %s
+    WHERE id = %s AND status = %s AND sends = %s
+"""
 
 _NEVER_REPORTED = Sentence("send.never_reported", "The process that sent it never reported back.")
 
@@ -79,19 +85,14 @@ def claim_link_call(operation: Operation, now: datetime) -> Operation | None:
 
 def _mark_sending(operation: Operation, now: datetime) -> Operation | None:
     """None if it has been sent or ended since it was read."""
-    as_read = {"id": operation.id, "status": operation.status, "sends": operation.sends}
-    changes = {
-        "status": OperationStatus.SENDING,
-        "waiting_for": "",
-        "tries": operation.tries,
-        "sends": operation.sends + 1,
-        "unanswered": operation.unanswered + 1,
-        "first_sent_at": operation.first_sent_at or now,
-        "last_sent_at": now,
-        "due_at": now + clock.leases(1),
-    }
-    vars(operation).update(changes)
-    return operation if Operation.objects.filter(**as_read).update(**changes) else None
+    due_at = now + clock.leases(1)
+    as_read = (operation.id, operation.status, operation.sends)
+    if not change(_MARK_SENDING, operation.tries, now, now, due_at, *as_read):
+        return None
+    operation.status = OperationStatus.SENDING
+    operation.sends += 1
+    operation.first_sent_at = operation.first_sent_at or now
+    return operation
 
 
 def postpone(operation: Operation, error: Unavailable) -> None:
