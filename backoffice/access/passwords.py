@@ -18,7 +18,7 @@ class SignInForm(AuthenticationForm):  # type: ignore[misc]
         if name and self.cleaned_data.get("password"):
             browser = browsers.recognise(self.request, name)
             # Not in the session yet: signing in may empty that.
-            vars(self.request)["browser"] = browser
+            setattr(self.request, "browser", browser)  # noqa: B010
             if not guesses.check_password(name, browser, self._is_right):
                 raise self.get_invalid_login_error()
         return self.cleaned_data

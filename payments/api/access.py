@@ -70,8 +70,9 @@ class BearerAuthentication(BaseAuthentication):
 
 def _shop(secret: str) -> Caller | None:
     for merchant in Merchant.objects.raw(_MERCHANT_OF_KEY, [key_digest(secret)]):
-        scopes, name = tuple(json.loads(merchant.scopes)), f"api key …{merchant.last_four}"
-        return Caller(merchant, scopes, name, f"key:{merchant.key_id}")
+        key = vars(merchant)
+        scopes, name = tuple(json.loads(key["scopes"])), f"api key …{key['last_four']}"
+        return Caller(merchant, scopes, name, f"key:{key['key_id']}")
     return None
 
 

@@ -29,7 +29,6 @@ from payments.services.actions.checkout import begin_checkout
 from payments.services.actions.orders import create_order, refuse_if_paid, release_order
 from payments.services.base import references
 from payments.services.base.errors import Invalid
-from payments.services.base.locks import locking
 
 
 class CheckoutSerializer(serializers.Serializer[Any]):
@@ -37,14 +36,12 @@ class CheckoutSerializer(serializers.Serializer[Any]):
     attempt = AttemptSerializer(allow_null=True)
 
 
-class OrderAccess(ApiViewSet):
-    def orders(self) -> QuerySet[Order]:
-        orders = self.caller.merchant.order_set.all()
-        return orders.filter(id=self.caller.order_id) if self.caller.order_id else orders
-
-
-class OrderViewSet(OrderAccess):
+class OrderViewSet(ApiViewSet):
     customer_actions = ["retrieve"]
+
+    def orders(self) -> QuerySet[Order]:
+        orders = Order.objects.filter(merchant=self.caller.merchant)
+        return orders.filter(id=self.caller.order_id) if self.caller.order_id else orders
 
     @writes("Create an order", inputs.OrderInput, OrderSerializer, [201, 200])
     def create(self, request: Request) -> HttpResponse:
@@ -89,19 +86,19 @@ class OrderViewSet(OrderAccess):
         return order
 
 
-class CheckoutViewSet(OrderAccess):
+class CheckoutViewSet(ApiViewSet):
     customer_actions = ["create"]
 
     @writes("Get a way to pay an order", inputs.CheckoutInput, CheckoutSerializer, [200])
     def create(self, request: Request) -> HttpResponse:
-        body = self.body(inputs.CheckoutInput)
+        body, caller = self.body(inputs.CheckoutInput), self.caller
         try:
-            order = references.find(locking(self.orders()), body.pop("order"), "order")
+            order = references.lock_order_named(caller.merchant, body.pop("order"), caller.order_id)
         except Invalid as error:
-            if self.caller.order_id:
+            if caller.order_id:
                 raise Http404 from error
             raise
-        view = {"order": order.id, "customer": bool(self.caller.order_id)}
+        view = {"order": order.id, "customer": bool(caller.order_id)}
         attach(request, order.id, finishers.CHECKOUT, view)
         checkout = begin_checkout(order, **body)
         argument = {**view, "checkout": asdict(checkout)}

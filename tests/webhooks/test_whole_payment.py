@@ -18,9 +18,9 @@ MOST_STATEMENTS = 55
 # Stripe sends two webhooks. The others do not mark a refund on its payment, so before a new one
 # counts, PayOnce checks that no restore has made it forget one.
 EXPECTED = {
-    "stripe": {"order": 6, "checkout": 18, "webhooks": 2, "worker": 24, "delivery": 2},
+    "stripe": {"order": 5, "checkout": 16, "webhooks": 2, "worker": 24, "delivery": 2},
     **{
-        name: {"order": 6, "checkout": 18, "webhooks": 1, "worker": 18, "delivery": 2}
+        name: {"order": 5, "checkout": 16, "webhooks": 1, "worker": 18, "delivery": 2}
         for name in ("paystack", "flutterwave", "wave")
     },
 }

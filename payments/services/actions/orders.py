@@ -13,7 +13,7 @@ from payments.services.apply import claim_found_payments, pay_automatically
 from payments.services.base import clock, references
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.base.history import note
-from payments.services.base.locks import lock_order, locking
+from payments.services.base.locks import lock_order
 from payments.services.base.signs import is_recovering
 from payments.services.intents import limits
 from payments.services.splits import commission_on, refundable, release_share, restate_shares
@@ -101,11 +101,11 @@ def create_order(
                 **terms,
             )
     except IntegrityError:
-        # Locked, because its answer is stored and must not bring back a customer being erased.
-        if (existing := locking(merchant.order_set.filter(reference=reference)).first()) is None:
+        if (existing := merchant.order_set.filter(reference=reference).first()) is None:
             raise
         references.require_same_request(existing, digest)
-        return existing, False
+        # Its answer is stored, and must not bring back a customer who is being erased.
+        return lock_order(existing.id), False
     _split(order, parts, commissions)
     order.loaded_attempts = []
     # It may be the repeat of an order that a database restore made us forget.

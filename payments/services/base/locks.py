@@ -5,7 +5,6 @@ waits, and cannot break the lock order.
 """
 
 from django.db import connection
-from django.db.models import QuerySet
 
 from payments.models import Merchant, Operation, Order, Payment, Payout, Seller
 
@@ -14,11 +13,6 @@ _LOCK_ORDER = """
     FROM payments_order JOIN payments_merchant merchant ON merchant.id = merchant_id
     WHERE payments_order.id = {} FOR NO KEY UPDATE OF payments_order
 """
-
-
-def locking(orders: QuerySet[Order]) -> QuerySet[Order]:
-    """Reading these locks them."""
-    return orders.select_for_update(no_key=True, of=["self"])
 
 
 def lock_order(order_id: str) -> Order:
@@ -30,8 +24,8 @@ def lock_order(order_id: str) -> Order:
 def lock_order_found_by(order_id: str, *values: object) -> Order | None:
     """The order whose id this SQL expression gives, with its merchant."""
     for order in Order.objects.raw(_LOCK_ORDER.format(order_id), values):
-        merchant = {"id": order.merchant_id, "name": order.name, "namespace": order.namespace}
-        order.merchant = Merchant.from_db(connection.alias, list(merchant), list(merchant.values()))
+        row = [order.merchant_id, vars(order).pop("name"), vars(order).pop("namespace")]
+        order.merchant = Merchant.from_db(connection.alias, ["id", "name", "namespace"], row)
         return order
     return None
 

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from payments.models import Adjustment, Order, Payment, Payout, PayoutRun, Refund, Seller
+from payments.models import Adjustment, Merchant, Order, Payment, Payout, PayoutRun, Refund, Seller
+from payments.models.rows import row_where
 from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
 
@@ -15,6 +16,11 @@ RESERVED_PREFIX = "payonce:"
 
 Named = TypeVar("Named", Order, Seller)
 Requested = Order | Payment | Refund | Payout | PayoutRun | Seller | Adjustment
+
+_ORDER_NAMED = """
+    merchant_id = %s AND %s IN (id, reference) AND %s IN ('', id)
+    ORDER BY id = %s DESC LIMIT 1 FOR NO KEY UPDATE
+"""
 
 _CONFLICT = Sentence(
     "reference.conflict",
@@ -45,3 +51,12 @@ def find(rows: QuerySet[Named], name: str, field: str) -> Named:
     if not matches:
         raise Invalid(field, _NO_ORDER() if rows.model is Order else _NO_SELLER())
     return matches.get(name) or next(iter(matches.values()))
+
+
+def lock_order_named(merchant: Merchant, name: str, only_id: str) -> Order:
+    """As `find`, and locked. An `only_id` that is not empty rules out every other order."""
+    order = row_where(Order, _ORDER_NAMED, merchant.pk, name, only_id, name)
+    if order is None:
+        raise Invalid("order", _NO_ORDER())
+    order.merchant = merchant
+    return order
