@@ -96,7 +96,7 @@ def record(turn: Turn, response: HttpResponse) -> HttpResponse:
         kept = ours.update(running_until=None, due_at=Now() + _back_off(turn.number))
     else:
         answer = Answer.of(response)
-        values = [answer.status, json.dumps(answer.headers), answer.body, turn.key_id]
+        values: list[Any] = [answer.status, json.dumps(answer.headers), answer.body, turn.key_id]
         with connection.cursor() as cursor:
             cursor.execute(KEEP_ANSWER, values)
             kept = cursor.rowcount
