@@ -20,8 +20,6 @@ from payments.providers.transport import CallTimes, Transport
 
 # One absurd Retry-After must not switch a provider off for days.
 MAX_RETRY_AFTER_SECONDS = 900
-# A send that is slow to connect is better tried again than left with no time for its verdict.
-_SHARE_FOR_VERDICT = 0.5
 
 _RESULTS = {401: "unauthorized", 403: "unauthorized", 429: "rate_limited"}
 
@@ -93,14 +91,10 @@ class Http:
         if quiet_seconds > 0:
             self._count("shed")
             raise Unprocessed("The provider asked us to wait", quiet_seconds)
-        times = CallTimes(send_by=deadline, allowed_seconds=self._account.timeout_seconds)
-        if method == "GET":
-            transport = self._reads
-        else:
-            # On a kept connection that the provider has just closed, a send would end as unknown.
-            # Even a pool that keeps none can hand one thread's to another, so it is not shared.
-            transport = Transport(keep_alive=False)
-            times.share_for_reply = _SHARE_FOR_VERDICT
+        times = CallTimes(deadline, self._account.timeout_seconds, is_a_send=method != "GET")
+        # On a kept connection that the provider has just closed, a send would end as unknown.
+        # Even a pool that keeps none can hand one thread's to another, so it is not shared.
+        transport = Transport(keep_alive=False) if times.is_a_send else self._reads
         try:
             request = httpx.Request(
                 method, url, headers={"User-Agent": "PayOnce", **headers}, content=body

@@ -20,6 +20,8 @@ import httpx
 CONNECT_SECONDS = 5
 # Enough for a verdict that has already arrived. An endless reply must not outlive its deadline.
 _MOST_LATE_READS = 8
+# A send that is slow to connect is better tried again than left with no time for its verdict.
+_SHARE_FOR_VERDICT = 0.5
 
 
 @dataclass
@@ -28,7 +30,7 @@ class CallTimes:
 
     send_by: float
     allowed_seconds: float
-    share_for_reply: float = 0  # with less than this share of its time left, it does not leave
+    is_a_send: bool = False  # it changes something, so it leaves only if a verdict can follow
     finish_by: float = 0
     bytes_left: bool = False  # whether any of the request may have reached the provider
     late_reads: int = 0
@@ -75,6 +77,9 @@ class _Stream(httpcore.NetworkStream):
             early_reply = self._read_without_waiting(max_bytes)
             if early_reply == b"":
                 raise httpcore.ConnectError("The connection was closed before the request left")
+            if early_reply and times.is_a_send:
+                # An idle connection's 408, or a 429, would pass for the verdict on this request.
+                raise httpcore.ConnectError("The server answered before the request left")
             self._send(times)
             if early_reply:
                 return early_reply
@@ -166,7 +171,7 @@ class Transport(httpx.HTTPTransport):
         # Counted from here: a send that had queued its time away would end as unknown.
         now = time.monotonic()
         times.finish_by = min(now + times.allowed_seconds, _give_up_at.get())
-        reply_seconds = (times.finish_by - now) * times.share_for_reply
+        reply_seconds = (times.finish_by - now) * _SHARE_FOR_VERDICT if times.is_a_send else 0
         times.send_by = min(times.send_by, times.finish_by - reply_seconds)
         token = _times.set(times)
         try:

@@ -138,6 +138,44 @@ def test_a_connection_that_is_closed_before_the_request_is_not_sent(name, resets
     assert isinstance(send(adapter_at(listener, name), payout()), NotSent)
 
 
+@every_provider
+@pytest.mark.parametrize("status", [408, 429])
+def test_a_send_does_not_leave_on_a_connection_that_has_already_answered(
+    name, status, listener, after
+):
+    """That answer is no verdict on it: a 429 would have it sent again, whatever became of it."""
+    peers = []
+
+    def speak_first(connection, *_):
+        peers.append(listener.accept()[0])
+        peers[0].sendall(f"HTTP/1.1 {status} No\r\nContent-Length: 0\r\n\r\n".encode())
+        wait_until_readable(connection)
+
+    after(socket, "create_connection", speak_first)
+
+    outcome = send(adapter_at(listener, name), payout())
+
+    with peers[0] as peer:
+        assert (type(outcome), peer.recv(4)) == (NotSent, b"")
+
+
+def test_any_other_request_takes_an_answer_that_came_first(listener, after):
+    """A developer may try a webhook endpoint with `nc`, which answers before it reads."""
+    peers = []
+
+    def speak_first(connection, *_):
+        peers.append(listener.accept()[0])
+        peers[0].sendall(b"HTTP/1.1 204 Fine\r\n\r\n")
+        wait_until_readable(connection)
+
+    after(socket, "create_connection", speak_first)
+
+    response = transport.open_page("POST", f"http://127.0.0.1:{listener.getsockname()[1]}", 30)
+
+    with peers[0] as peer:
+        assert (response.status_code, peer.recv(4)) == (204, b"POST")
+
+
 @pytest.mark.parametrize(("hangs_up_first", "expected"), [(True, NotSent), (False, Unknown)])
 def test_tls_session_tickets_neither_hide_a_hang_up_nor_pass_for_one(
     hangs_up_first, expected, listener, after, tmp_path, monkeypatch
