@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -8,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idempotency.models import RequestKey
+from payments.providers.facts import Notification
 from tests.support.shop import expect
 from tests.webhooks.steps import post_webhook, signature, statuses
-from webhooks.inbox.receiving import is_too_deep
+from webhooks.inbox.receiving import is_too_deep, receive
 from webhooks.models import InboundDelivery
 
 pytestmark = pytest.mark.django_db
@@ -30,6 +32,15 @@ def test_a_webhook_costs_one_statement_and_wakes_its_providers_queue(
     assert (response.status_code, list(response.cookies)) == (200, [])
     assert wakeups == [("webhooks.process", InboundDelivery.objects.get().id, "stripe")]
     assert not RequestKey.objects.exists()
+
+
+def test_a_webhook_is_stored_whatever_an_adapter_takes_for_its_marker(wakeups):
+    notification = Notification(event_id="1", event_type="paid", subject="payment", marker="CMD-1")
+    adapter = SimpleNamespace(name="stripe", read_webhook=lambda *_: notification)
+
+    receive(adapter, b"{}", {})
+
+    assert statuses() == ["due"]
 
 
 def test_a_webhook_is_stored_while_the_broker_is_down(transactional_db, monkeypatch):

@@ -11,6 +11,7 @@ from django.db import connection
 from idempotency.redaction import redact
 from payments.api.parsing import MAX_DEPTH
 from payments.counters import Counter
+from payments.providers.documents import as_marker
 from payments.providers.interface import BadWebhook, Provider
 from payments.services.base.queue import enqueue
 from webhooks.inbox.erased import BODY_UNLESS_ERASED, NONE_IS_ERASED, ids_in
@@ -62,7 +63,7 @@ def receive(provider: Provider, body: bytes, headers: Mapping[str, str]) -> None
     event_id = notification.event_id or f"sha256:{hashlib.sha256(body).hexdigest()}"
     # As ASCII text, because jsonb would refuse a NUL or half a surrogate pair in a customer's name.
     cue, text = json.dumps(vars(notification)), json.dumps(redact(body))
-    marker = notification.marker if notification.subject == "payment" else ""
+    marker = as_marker(notification.marker) if notification.subject == "payment" else ""
     values = [provider.name, event_id, notification.event_type, cue, provider.name, marker or None]
     with connection.cursor() as cursor:
         # Planning the search for an erased order takes longer than storing the webhook.
