@@ -13,7 +13,7 @@ from idempotency.subjects import presenter
 from payments.api.answers import json_answer, refusal_answer
 from payments.api.run_answers import show_preview
 from payments.logs import logging_ids
-from payments.models import Merchant, Order
+from payments.models import Attempt, Merchant, Order
 from payments.representations import (
     AttemptSerializer,
     CustomerOrderSerializer,
@@ -26,6 +26,7 @@ from payments.services.actions.checkout import Checkout
 from payments.services.actions.finish_checkout import finish_checkout
 from payments.services.base import clock
 from payments.services.base.errors import Refusal
+from payments.states import AttemptStatus
 
 CHECKOUT = "payments.checkout"
 CANCEL = "payments.cancel"
@@ -37,18 +38,18 @@ PREVIEW_RUN = "payments.preview_run"
 def finish_checkout_request(argument: dict[str, Any], run: Run) -> HttpResponse:
     def finish() -> HttpResponse:
         attempt = finish_checkout(Checkout(**argument["checkout"]), run.age_seconds)
-        order = _show(attempt.order, argument)
-        return json_answer({"order": order, "attempt": show(AttemptSerializer, attempt)})
+        return _checkout_answer(attempt.order, attempt, argument)
 
     return _answer(finish, argument, run)
 
 
 @presenter(CHECKOUT)
 def present_checkout(argument: dict[str, Any]) -> HttpResponse:
-    order = _show_order(argument)
-    paid = [attempt for attempt in order["attempts"] if attempt["status"] == "succeeded"]
-    shown = paid[:1] or order["attempts"][-1:] or [None]
-    return json_answer({"order": order, "attempt": shown[0]})
+    """Its attempt is the one that was paid or, failing that, the one that was chosen last."""
+    order = _read_order(argument)
+    paid = (each for each in order.all_attempts() if each.status == AttemptStatus.SUCCEEDED)
+    last = max(order.all_attempts(), key=lambda each: each.place, default=None)
+    return _checkout_answer(order, next(paid, last), argument)
 
 
 @finisher(CANCEL)
@@ -56,7 +57,7 @@ def finish_cancel_request(argument: dict[str, Any], run: Run) -> HttpResponse:
     def finish() -> HttpResponse:
         insist = run.age_seconds > clock.leases(1).total_seconds()
         cancel_order(argument["order"], "api", insist=insist)
-        return json_answer(_show_order(argument), 202)
+        return json_answer(_show(_read_order(argument), argument), 202)
 
     return _answer(finish, argument, run)
 
@@ -70,11 +71,18 @@ def finish_run_preview(argument: dict[str, Any], run: Run) -> HttpResponse:
 
 @presenter(ORDER)
 def present_order(argument: dict[str, Any]) -> HttpResponse:
-    return json_answer(_show_order(argument))
+    return json_answer(_show(_read_order(argument), argument))
 
 
-def _show_order(argument: dict[str, Any]) -> dict[str, Any]:
-    return _show(with_order_details(Order.objects.all()).get(id=argument["order"]), argument)
+def _checkout_answer(
+    order: Order, attempt: Attempt | None, argument: dict[str, Any]
+) -> HttpResponse:
+    shown = show(AttemptSerializer, attempt) if attempt else None
+    return json_answer({"order": _show(order, argument), "attempt": shown})
+
+
+def _read_order(argument: dict[str, Any]) -> Order:
+    return with_order_details(Order.objects.all()).get(id=argument["order"])
 
 
 def _show(order: Order, argument: dict[str, Any]) -> dict[str, Any]:

@@ -92,6 +92,16 @@ def test_a_prompt_on_a_reopened_link_holds_the_order(shop):
     expect(shop.checkout(order, "wave"), 409, "payment_in_progress")
 
 
+def test_a_replay_after_a_cancellation_shows_the_link_that_was_chosen_last(shop):
+    order = shop.order()
+    shop.link(order, "paystack")
+    shop.link(order, "wave")
+    chosen = expect(shop.checkout(order, "paystack", key="back"), 200)["attempt"]
+    expect(shop.post(f"orders/{order['id']}/cancel"), 202)
+    replayed = expect(shop.checkout(order, "paystack", key="back"), 200)["attempt"]
+    assert replayed == chosen | {"status": "closed", "url": None}
+
+
 def test_a_late_finisher_does_not_close_a_link_that_was_chosen_again(shop):
     order = shop.order()
     url = shop.link(order, "paystack")
@@ -208,6 +218,18 @@ def test_an_old_link_that_cannot_be_replaced_is_given_again_and_watched(
     assert shop.link(order, provider) == urls[provider]
     watch(shop, [1])
     shop.sandbox.pay(urls[provider])
+    watch(shop, [1])
+    assert shop.events(order) == ["order.paid"]
+
+
+def test_it_is_watched_anew_even_if_a_prompt_was_left_unanswered_on_it(shop, small_limit):
+    order = shop.order()
+    left, *_ = (shop.link(order, provider) for provider in ("paystack", "stripe", "wave"))
+    shop.sandbox.pay(left, "authenticating")
+    watch(shop, [1, 4 * 24 * 60])
+    assert shop.link(order, "paystack") == left
+    watch(shop, [1])
+    shop.sandbox.pay(left)
     watch(shop, [1])
     assert shop.events(order) == ["order.paid"]
 

@@ -94,7 +94,7 @@ def awaits_verdict(attempt: Attempt) -> bool:
 
 
 def watched_until(attempt: Attempt) -> datetime:
-    since = attempt.processing_since or attempt.reused_at or attempt.created_at
+    since = max(filter(None, [attempt.created_at, attempt.reused_at, attempt.processing_since]))
     return since + (CLEARING_WATCHED_FOR if attempt.clearing else WATCHED_FOR)
 
 
