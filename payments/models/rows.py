@@ -21,6 +21,12 @@ def row_where(model: type[Row], condition: str, *values: Any) -> Row | None:
     return next(iter(rows_where(model, condition, *values)), None)
 
 
+def is_true(condition: str, *values: Any) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {condition}", values)
+        return bool(cursor.fetchone()[0])
+
+
 def change(statement: str, *values: Any) -> int:
     """Run an UPDATE. Returns how many rows it changed."""
     with connection.cursor() as cursor:

@@ -6,14 +6,13 @@ This writes the intent, in the request's transaction. `finish_checkout.py` then 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from django.db import connection
-
 from payments.models import Order
+from payments.models.rows import is_true
 from payments.phones import contact_phone
 from payments.sentences import Sentence, account
 from payments.services.actions import links
 from payments.services.actions.orders import require_payable
-from payments.services.apply import claim_found_payments
+from payments.services.apply import NO_PAYMENT_AWAITS_ITS_ORDER, claim_found_payments
 from payments.services.base.errors import Invalid, Refusal, payment_in_progress
 from payments.services.intents import attempts, limits
 from payments.states import OrderStatus
@@ -22,10 +21,10 @@ SOURCE = "checkout"
 _ERASED = Sentence("order.erased", "The order's customer has been erased. Create a new order.")
 
 # True of nearly every first checkout, which then needs none of the searches for these rows.
-_IS_UNTOUCHED = """
-    SELECT NOT EXISTS (SELECT FROM payments_attempt WHERE order_id = %(order)s)
-        AND NOT EXISTS (SELECT FROM payments_payment WHERE order_id = %(order)s)
-        AND NOT EXISTS (SELECT FROM payments_payment WHERE role = 'unmatched' AND marker > '')
+_IS_UNTOUCHED = f"""
+    NOT EXISTS (SELECT FROM payments_attempt WHERE order_id = %s)
+    AND NOT EXISTS (SELECT FROM payments_payment WHERE order_id = %s)
+    AND {NO_PAYMENT_AWAITS_ITS_ORDER}
 """
 
 _OTHER_AMOUNT = Sentence("checkout.other_amount", "The order is for %(ours)s, not %(theirs)s.")
@@ -62,7 +61,7 @@ def begin_checkout(
     method: str = "",
 ) -> Checkout:
     """The caller holds the order's lock."""
-    if _is_untouched(order):
+    if is_true(_IS_UNTOUCHED, order.id, order.id):
         order.loaded_attempts, order.has_payments = [], False
     # First, because an order that has expired since may have been paid in time.
     elif claim_found_payments(order, SOURCE) and order.status != OrderStatus.OPEN:
@@ -99,12 +98,6 @@ def begin_checkout(
         attempt = attempts.start_attempt(order, provider, flow, method, checkout.first)
         return replace(checkout, starts=str(attempt.marker))
     return replace(checkout, replaces=live.place) if live else checkout
-
-
-def _is_untouched(order: Order) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(_IS_UNTOUCHED, {"order": order.id})
-        return bool(cursor.fetchone()[0])
 
 
 def _fill_in(order: Order, customer: Mapping[str, str]) -> None:

@@ -18,7 +18,7 @@ from payments.services.apply.external import (
     payable_by_hand,
 )
 from payments.services.apply.facts import apply_fact
-from payments.services.apply.found import give_payout, give_refund
+from payments.services.apply.found import NO_PAYMENT_AWAITS_ITS_ORDER, give_payout, give_refund
 from payments.services.apply.links import apply_link
 from payments.services.apply.movements import apply_movement
 from payments.services.apply.observation import Observation, find_attempt, find_payment
@@ -37,6 +37,7 @@ from payments.services.apply.transfers import describe as describe_transfer
 from payments.services.apply.transfers import goes_to, has_terms, same_amount
 
 __all__ = [
+    "NO_PAYMENT_AWAITS_ITS_ORDER",
     "Observation",
     "apply_fact",
     "apply_link",

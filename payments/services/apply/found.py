@@ -10,7 +10,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from payments.models import Case, Dispute, Finding, Order, Payment, Payout, Refund, Seller, Transfer
-from payments.models.rows import row_where
+from payments.models.rows import is_true
 from payments.providers.facts import Fee, PaymentFact, PayoutFact
 from payments.sentences import Sentence, label
 from payments.services.apply.assignments import overtake_assignment
@@ -32,6 +32,12 @@ from payments.states import AttemptStatus, PaymentStatus, TransferStatus
 
 # How many of an order's attempts a restore may have made us forget.
 _FORGOTTEN_ATTEMPTS = 25
+
+# Not an EXISTS: where another system's payments, which have no marker, are many, PostgreSQL would
+# expect to meet one with a marker at once, and read the whole table for every new order.
+NO_PAYMENT_AWAITS_ITS_ORDER = """coalesce(
+    (SELECT marker FROM payments_payment WHERE role = 'unmatched' ORDER BY marker DESC LIMIT 1), ''
+) = ''"""
 
 _MATCHED = Sentence("found.matched", "Matched to %(order)s.")
 _RETURNED_SURPLUS = Sentence("found.returned_surplus", "It returned a surplus.")
@@ -55,7 +61,7 @@ def order_named_by(fact: PaymentFact) -> Order | None:
 
 def payments_made_for(order: Order) -> list[Payment]:
     """Those that belong to no order so far, oldest first."""
-    if not row_where(Payment, "role = 'unmatched' AND marker > '' LIMIT 1"):
+    if is_true(NO_PAYMENT_AWAITS_ITS_ORDER):
         return []
     ours = Payment.objects.filter(role=Payment.Role.UNMATCHED, marker__in=_attempt_numbers(order))
     return list(ours.exclude(status=PaymentStatus.CANCELED).order_by("occurred_at"))

@@ -5,6 +5,7 @@ waits, and cannot break the lock order.
 """
 
 from django.db import connection
+from django.db.transaction import TransactionManagementError
 
 from payments.models import Merchant, Operation, Order, Payment, Payout, Seller
 
@@ -15,6 +16,12 @@ _LOCK_ORDER = """
 """
 
 
+def require_transaction() -> None:
+    """For a lock in raw SQL, as `select_for_update` does: with none open, it would end at once."""
+    if not connection.in_atomic_block:
+        raise TransactionManagementError("A row can be locked only in a transaction.")
+
+
 def lock_order(order_id: str) -> Order:
     if (order := lock_order_found_by("%s", order_id)) is None:
         raise Order.DoesNotExist
@@ -23,6 +30,7 @@ def lock_order(order_id: str) -> Order:
 
 def lock_order_found_by(order_id: str, *values: object) -> Order | None:
     """The order whose id this SQL expression gives, with its merchant."""
+    require_transaction()
     for order in Order.objects.raw(_LOCK_ORDER.format(order_id), values):
         row = [order.merchant_id, vars(order).pop("name"), vars(order).pop("namespace")]
         order.merchant = Merchant.from_db(connection.alias, ["id", "name", "namespace"], row)

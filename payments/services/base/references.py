@@ -10,6 +10,7 @@ from payments.models import Adjustment, Merchant, Order, Payment, Payout, Payout
 from payments.models.rows import row_where
 from payments.sentences import Sentence
 from payments.services.base.errors import Invalid, Refusal
+from payments.services.base.locks import require_transaction
 
 # References that we make derive from business facts, under a prefix that merchants cannot use.
 RESERVED_PREFIX = "payonce:"
@@ -55,6 +56,7 @@ def find(rows: QuerySet[Named], name: str, field: str) -> Named:
 
 def lock_order_named(merchant: Merchant, name: str, only_id: str) -> Order:
     """As `find`, and locked. An `only_id` that is not empty rules out every other order."""
+    require_transaction()
     order = row_where(Order, _ORDER_NAMED, merchant.pk, name, only_id, name)
     if order is None:
         raise Invalid("order", _NO_ORDER())
