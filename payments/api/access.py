@@ -69,11 +69,12 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def _shop(secret: str) -> Caller | None:
-    for merchant in Merchant.objects.raw(_MERCHANT_OF_KEY, [key_digest(secret)]):
-        key = vars(merchant)
-        scopes, name = tuple(json.loads(key["scopes"])), f"api key …{key['last_four']}"
-        return Caller(merchant, scopes, name, f"key:{key['key_id']}")
-    return None
+    merchant = next(iter(Merchant.objects.raw(_MERCHANT_OF_KEY, [key_digest(secret)])), None)
+    if merchant is None:
+        return None
+    key = vars(merchant)  # the key's columns arrive as attributes of its merchant
+    scopes, name = tuple(json.loads(key["scopes"])), f"api key …{key['last_four']}"
+    return Caller(merchant, scopes, name, f"key:{key['key_id']}")
 
 
 def _client(token: str) -> Caller | None:

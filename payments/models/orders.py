@@ -51,9 +51,10 @@ class Order(Record):
     may_have_splits = models.BooleanField(default=True, db_default=True, editable=False)
 
     # Whoever has read these rows leaves them here, so that nobody after them reads them again.
+    # They stay true only under the order's lock, and `refresh_from_db` does not clear them.
     loaded_attempts: list["Attempt"]
     loaded_external: list["Payment"]
-    has_payments: bool
+    may_have_payments = True
 
     class Meta:
         verbose_name = _("order")
@@ -98,6 +99,10 @@ class Order(Record):
         for attempt in attempts:
             attempt.order = self
         return attempts
+
+    def load_attempts(self) -> None:
+        """For the holder of its lock, who must then change an attempt only through these rows."""
+        self.loaded_attempts = self.all_attempts()
 
     @property
     def client_token(self) -> str:

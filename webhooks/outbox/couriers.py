@@ -60,13 +60,14 @@ class Couriers:
         try:
             while not self._stopping and (claim := self._ask(deliveries.claim_next, endpoint_id)):
                 self._ask(deliveries.record, claim, post(claim.message))
-                if not (claim.more_are_due or self._take_call(endpoint_id)):
+                if not (claim.more_are_due or self._is_wanted_again(endpoint_id)):
                     return
         except Exception:
             # A claimed delivery falls due again when its lease ends.
             logger.exception("Could not deliver to %s", endpoint_id)
 
-    def _take_call(self, endpoint_id: str) -> bool:
+    def _is_wanted_again(self, endpoint_id: str) -> bool:
+        """True for one courier, if `dispatch` has found them all out."""
         with self._lock:
             is_wanted = endpoint_id in self._wanted
             self._wanted.discard(endpoint_id)

@@ -62,12 +62,12 @@ def begin_checkout(
 ) -> Checkout:
     """The caller holds the order's lock."""
     if is_true(_IS_UNTOUCHED, order.id, order.id):
-        order.loaded_attempts, order.has_payments = [], False
+        order.loaded_attempts, order.may_have_payments = [], False
     # First, because an order that has expired since may have been paid in time.
     elif claim_found_payments(order, SOURCE) and order.status != OrderStatus.OPEN:
         # The finisher refuses it. A refusal here would undo the claim.
         return Checkout(order.id, provider, flow, first=links.next_turn(links.in_turn(order)))
-    order.loaded_attempts = order.all_attempts()
+    order.load_attempts()
     require_payable(order)
     if amount is not None and amount != order.amount:
         raise Refusal("amount_mismatch", _OTHER_AMOUNT(ours=order.amount, theirs=amount))

@@ -80,16 +80,16 @@ def finish_checkout(checkout: Checkout, age_seconds: float) -> Attempt:
 def _current_attempt(checkout: Checkout) -> Attempt:
     """The live attempt, if it is this checkout's to show or to replace; else the next one."""
     order = lock_order(checkout.order)
-    order.loaded_attempts = order.all_attempts()
+    order.load_attempts()
     require_payable(order)
-    everything = links.in_turn(order)
+    history = links.in_turn(order)
     live = attempts.live_attempt(order)
-    earlier = links.to_reopen(everything, checkout.reopens)
+    earlier = links.to_reopen(history, checkout.reopens)
     if live and live.place == checkout.replaces:
         if not earlier:
-            links.require_room(everything, checkout.provider)
+            links.require_room(history, checkout.provider)
         return live
-    since = [attempt for attempt in everything if attempt.place >= checkout.first]
+    since = [attempt for attempt in history if attempt.place >= checkout.first]
     own = [attempt for attempt in since if checkout.way.is_served_by(attempt)]
     if live and live in own and not live.ending:
         return live
@@ -99,12 +99,12 @@ def _current_attempt(checkout: Checkout) -> Attempt:
     if own and _is_refused_for_good(own[-1], order):
         provider, cause = account(checkout.provider), label("failure", own[-1].failure_code)
         raise Refusal("provider_refused", _REFUSED(provider=provider, cause=cause))
-    if any(attempt.clearing and attempts.holds_order(attempt) for attempt in everything):
+    if any(attempt.clearing and attempts.holds_order(attempt) for attempt in history):
         raise payment_in_progress()
-    turn = links.next_turn(everything)
+    turn = links.next_turn(history)
     if earlier:
         return links.reopen(earlier, turn, SOURCE)
-    links.require_room(everything, checkout.provider)
+    links.require_room(history, checkout.provider)
     return attempts.start_attempt(order, checkout.provider, checkout.flow, checkout.method, turn)
 
 

@@ -178,7 +178,7 @@ def has_expired(order: Order) -> bool:
 
 def holds_money(order: Order) -> bool:
     """Whether an open order's customer has paid something that has not been sent back."""
-    if not getattr(order, "has_payments", True):
+    if not order.may_have_payments:
         return False
     payments = order.payments.exclude(status=PaymentStatus.CANCELED)
     return any(refundable(payment) > 0 for payment in payments)

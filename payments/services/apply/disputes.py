@@ -169,23 +169,23 @@ def _report(dispute: Dispute, *, opened: bool, escalated: bool) -> None:
     rounds = lines.filter(what__in=["dispute.won", "dispute.lost"]).count() - ended
     occasion = f"{dispute.id}:{rounds}" if rounds else dispute.id
     if opened or escalated:
-        # The inquiry's case may have been closed.
-        cases = Case.objects.filter(subject_id=dispute.id, kind=Case.Kind.DISPUTE)
-        if not cases.filter(closed_at=None).exists():
-            amount, provider = money(dispute.amount, dispute.currency), account(dispute.provider)
-            detail = _DISPUTED(amount=amount, provider=provider, id=dispute.provider_id)
-            order_id, matter = (
-                dispute.payment.order_id,
-                rounds if opened else f"{rounds}:chargeback",
-            )
-            open_case(
-                Case.Kind.DISPUTE, dispute.id, detail, order_id=order_id, occasion=matter or ""
-            )
+        _tell_staff(dispute, (rounds or "") if opened else f"{rounds}:chargeback")
         _tell_shop(dispute, "order", "disputed", occasion if opened else f"{occasion}:chargeback")
     if ended:
         resolution = _ENDED(status=label("status", dispute.status))
         close_cases(dispute.id, Case.Kind.DISPUTE, resolution=resolution)
         _tell_shop(dispute, "dispute", dispute.status, occasion)
+
+
+def _tell_staff(dispute: Dispute, occasion: int | str) -> None:
+    """Unless they have an open case of it, as of the inquiry that came before a chargeback."""
+    cases = Case.objects.filter(subject_id=dispute.id, kind=Case.Kind.DISPUTE)
+    if cases.filter(closed_at=None).exists():
+        return
+    amount, provider = money(dispute.amount, dispute.currency), account(dispute.provider)
+    detail = _DISPUTED(amount=amount, provider=provider, id=dispute.provider_id)
+    order_id = dispute.payment.order_id
+    open_case(Case.Kind.DISPUTE, dispute.id, detail, order_id=order_id, occasion=occasion)
 
 
 def _tell_shop(dispute: Dispute, family: str, change: str, occasion: str) -> None:

@@ -53,7 +53,7 @@ def lock_attempt(provider: str, marker: str, link_id: str) -> Attempt | None:
     order_id = f"(SELECT order_id FROM payments_attempt WHERE {_BY_MARKER if marker else _BY_LINK})"
     if (order := lock_order_found_by(order_id, provider, marker or link_id)) is None:
         return None
-    order.loaded_attempts = order.all_attempts()
+    order.load_attempts()
     return attempt_named(order, provider, marker, link_id)
 
 

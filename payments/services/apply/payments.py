@@ -109,7 +109,7 @@ def _lock_order_of(payment_id: str, fact: PaymentFact, seen: Observation) -> Ord
     if order is None and (named := found.order_named_by(fact)):
         order = lock_order(named.id)
     if order:
-        order.loaded_attempts = order.all_attempts()
+        order.load_attempts()
     return order
 
 

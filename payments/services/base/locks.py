@@ -31,11 +31,12 @@ def lock_order(order_id: str) -> Order:
 def lock_order_found_by(order_id: str, *values: object) -> Order | None:
     """The order whose id this SQL expression gives, with its merchant."""
     require_transaction()
-    for order in Order.objects.raw(_LOCK_ORDER.format(order_id), values):
+    order = next(iter(Order.objects.raw(_LOCK_ORDER.format(order_id), values)), None)
+    if order:
+        # The merchant's columns arrive as attributes of its order.
         row = [order.merchant_id, vars(order).pop("name"), vars(order).pop("namespace")]
         order.merchant = Merchant.from_db(connection.alias, ["id", "name", "namespace"], row)
-        return order
-    return None
+    return order
 
 
 def lock_payment(payment: Payment) -> Payment:

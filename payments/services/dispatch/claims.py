@@ -84,7 +84,10 @@ def claim_link_call(operation: Operation, now: datetime) -> Operation | None:
 
 
 def _mark_sending(operation: Operation, now: datetime) -> Operation | None:
-    """None if it has been sent or ended since it was read."""
+    """None if it has been sent or ended since it was read.
+
+    Only the fields that tell this send from others are brought up to date. Never save the result.
+    """
     due_at = now + clock.leases(1)
     as_read = (operation.id, operation.status, operation.sends)
     if not change(_MARK_SENDING, operation.tries, now, now, due_at, *as_read):

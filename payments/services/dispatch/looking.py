@@ -119,16 +119,15 @@ def _read_kept_payment(refund: Refund) -> bool:
 def _read_doubtful_payouts(payout: Payout) -> None:
     """Those that we released without the provider's word may have gone out after all."""
     # Before a restore, even a superseded one may have been sent.
-    tries = Q(
-        id__in=[
-            e.id for e in payout.earlier_tries() if e.doubt or e.failure_code == Failure.SUPERSEDED
-        ]
-    )
+    tries = [
+        earlier.id
+        for earlier in payout.earlier_tries()
+        if earlier.doubt or earlier.failure_code == Failure.SUPERSEDED
+    ]
     given_up = Q(seller=payout.seller_id, currency=payout.currency, doubt=Transfer.Doubt.GIVEN_UP)
     lately = Q(failed_at__gte=clock.now() - _MAY_TURN_UP_WITHIN)
-    for earlier in Payout.objects.filter(tries | given_up & lately, reserved=False).order_by(
-        "created_at"
-    ):
+    doubtful = Payout.objects.filter(Q(id__in=tries) | given_up & lately, reserved=False)
+    for earlier in doubtful.order_by("created_at"):
         try:
             fetch_transfer(earlier, _SOURCE)
         except Unavailable:

@@ -103,11 +103,13 @@ def note_booker(seller: Seller, cause_id: str, source: str) -> None:
 def ids_of_other_tries(transfer: Refund | Payout) -> list[str]:
     """The earlier tries of one debt and, since a restore can forget them, the next few."""
     ids = [earlier.id for earlier in transfer.earlier_tries()]
-    id_for, later = refund_id if isinstance(transfer, Refund) else payout_id, transfer.id
+    if transfer.merchant is None:
+        return ids
+    id_for = refund_id if isinstance(transfer, Refund) else payout_id
+    later = transfer.id
     for _ in range(_FORGOTTEN_RETRIES):
-        if transfer.merchant:
-            later = id_for(transfer.merchant, retry_reference(later))
-            ids.append(later)
+        later = id_for(transfer.merchant, retry_reference(later))
+        ids.append(later)
     return ids
 
 

@@ -86,17 +86,14 @@ def due_work() -> Iterator[tuple[str, list[str], str]]:
     for kind, (model, _) in _POLLED.items():
         for row_id, provider in _due(model):
             yield "payments.poll", [kind, row_id], provider
-    for catch_up_id, provider in CatchUp.objects.filter(due_at__lte=Now()).values_list(
-        "id", "provider"
-    ):
+    is_due = Q(due_at__lte=Now())
+    for catch_up_id, provider in CatchUp.objects.filter(is_due).values_list("id", "provider"):
         yield "payments.catch_up", [str(catch_up_id)], provider
     for seller_id, currency in due_balances().values_list("seller_id", "currency")[:_BATCH]:
         yield "payments.pay_balance", [seller_id, currency], "celery"
-    for schedule_id in PayoutSchedule.objects.filter(due_at__lte=Now()).values_list(
-        "id", flat=True
-    ):
+    for schedule_id in PayoutSchedule.objects.filter(is_due).values_list("id", flat=True):
         yield "payments.start_scheduled_run", [str(schedule_id)], "celery"
-    for run_id in PayoutRun.objects.filter(due_at__lte=Now()).values_list("id", flat=True)[:_BATCH]:
+    for run_id in PayoutRun.objects.filter(is_due).values_list("id", flat=True)[:_BATCH]:
         yield "payments.advance_run", [run_id], "celery"
     for name, lane in lanes.due_lanes():
         yield lanes.TASK, [name, str(lane)], name
@@ -175,8 +172,7 @@ def _wait_for_left_link(attempt: Attempt, now: datetime, usual: timedelta) -> ti
 def _reads_after_closing(attempt: Attempt) -> list[datetime]:
     """Empty unless the provider has confirmed that it closed the link."""
     closings = attempt.operations.filter(kind=CloseLink.kind, status=OperationStatus.ACCEPTED)
-    closing = None if attempt.status in LIVE else closings.first()
-    if closing is None:
+    if attempt.status in LIVE or (closing := closings.first()) is None:
         return []
     closed_at = closing.last_sent_at or closing.created_at
     return [closed_at + clock.leases(count) for count in _READS_AFTER_CLOSING]
