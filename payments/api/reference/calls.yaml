@@ -21,15 +21,15 @@ orders_list:
   parameters:
     status: Only the orders that have this status now.
     provider: >-
-      Only the orders at this account, which is the one that paid them or, until one has, any at
-      which they have an attempt. `external` gives those that were paid outside any provider.
+      Only the orders that were paid at this account, and unpaid orders that have an attempt there.
+      `external` gives those that were paid outside any provider.
     seller: Only the orders in which this seller has a share. Give its id or your reference.
   answers: {200: A page of orders.}
 
 orders_retrieve:
   description: >-
-    Gives an order as it is now, and asks no provider. A client token is not shown `metadata`,
-    `commission_bps`, `hold`, `splits` or `external_payment`.
+    Gives an order from PayOnce's records, without calling a provider. A client token is not shown
+    `metadata`, `commission_bps`, `hold`, `splits` or `external_payment`.
   answers: {200: The order.}
 
 orders_capture:
@@ -42,7 +42,7 @@ orders_capture:
 
 orders_cancel:
   description: >-
-    Cancels an unpaid order, or lets go of an authorisation. PayOnce first reads the order's link,
+    Cancels an unpaid order, or releases an authorisation. PayOnce first reads the order's link,
     in case it has just been paid, and closes it where the provider allows. If the customer pays it
     all the same, PayOnce refunds them. Cancelling twice changes nothing.
   answers:
@@ -55,7 +55,7 @@ orders_cancel:
 
 orders_record_payment:
   description: >-
-    Books that the order's whole amount was paid in cash, by bank transfer or otherwise. PayOnce
+    Records that the whole order was paid in cash, by bank transfer or otherwise. PayOnce
     takes your word for it. The order becomes `paid`, you get `order.paid`, and its sellers earn their
     shares. Only a refund can undo it. If the customer also pays a link, PayOnce returns that payment.
   answers:
@@ -72,15 +72,16 @@ orders_release:
 
 checkout_create:
   description: >-
-    Gives the link at which the customer pays, or a client secret for Stripe.js. An order has one
-    live attempt. Asking again for the same way to pay gives the same attempt while it is payable and
-    less than a day old. Asking for another way closes it first. A decline leaves it payable.
-    Going back to a provider that cannot close its links, such as Paystack, reopens the earlier attempt.
+    Gives the link at which the customer pays, or a client secret for Stripe.js. Each link or secret is
+    an attempt, and an order has one live attempt at a time. A decline leaves it payable. The same
+    provider, flow and method give that attempt again while it is less than a day old. Any other
+    choice closes it first. Paystack cannot close its links, so going back there within a day
+    reopens the earlier attempt.
 
 
     An order has at most 25 attempts. Once it has 15, a new one must come a minute after the last at
-    the same account, and that wait doubles with each further attempt. Reusing a link is never refused
-    for this, and a link that cannot be replaced is given again however old it is.
+    the same account, and that wait doubles with each further attempt. These limits do not apply to
+    a link that is still open. While they forbid a new link, the open one is given again at any age.
 
 
     You do not need this call if you send the customer to the order's `pay_url`.
@@ -118,16 +119,16 @@ refunds_list:
   answers: {200: A page of refunds.}
 
 refunds_retrieve:
-  description: Gives a refund as it is now, and asks no provider.
+  description: Gives a refund from PayOnce's records, without calling a provider.
   answers: {200: The refund.}
 
 refunds_retry:
   description: >-
-    Asks for a `failed` refund again, for the same amount and from the same shares. Of a refund and
-    its retries, at most one moves, so this is safer than a new reference. The retry of a refund that
+    Asks for a `failed` refund again, for the same amount and from the same shares. At most one of a
+    refund's tries moves money, so this is safer than a new reference. The retry of a refund that
     has a `destination` needs the `payouts` scope too.
   answers:
-    202: The successor, whose `retry_of` is the failed refund. Asking again gives the same one.
+    202: The new try, whose `retry_of` is the failed refund. Asking again gives the same one.
   refusals:
     [refund_not_failed, refund_already_made, amount_exceeds_refundable, not_supported_by_provider]
 
@@ -152,9 +153,9 @@ sellers_retrieve:
 
 sellers_change:
   description: >-
-    Changes the fields that you give, and sends `seller.updated` if any differs. Staff are emailed a
-    new destination, and payouts to it wait, by default for 24 hours, unless finance approves it. A
-    payout that you have already asked for keeps its destination.
+    Changes the fields that you give, and sends `seller.updated` if any differs. If the destination
+    changes, staff get an email. Payouts to it wait 24 hours by default, unless finance approves it.
+    A payout that you have already asked for keeps its destination.
   answers: {200: The seller as it is now.}
   refusals: [not_supported_by_provider]
 
@@ -174,9 +175,9 @@ sellers_statement:
 
 adjustments_create:
   description: >-
-    Changes what a seller is owed, for a reason that is no sale. An `automatic` seller is paid a
-    positive adjustment at once, less any debt. An adjustment is never changed or deleted, so correct
-    it with another. It has no event of its own.
+    Adds a bonus, a penalty or an opening balance to what a seller is owed. An `automatic` seller is
+    paid a positive adjustment at once, less any debt. An adjustment is never changed or deleted, so
+    correct it with another. It has no event of its own.
   answers:
     201: The new adjustment.
     200: This reference was already used on the same terms, and here is that adjustment.
@@ -216,15 +217,16 @@ payouts_list:
   answers: {200: A page of payouts.}
 
 payouts_retrieve:
-  description: Gives a payout as it is now, and asks no provider.
+  description: Gives a payout from PayOnce's records, without calling a provider.
   answers: {200: The payout.}
 
 payouts_retry:
   description: >-
-    Asks for a `failed` payout again, to the seller's present destination. Of a payout and its retries,
-    at most one moves. The retry of an automatic payout, or of a run's, is for no more than the balance.
+    Asks for a `failed` payout again, to the seller's present destination. At most one of a
+    payout's tries moves money. The retry of an automatic payout, or of a run's, is capped at the
+    seller's balance.
   answers:
-    202: The successor, whose `retry_of` is the failed payout. Asking again gives the same one.
+    202: The new try, whose `retry_of` is the failed payout. Asking again gives the same one.
   refusals:
     [payout_not_failed, payout_already_made, insufficient_balance, seller_paused,
      not_supported_by_provider, reference_conflict]
@@ -273,16 +275,16 @@ payout_runs_sellers:
 
 payout_runs_retry:
   description: >-
-    Gives each payout of the run that has failed so far its one successor, in the background. That goes
-    to the seller's present destination, for no more than the balance. A failure that a later payout
+    Retries each of the run's failed payouts once, in the background. Each retry goes to the
+    seller's present destination, and is capped at its balance. A failure that a later payout
     has made good is not retried. If there is nothing to retry, nothing happens.
-  answers: {202: "The run, before the successors are made."}
+  answers: {202: "The run, before the retries are made."}
 
 events_list:
   description: >-
     Lists the events of your key's scopes, or all of them with `read`. To poll, store the id of the last
-    event that you handled, and pass it as `after`. Do not page by time, because an event takes its
-    place in this list only after it commits.
+    event that you handled, and pass it as `after`. Do not page by time, or you may miss an
+    event that committed late.
   parameters:
     after: The id of the last event that you handled. Without it, the list starts at the first event.
     type: Only the events of this type.
@@ -327,8 +329,8 @@ webhook_endpoints_resend:
 
 webhook_endpoints_rotate:
   description: >-
-    Makes a new secret. The old one signs beside it for 24 hours, so switch your receiver at any time
-    in between.
+    Makes a new secret. For 24 hours, deliveries are signed with the old secret too, so switch your
+    receiver in that time.
   answers: {200: "The endpoint, with its new `secret`."}
   refusals: [endpoint_disabled, too_many_rotations]
 

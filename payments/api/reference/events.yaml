@@ -3,7 +3,7 @@ about: >-
   what its `data` is.
 
 fields:
-  id: Starts with `evt_`. It is the same in the list and on every delivery, so it shows you a repeat.
+  id: Starts with `evt_`. It is the same in the list and on every delivery, so use it to spot a repeat.
   type: What happened.
   created_at: When it was written.
   data: >-
@@ -23,17 +23,17 @@ types:
   order.disputed:
     data: Order
     means: >-
-      The customer disputes the payment. `amount_disputed` leaves out a Stripe inquiry, and the event
-      comes again if that becomes a chargeback.
+      The customer disputes the payment. A Stripe inquiry does not count in `amount_disputed`. The
+      event comes again if the inquiry becomes a chargeback.
   dispute.won:
     data: Order
-    means: A dispute has ended in your favour, and its amount is the order's again.
+    means: A dispute has ended in your favour, and its amount has left `amount_disputed`.
   dispute.lost:
     data: Order
     means: A dispute has ended against you, and its amount stays in `amount_disputed`.
   refund.succeeded:
     data: Refund
-    means: The customer has been repaid. With `surplus`, the order stays as it is.
+    means: The customer has been repaid. If `surplus` is true, the order stays as it is.
   refund.failed:
     data: Refund
     means: The refund was not made, or came back after it had succeeded. `failure_code` says why.
@@ -53,8 +53,8 @@ delivery:
   summary: An event, posted to your endpoint
   description: >-
     Verify the signature over the raw body with a Standard Webhooks library, or with the Python client's
-    `verify_event`. Deliveries can repeat and come out of order, so record what you do about one under a
-    unique key, and answer after that commits.
+    `verify_event`. Deliveries can repeat and come out of order, so record your action under a
+    unique key, and answer only after that commits.
   headers:
     webhook-id: The event's `id`.
     webhook-timestamp: The Unix time of this try, in seconds.

@@ -1,7 +1,7 @@
 # The page's sections, in order. `id` describes the id in their paths.
 orders:
   description: What a customer is to pay. An order is paid once, however often the customer tries.
-  id: The order's `id`, which starts with `ord_`. Your reference does not serve here.
+  id: The order's `id`, which starts with `ord_`. You cannot use your reference here.
 checkout:
   description: A link at one provider, for a shop that shows its own payment buttons.
 refunds:
@@ -9,7 +9,7 @@ refunds:
   id: The refund's `id`, which starts with `ref_`.
 sellers:
   description: Those who earn shares of a marketplace's orders.
-  id: The seller's `id`, which starts with `sel_`. Your reference does not serve here.
+  id: The seller's `id`, which starts with `sel_`. You cannot use your reference here.
 adjustments:
   description: Bonuses, penalties and opening balances.
   id: The adjustment's `id`, which starts with `adj_`.

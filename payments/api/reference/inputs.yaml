@@ -37,8 +37,8 @@ CustomerInputRequest:
   fields:
     email: Their email address. Paystack and Flutterwave need one, unless the service has a fallback.
     phone: >-
-      Their number, as they typed it. It is stored in E.164 if it has one reading, given the order's
-      country or currency. Otherwise it is kept as typed, and sent to no provider.
+      Their number, as they typed it. PayOnce converts it to E.164 with the help of the order's
+      country or currency. If it cannot, it keeps the text and sends it to no provider.
     name: Their full name.
 
 OrderSplitInputRequest:
@@ -58,7 +58,7 @@ CheckoutInputRequest:
     flow: >-
       `hosted`, the default, gives a `url` at the provider. `embedded`, which only Stripe offers, gives
       a PaymentIntent's `client_secret`.
-    method: The kind of method that the provider's page is to offer alone, where it can be told to.
+    method: Limits the provider's page to this kind of method, where the provider allows that.
     amount: >-
       The amount that you showed the customer. It changes nothing, but the checkout is refused if it is
       not the order's.
@@ -79,7 +79,7 @@ ReleaseInputRequest:
 ExternalPaymentInputRequest:
   about: A payment that was made outside any provider.
   fields:
-    reference: Your own name for the payment, such as its receipt's number. It names it for ever.
+    reference: Your own name for the payment, such as its receipt's number. A repeat makes no second one.
     method: How the customer paid.
     collected_by: >-
       The seller who took the money and holds it, by id or by your reference. They keep their own share,
@@ -89,7 +89,7 @@ RefundInputRequest:
   about: A new refund.
   fields:
     order: *order
-    reference: Your own name for the refund, such as its return's number. It names it for ever.
+    reference: Your own name for the refund, such as its return's number. A repeat makes no second one.
     amount: >-
       What to return, in the currency's minor unit. If you leave it out, all that is left is returned.
       Null is refused.
@@ -99,9 +99,9 @@ RefundInputRequest:
       partial refund of an order with splits needs it.
     external: >-
       With `true`, you have repaid the customer by other means, so the refund is booked and nothing is
-      sent. An order that was paid outside any provider can only be refunded so.
+      sent. An order that was paid outside any provider can be refunded only this way.
     destination: >-
-      The customer's wallet or bank account, in the form that a seller's has. Give it only where the
+      The customer's wallet or bank account, in the same form as a seller's. Give it only where the
       provider cannot refund this amount, and the money goes there as a payout. It needs the `payouts`
       scope too.
     repaid_by: >-
@@ -138,13 +138,13 @@ SellerChangeInputRequest:
     destination: The whole new destination, in the form that the seller's provider takes.
     payouts: >-
       When the seller is paid. `manual` is on request. `scheduled` is by each payout run, and on request.
-      `automatic` is as soon as a share is available, which leaves out what was earned while `manual` or
-      `scheduled`. `paused` refuses new payouts, and holds unsent ones.
+      `automatic` is as soon as a share is available. What was earned while `manual` or `scheduled`
+      stays in the balance. `paused` refuses new payouts, and holds unsent ones.
 
 AdjustmentInputRequest:
   about: A change to a seller's balance.
   fields:
-    reference: Your own name for the adjustment. It names it for ever.
+    reference: Your own name for the adjustment. A repeat makes no second one.
     seller: *seller
     amount: >-
       In the currency's minor unit, and not zero. Above zero the seller is owed more. Below zero they are
@@ -155,11 +155,11 @@ AdjustmentInputRequest:
 PayoutInputRequest:
   about: A new payout.
   fields:
-    reference: Your own name for the payout. It names it for ever.
+    reference: Your own name for the payout. A repeat makes no second one.
     seller: *seller
     amount: What to pay, in the currency's minor unit. It is at most the seller's available balance.
     currency: *currency
-    description: Words for the seller, where the provider has a field for them. They are cut to fit.
+    description: Text for the seller, where the provider has a field for it. It is cut to fit.
     external: >-
       With `true`, you have paid the seller by hand, so the payout is booked and nothing is sent. It may
       take the place of automatic payouts that have not left, and the seller may be paused.
@@ -167,10 +167,10 @@ PayoutInputRequest:
 RunInputRequest:
   about: A new payout run, or its preview.
   fields:
-    reference: Your own name for the run, such as its week. It names it for ever.
+    reference: Your own name for the run, such as its week. A repeat makes no second one.
     currency: The currency of the balances to pay, as an ISO 4217 code.
     minimum: A smaller balance waits for a later run. It is in the minor unit, and is 0 by default.
-    description: Words that go with each payout, where the provider has a field for them.
+    description: Text that goes with each payout, where the provider has a field for it.
     preview: With `true`, the answer says what would be paid, and nothing is paid.
 
 EndpointInputRequest:

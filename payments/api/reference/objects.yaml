@@ -4,7 +4,7 @@
 Order:
   about: What a customer is to pay, and what has become of it. Amounts are in the minor unit.
   fields:
-    id: PayOnce's name for the order. It starts with `ord_`.
+    id: PayOnce's id for the order. It starts with `ord_`.
     reference: Your own name for the order.
     status: >-
       `open` awaits payment, and `authorized` awaits your capture. `paid`, `partially_refunded` and
@@ -12,7 +12,7 @@ Order:
     amount: What the customer is asked to pay.
     currency: &currency The ISO 4217 code.
     amount_paid: What was taken for the order, before refunds. A second payment never counts here.
-    amount_refunded: The sum of its refunds that have succeeded, without those of a surplus.
+    amount_refunded: The sum of its successful refunds. The refund of a second payment does not count.
     amount_disputed: What is in open or lost disputes. A Stripe inquiry does not count.
     capture: "`automatic`, or `manual` if a payment is only authorised until you capture it."
     description: What is being bought, or empty.
@@ -42,13 +42,13 @@ Customer:
   about: The person who pays. After an erasure, nothing here identifies them.
   fields:
     email: Their email address, or empty.
-    phone: Their number, in E.164 if it had one reading and otherwise as typed, or empty.
+    phone: Their number, or empty. It is in E.164 if PayOnce could convert it, and otherwise as typed.
     name: Their name, or empty.
 
 Attempt:
   about: One way to pay an order, which is a provider's link or a Stripe PaymentIntent.
   fields:
-    id: PayOnce's name for the attempt. It starts with `att_`.
+    id: PayOnce's id for the attempt. It starts with `att_`.
     provider: The account at which it is paid.
     flow: "`hosted` has a `url`, and `embedded` has a `client_secret`."
     status: >-
@@ -78,7 +78,7 @@ Split:
 ExternalPayment:
   about: A payment that was made outside any provider, for the order's whole amount.
   fields:
-    id: PayOnce's name for the payment. It starts with `pay_`.
+    id: PayOnce's id for the payment. It starts with `pay_`.
     reference: Your own name for the payment.
     method: "`cash`, `bank_transfer` or `other`."
     collected_by: The id of the seller who took the money, or null if you did.
@@ -118,10 +118,10 @@ Refund:
         `possible_duplicate`, `lost_in_restore`, `reference_already_used`, `kept_payment_not_intact` or
         `withdrawn`, ask your staff whether it is still owed. After `amount_exceeds_refundable`, ask for
         what is left. After `destination_not_approved`, mend the destination. After `never_happened`, retry.
-      retry_of: The id of the failed one that it succeeds, or null.
+      retry_of: The id of the failed one that it retries or replaces, or null.
       external: Whether it was paid by other means, and only booked here.
       created_at: *created
-    id: PayOnce's name for the refund. It starts with `ref_`.
+    id: PayOnce's id for the refund. It starts with `ref_`.
     provider: The account that took the payment, or `external` if none did.
     order: The order's id, or null if the payment belongs to no order.
     reason: Why it was made, or empty.
@@ -135,18 +135,18 @@ Payout:
   about: Money that goes to a seller.
   fields:
     <<: *transfer
-    id: PayOnce's name for the payout. It starts with `out_`.
+    id: PayOnce's id for the payout. It starts with `out_`.
     provider: The account that sends it, or `external` if it was paid by hand.
     order: For an automatic payout, the id of the latest order whose share it pays. Otherwise null.
     seller: The seller's id, or null if it was found at the provider and matches no seller.
     run: The id of the payout run that made it, or null.
-    description: The words for the seller, or empty.
+    description: The text that goes to the seller, or empty.
     destination: Where it goes, which never changes. It is empty if it was paid by hand.
 
 Seller:
   about: Someone who earns shares of your orders, and is paid them.
   fields:
-    id: PayOnce's name for the seller. It starts with `sel_`.
+    id: PayOnce's id for the seller. It starts with `sel_`.
     reference: *seller_reference
     name: The seller's name.
     provider: The account through which it is paid.
@@ -180,7 +180,8 @@ StatementLine:
     type: >-
       What happened. A `sale` earns a share, and a `release` frees a held one. A `refund`, a `dispute`
       and a `payout` take money off, and each has a `…_returned` that gives it back. `cash_collected` and
-      `cash_repaid` are a customer's money that the seller took or handed back. An `adjustment` is yours.
+      `cash_repaid` are a customer's money that the seller took or handed back. An `adjustment` is one
+      that you booked. A `found_payment` matched no order, and finance gave it to the seller.
     description: Its cause, in words for the seller.
     amount: What it adds to the available balance. Below zero, it takes away.
     balance: The available balance after it.
@@ -193,9 +194,9 @@ StatementLine:
     reference: Your own name for that refund, payout or adjustment, or null.
 
 Adjustment:
-  about: A change to a seller's balance that is no sale, refund or payout.
+  about: A change to a seller's balance, such as a bonus or a penalty.
   fields:
-    id: PayOnce's name for the adjustment. It starts with `adj_`.
+    id: PayOnce's id for the adjustment. It starts with `adj_`.
     reference: Your own name for the adjustment.
     seller: *seller
     amount: In the currency's minor unit. Above zero the seller is owed more, and below zero less.
@@ -206,14 +207,14 @@ Adjustment:
 RunSummary:
   about: A payout run, without its totals.
   fields: &run
-    id: PayOnce's name for the run. It starts with `run_`.
+    id: PayOnce's id for the run. It starts with `run_`.
     reference: Your own name for the run. One that a schedule or staff started begins with `payonce:`.
     status: >-
       While `preparing`, it reserves each seller's payout and sends none. While `paying`, some are pending
       or being retried. Once `finished`, each has succeeded or failed.
     currency: &run_currency The currency of the balances that it pays.
-    minimum: &minimum The least balance that it pays, in the minor unit.
-    description: The words that go with each payout, or empty.
+    minimum: &minimum The smallest balance that it pays, in the minor unit.
+    description: The text that goes with each payout, or empty.
     created_at: *created
 
 Run:
@@ -225,8 +226,8 @@ Run:
     sellers_to_come: How many sellers it has still to go through.
     pending: The payouts that have no outcome yet.
     succeeded: The payouts that have succeeded.
-    failed: The payouts that have failed, and have no successor in this run.
-    to_retry: The failures that a retry of the run would take up.
+    failed: The payouts that have failed, and have not been retried in this run.
+    to_retry: The failures that a retry of the run would try again.
     waiting: >-
       The pending payouts, by `reason`. That is a payout's `waiting_for`, or `queued` (awaits its turn),
       `unreachable` (will be tried again), `unknown` (being looked up) or `provider` (accepted there).
@@ -264,15 +265,17 @@ Group:
     reason: The code that they share.
 
 Need:
-  about: What a run asks of one account, beside what that account holds.
+  about: What a run needs at one provider account, and that account's balance.
   fields:
     provider: The account's name.
     count: How many payouts the run would send through it.
     amount: Their sum without fees, in the currency's minor unit.
     waiting: The sum of the other payouts that are accepted there, and not yet sent.
-    fees: The fees expected on both, going by earlier payouts. It is 0 until the account has made one.
+    fees: >-
+      The fees on `amount` and `waiting`, estimated from earlier payouts. It is 0 until the account
+      has made a payout.
     balance: What the account has available, less its payouts in flight, or null if that cannot be read.
-    shortfall: What it lacks to cover `amount`, `waiting` and `fees`. It is 0 if nothing, and null if unknown.
+    shortfall: What it lacks to cover `amount`, `waiting` and `fees`. It is null if the balance is unknown.
     balance_error: Why the balance cannot be read, or empty.
 
 Planned:
@@ -285,8 +288,9 @@ Planned:
     reason: >-
       Null if the seller simply gets its balance. It gets nothing with `nothing_owed`, `negative_balance`,
       `below_minimum`, `below_provider_minimum`, `seller_paused`, `payout_withdrawn`, `account_off`,
-      `currency_not_supported` or `destination_not_supported`. With `held` or `payout_unknown`, other money
-      is set aside. With `above_provider_maximum`, the rest waits for the next run. With `payout_failed`,
+      `currency_not_supported` or `destination_not_supported`. With `held`, other shares await their
+      release. With `payout_unknown`, an earlier payout's outcome is unknown, and that amount stays
+      reserved. With `above_provider_maximum`, the rest waits for the next run. With `payout_failed`,
       the amount includes a failed payout's. With `already_sent`, the run had paid it before a restore.
 
 RunLine:
@@ -295,12 +299,12 @@ RunLine:
     <<: *planned
     payout: The id of the seller's latest payout in this run, or null if it was left out.
     status: That payout's status, which is `pending`, `succeeded` or `failed`, or null.
-    not_retried: Why a retry of the run passed this seller over, or empty.
+    not_retried: Why a retry of the run skipped this seller, or empty.
 
 Endpoint:
   about: An address of yours to which events are posted.
   fields: &endpoint
-    id: PayOnce's name for the endpoint. It starts with `we_`.
+    id: PayOnce's id for the endpoint. It starts with `we_`.
     url: Where events are posted.
     scopes: It gets the events of these scopes, which are those of the API key that registered it.
     created_at: When it was registered. It gets the events from then on.

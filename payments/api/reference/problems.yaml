@@ -1,6 +1,6 @@
 # What each problem's `code` means, by status. A call names its own refusals in calls.yaml.
 400:
-  advice: The request is malformed. Mend it, and send it again. A POST's key still serves.
+  advice: The request is malformed. Mend it, and send it again. A POST can keep its key.
   codes:
     invalid_request: A field or parameter is missing, unknown or wrong, or names nothing that exists.
     idempotency_key_missing: The request has no Idempotency-Key header.
@@ -33,9 +33,10 @@
     order_not_paid: The order is not paid, so it has no shares to release.
     checkout_superseded: A later checkout of the order took over before this one finished.
     too_many_attempts: >-
-      The order may not have a new link: it has had 25 attempts, or it has had 15 and this account's
-      latest is too recent. Nothing was closed, and its `pay_url` offers what can still be used. Wait
-      as long as `detail` says and use a new key, or cancel the order and create a new one.
+      The order cannot have a new link. Either it has had 25 attempts, or it has had at least 15 and
+      the last one at this account is too recent. Nothing was closed, and its `pay_url` offers what can
+      still be used. Wait as long as `detail` says and use a new key, or cancel the order and create a
+      new one.
     amount_mismatch: The amount is not the order's, or is more than was authorised.
     amount_exceeds_refundable: >-
       That is more than is left of the payment, or of a share. Pending refunds count, and so do open
@@ -44,7 +45,7 @@
     refund_already_made: Another refund is, or may be, the same money.
     insufficient_balance: The amount is more than the seller's available balance.
     seller_paused: The seller's payouts are paused.
-    payout_not_failed: The payout has not failed, or is no seller's.
+    payout_not_failed: The payout has not failed, or belongs to no seller.
     payout_already_made: Its money has reached the seller as another payout.
     not_supported_by_provider: >-
       The account is not set up or is ruled out, or cannot handle this currency, amount, country,
@@ -75,7 +76,7 @@
 500:
   advice: Send the same request again. Nothing is done twice.
   codes:
-    internal_error: The service met a fault of its own.
+    internal_error: PayOnce had an internal error.
 503:
   advice: Wait for `Retry-After`, then send the same request again. A POST keeps its key.
   codes:

@@ -231,7 +231,7 @@ payout.failed:
 
 payout_retry:
   call: payouts_retry
-  summary: The successor of a payout that Wave refused
+  summary: The retry of a payout that Wave refused
   id: *payout_id
   status: 202
   answer: &second_payout

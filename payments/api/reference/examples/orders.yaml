@@ -128,7 +128,7 @@ refund.failed:
 
 refund_retry:
   call: refunds_retry
-  summary: The successor of a refund that Wave refused
+  summary: The retry of a refund that Wave refused
   id: *refund_id
   status: 202
   answer: &second_refund
