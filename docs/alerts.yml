@@ -8,35 +8,35 @@ groups:
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: No web server answers /metrics. It, or PostgreSQL, is down.
+          summary: No web server answers /metrics. The web servers or PostgreSQL may be down.
 
       - alert: PayOncePartStopped
         expr: max by (part) (payonce_running) == 0
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: "The {{ $labels.part }} has stopped. If both have, check Redis."
+          summary: "The {{ $labels.part }} has stopped. If the worker and beat both have, check Redis."
 
       - alert: PayOnceStuckKeys
         expr: max(payonce_stuck_keys) > 0
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: Requests have been pending for longer than the lease.
+          summary: Requests are still unfinished more than a minute after they began.
 
       - alert: PayOnceUnknownOperations
         expr: max(payonce_unknown_operations) > 0
         for: 15m
         labels: {severity: page}
         annotations:
-          summary: We do not know whether a call to a provider took effect.
+          summary: PayOnce does not know whether a call to a provider took effect.
 
       - alert: PayOnceInboxLag
         expr: max(payonce_inbox_lag_seconds) > 300
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: A webhook has waited for more than five minutes.
+          summary: A provider's webhook has waited over five minutes to be processed.
 
       - alert: PayOnceProviderErrors
         expr: |
@@ -57,41 +57,41 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: "One call in twenty to {{ $labels.provider }} takes over 5 s."
+          summary: "Over 5% of calls to {{ $labels.provider }} take more than 5 seconds."
 
       - alert: PayOnceOpenCases
         expr: sum(max by (kind) (payonce_open_cases)) > 0
         for: 1h
         labels: {severity: ticket}
         annotations:
-          summary: Cases have been waiting for a person for an hour.
+          summary: Open cases have been waiting for staff for an hour.
 
       - alert: PayOnceParkedWebhooks
         expr: max(payonce_parked_webhooks) > 0
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: Webhooks were set aside unprocessed.
+          summary: Providers' webhooks could not be processed, and were set aside for staff.
 
       - alert: PayOnceFailingDeliveries
         expr: max(payonce_failing_deliveries) > 0
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: A shop's endpoint is not taking its events.
+          summary: A shop's endpoint is not accepting its events.
 
       - alert: PayOnceRestored
         expr: max(payonce_restored) == 1
         labels: {severity: page}
         annotations:
-          summary: The database has been restored. No money leaves until finance ends the recovery.
+          summary: The database has been restored. Refunds and payouts wait until a person ends the recovery.
 
       - alert: PayOnceRecoverySlow
         expr: max(payonce_recovering) == 1 and max(payonce_restored) == 0
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: After a restart, a provider's lists cannot be read, so its refunds and all payouts wait.
+          summary: A provider's lists are still unread after a restart. Its refunds and all payouts wait.
 
       - alert: PayOnceReconciliationOverdue
         expr: max(payonce_reconciliation_overdue_seconds) > 3 * 3600
@@ -105,9 +105,9 @@ groups:
         for: 1h
         labels: {severity: ticket}
         annotations:
-          summary: Refunds and payouts have been held for an hour.
+          summary: Refunds and payouts have been paused for an hour.
 
-      # The rules below also ask for some volume: at night, one retry is a large share.
+      # The rules below need a minimum of traffic, or one retry on a quiet night would fire them.
       - alert: PayOnceReplayRateHigh
         expr: |
           max(increase(payonce_key_requests_total{outcome="replayed"}[30m]))
@@ -115,7 +115,7 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: Over 5% of requests are replays. Clients are losing answers.
+          summary: Over 5% of requests are replays. Clients may not be receiving their answers.
 
       - alert: PayOnceKeyReuseHigh
         expr: |
@@ -143,9 +143,9 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: "Over 25% of {{ $labels.provider }}'s webhooks are copies. It may not be getting our answers."
+          summary: "Over 25% of {{ $labels.provider }}'s webhooks are duplicates. It may not be receiving PayOnce's answers."
 
-      # Anyone can post to a webhook address, so refusals beside more that are accepted are noise.
+      # Anyone can post to a webhook address, so this fires only if most webhooks are refused.
       - alert: PayOnceWebhooksRefused
         expr: |
           max by (provider) (increase(payonce_refused_webhooks_total[30m]))
