@@ -14,7 +14,7 @@ from idempotency.models import RequestKey, State
 SWEEP_THREADS = 8
 
 ACTIONS = {
-    "stuck": "List the keys that have been pending for longer than the lease.",
+    "stuck": "List the keys that have been pending for too long: over 60 seconds, by default.",
     "show": "Show a key and its stored response, without secrets.",
     "retry": "Run a pending key's finisher now. The view is never run again.",
     "sweep": "Run the finishers that are due. Without Celery, call this from cron.",
