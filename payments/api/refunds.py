@@ -43,7 +43,7 @@ class RefundViewSet(ApiViewSet):
     def retrieve(self, request: Request, id: str) -> HttpResponse:
         return json_answer(show(RefundSerializer, get_object_or_404(self.refunds(), id=id)))
 
-    @writes("Make the one successor of a failed refund", None, RefundSerializer, [202])
+    @writes("Retry a failed refund", None, RefundSerializer, [202])
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: str) -> HttpResponse:
         self.body(Input)

@@ -69,7 +69,7 @@ class PayoutViewSet(ApiViewSet):
     def retrieve(self, request: Request, id: str) -> HttpResponse:
         return json_answer(show(PayoutSerializer, get_object_or_404(self.payouts(), id=id)))
 
-    @writes("Make the one successor of a failed payout", None, PayoutSerializer, [202])
+    @writes("Retry a failed payout", None, PayoutSerializer, [202])
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: str) -> HttpResponse:
         self.body(Input)

@@ -64,7 +64,9 @@ def fail_to_save(client):
     ("command", "remedy"),
     [
         ("CONFIG SET maxmemory 1", "Raise its maxmemory"),
-        (f"REPLICAOF 127.0.0.1 {NOWHERE.rpartition(':')[2]}", "at the primary"),
+        pytest.param(
+            f"REPLICAOF 127.0.0.1 {NOWHERE.rpartition(':')[2]}", "at the primary", id="REPLICAOF"
+        ),
         ("CONFIG SET requirepass hunter2", "password in REDIS_URL"),
         ("ACL SETUSER default resetkeys", "ACL SETUSER"),
         ("CONFIG SET min-replicas-to-write 1", "too few replicas"),

@@ -15,7 +15,7 @@ from tests.support.stack import running_stack
 from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text(page):
@@ -65,6 +65,11 @@ def test_the_python_example_gives_one_link_however_often_it_runs(stack):
     (link,) = {run(stack, sys.executable, "-c", example).strip() for _ in range(2)}
     with Sandbox(stack.providers_url) as sandbox:
         assert [row["url"] for row in sandbox.links("wave")] == [link]
+
+
+def test_the_french_quickstart_has_the_same_commands():
+    english, french = (blocks(page, "sh") for page in ("README.md", "README.fr.md"))
+    assert re.sub(r"(?m)^#.*", "", *french) == re.sub(r"(?m)^#.*", "", *english)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
