@@ -19,7 +19,7 @@ from payments.providers.threads import Threads
 HEAD_SECONDS = 30
 # For a whole body, or to read the next part of an answer. The largest body needs 28 kbit/s.
 TRANSFER_SECONDS = 300
-# What is left of each once the server is stopping.
+# What is left of each once the server is stopping, or the client has closed its side.
 LAST_HEAD_SECONDS, LAST_TRANSFER_SECONDS = 1, 5
 MOST_HEAD_BYTES = 64 * 1024
 
@@ -100,8 +100,7 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
     def eof_received(self) -> bool:
         """A client may close its side after its request, and still read the answer."""
         self._has_sent_all = True
-        if self in self._waiting and not self.transport.get_write_buffer_size():
-            self.hurry()
+        self._hurry_if_nothing_can_come()
         return self._current_request is not None
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -118,6 +117,8 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
         self.transport.abort()
 
     async def _serve_request(self, scope: Message, receive: Receive, send: Send) -> None:
+        """A deadline runs while it is the client's turn, and none while the request is ours."""
+
         async def timed_receive() -> Message:
             message = await receive()
             if not message.get("more_body"):
@@ -133,8 +134,10 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
             self._waiting.pop(self, None)
 
         self._wait(TRANSFER_SECONDS, LAST_TRANSFER_SECONDS)
-        if self._has_sent_all and self in self._waiting:
-            self.hurry()
+        self._hurry_if_nothing_can_come()
+        # gunicorn would keep the connection without saying so, and an export would have no end.
+        if scope["http_version"] == "1.0":
+            self._current_request.must_close = True
         try:
             await self.worker.asgi(scope, timed_receive, timed_send)
         finally:
@@ -142,10 +145,16 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
                 self._wait(TRANSFER_SECONDS, LAST_TRANSFER_SECONDS)
             else:
                 self._wait(HEAD_SECONDS, LAST_HEAD_SECONDS)
-            if self._has_sent_all:
-                self.transport.close()
+            # Not closed at once: its next request may have come with this one.
+            self._hurry_if_nothing_can_come()
+
+    def _hurry_if_nothing_can_come(self) -> None:
+        is_reading = self.transport.get_write_buffer_size()
+        if self._has_sent_all and self in self._waiting and not is_reading:
+            self.hurry()
 
     def _wait(self, seconds: float, last_seconds: float) -> None:
+        """Give the client `seconds`, which `hurry` cuts to `last_seconds`."""
         self._waiting.pop(self, None)
         self._last_seconds = last_seconds
         if not self._is_lost:

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import json
 import os
+import re
 import select
 import socket
 import subprocess
@@ -108,6 +109,22 @@ def test_a_client_that_closes_its_side_is_answered(clients):
     assert is_closed(client)
 
 
+def test_requests_sent_together_are_all_answered_though_the_client_closes_its_side(clients):
+    client = clients.open(head("HEAD /") + head("GET /") + head("POST /", CHUNKED) + chunk(b""))
+    client.shutdown(socket.SHUT_WR)
+    with client.makefile("rb") as answers:
+        read = answers.read()
+    assert read.count(b"200 OK") == 3
+    assert re.findall(rb'METHOD": "(\w+)', read) == [b"GET", b"POST"]
+
+
+def test_an_answer_in_http_1_0_ends_with_its_connection(clients):
+    """It has no chunks, so nothing else would tell the client where an export ends."""
+    client = clients.open(b"GET /large HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")
+    _, headers, body = answer_to(client)
+    assert (headers["Connection"], len(body)) == ("close", 8 * 2**20)
+
+
 def test_a_body_that_is_cut_short_reaches_no_view(clients):
     client = clients.open(head("POST /", CHUNKED) + chunk(b"{}"))
     client.shutdown(socket.SHUT_WR)
@@ -169,5 +186,5 @@ def test_clients_that_hold_back_do_not_hold_up_a_stop():
             clients.open(data)
         answer_to(clients.open(head("GET /")))
         site.terminate()
-        assert b'"error"' not in site.communicate(timeout=25)[1]
+        assert b"error" not in site.communicate(timeout=25)[1].lower()
         assert site.returncode == 0
