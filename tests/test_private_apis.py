@@ -24,6 +24,7 @@ from celery.worker.request import Request
 from django.db import connection, transaction
 from django.urls import resolve
 from dotenv.parser import parse_stream
+from gunicorn.asgi.parser import CallbackRequest
 from gunicorn.asgi.protocol import ASGIProtocol
 from kombu.transport import redis, virtual
 from packaging.requirements import Requirement
@@ -104,6 +105,12 @@ def test_celerys_consumer_calls_the_method_that_we_override(name):
     assert f"self.{name}(" in inspect.getsource(Consumer)
 
 
+def test_kombu_notes_a_broadcast_queue_before_it_writes_the_binding():
+    source = inspect.getsource(redis.Channel._queue_bind)
+    assert source.index("self._fanout_queues[queue] =") < source.index("conn_or_acquire")
+    assert "self.Channel(" in inspect.getsource(redis.Transport.create_channel)
+
+
 def test_celery_gives_our_pool_the_name_of_each_task():
     app.loader.import_default_modules()
     assert set(app.tasks) >= CALLS_NO_PROVIDER
@@ -122,6 +129,7 @@ def test_gunicorns_protocol_needs_no_more_of_a_worker_than_ours_has():
     assert "hasattr(self.worker, 'state')" in source
     assert "await self.app(" in source
     assert "self._current_request = None" in source
+    assert "if self.must_close:" in inspect.getsource(CallbackRequest.should_close)
 
 
 def test_celery_can_stop_without_printing_a_line():

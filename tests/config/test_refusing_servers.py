@@ -1,13 +1,16 @@
 """A real Redis or PostgreSQL that is running, and refuses."""
 
 import contextlib
+import os
 import shutil
+import subprocess
 from io import StringIO
 from pathlib import Path
 
 import psycopg
 import pytest
 import redis
+from celery import Celery
 from django.core.management import CommandError, call_command
 from django.db import connection
 
@@ -17,6 +20,7 @@ from payments import broker
 from sandbox.launcher import servers
 from sandbox.launcher.folder import throwaway_folder
 from sandbox.launcher.guard import Guard
+from sandbox.launcher.stack import CODE, PAYONCE
 from tests.support.nowhere import NOWHERE
 from tests.support.waiting import wait_until
 
@@ -101,6 +105,36 @@ def test_a_refusal_in_a_later_check_stops_no_other(monkeypatch, error, advice):
     monkeypatch.setattr(doctor, "watch_for_restore", lambda: None)
     found = failures()
     assert (list(found), advice in found["workers"]) == (["workers", "beat", "providers"], True)
+
+
+@pytest.mark.slow
+def test_a_worker_that_starts_on_a_full_redis_empties_its_queues(own_redis, settings, tmp_path):
+    environment = {
+        "PYTHONPATH": str(CODE),
+        "DATABASE_URL": f"postgresql://payonce@/payonce?host={tmp_path}",
+        "REDIS_URL": settings.REDIS_URL,
+        "PAYONCE_PUBLIC_URL": "https://pay.example.com",
+        "SECRET_KEY": os.environ["SECRET_KEY"],
+    }
+    log = tmp_path / "log"
+    with contextlib.ExitStack() as cleanup:
+        app = cleanup.enter_context(
+            Celery(broker=settings.REDIS_URL, set_as_current=False, fixups=[])
+        )
+        app.send_task("monitoring.ping", queue="deliveries")
+        own_redis.config_set("maxmemory", 1)
+        output = cleanup.enter_context(log.open("w"))
+        worker = subprocess.Popen(
+            [*PAYONCE, "worker"], env=environment, cwd=tmp_path, stderr=output
+        )
+        cleanup.enter_context(worker)
+        cleanup.callback(worker.kill)
+
+        wait_until(lambda: not own_redis.llen("deliveries") or "Redis refuses" in log.read_text())
+        assert own_redis.llen("deliveries") == 0
+        own_redis.config_set("maxmemory", 0)
+        # `doctor` finds it, though it could not register.
+        wait_until(lambda: app.control.ping(timeout=1, limit=1))
 
 
 @pytest.fixture

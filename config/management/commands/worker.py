@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -16,7 +17,8 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import close_old_connections
-from redis import ResponseError
+from kombu.transport.redis import Channel
+from redis import OutOfMemoryError, ResponseError
 
 from config.celery import app
 from config.collector import collect_less
@@ -56,8 +58,23 @@ class SharedPool(TaskPool):
         return ApplyResult(submit(job))
 
 
+class DrainingChannel(Channel):
+    """Only a worker can empty a full Redis, so it starts without the two steps that one refuses."""
+
+    def _size(self, queue: str) -> Any:
+        with suppress(OutOfMemoryError):
+            return super()._size(queue)
+        return 0
+
+    def _queue_bind(self, *args: Any) -> None:
+        # Nothing needs it: tasks go straight to their queue, and `doctor`'s questions to everyone.
+        with suppress(OutOfMemoryError):
+            super()._queue_bind(*args)  # type: ignore[misc]
+
+
 class PromptConsumer(Consumer):
     def ensure_connected(self, conn: Any) -> Any:
+        conn.transport.Channel = DrainingChannel
         # Celery's own pause grows to 30 s, during which payments would wait though Redis is back.
         conn.ensure_connection(
             self._report, interval_start=1, interval_step=0, interval_max=1, callback=maybe_shutdown
