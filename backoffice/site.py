@@ -56,11 +56,16 @@ class BackOffice(UnfoldAdminSite):  # type: ignore[misc]
         return response
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        from django.contrib.auth import logout
+
         from backoffice.access import guesses, passwords, second_factor
 
         gave_password = request.method == "GET" and super().has_permission(request)
         if gave_password and second_factor.is_awaited(request):
-            return redirect(second_factor.address(request))
+            if "link" not in request.GET:
+                return redirect(second_factor.address(request))
+            # This session's codes may be locked out. The link's own tries begin at the password.
+            logout(request)
         try:
             response: HttpResponse = super().login(request, extra_context)
         except guesses.TooManyGuesses as refusal:

@@ -56,7 +56,8 @@ def renew_cookie(request: HttpRequest, response: HttpResponseBase) -> None:
     if not (session.modified and request.user.is_authenticated and session.get(_IS_KNOWN)):
         return
     name = request.user.get_username()
-    standing = _standing(session[HASH_SESSION_KEY], session[SIGN_OUTS])
+    # A session from the first release has no count of sign-outs.
+    standing = _standing(session[HASH_SESSION_KEY], session.get(SIGN_OUTS, 0))
     response.set_cookie(
         _cookie_name(name),
         _sign("cookie", name, of_session(request), standing),

@@ -10,6 +10,7 @@ from importlib import import_module
 from io import StringIO
 
 import pytest
+from django.contrib.auth import BACKEND_SESSION_KEY, HASH_SESSION_KEY, SESSION_KEY
 from django.contrib.auth.hashers import MD5PasswordHasher
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -269,6 +270,17 @@ def test_a_link_lets_a_new_browser_in_during_a_lock_out_and_a_flood(by, awa, set
     assert (is_in(hers), gets_in(hers)) == (True, True)
 
 
+def test_a_link_serves_a_browser_that_was_locked_out_at_the_code(settings):
+    settings.PAYONCE_SECOND_FACTOR = True
+    hers, link = Client(), link_for("awa")
+    post(hers), guess()
+    assert "payonce sign_in_link" in text_of(give(hers, b"any"))
+    assert 'name="password"' in hers.get(link, follow=True).text
+    assert gets_in(hers, at=link)
+    give(hers, key_on(hers.get("/admin/second-factor/")))
+    assert is_in(hers)
+
+
 def test_a_link_gives_five_tries_at_one_account():
     account("viewer", "kofi")
     link = link_for("awa")
@@ -296,3 +308,15 @@ def test_a_lock_out_from_the_first_release_holds_after_the_upgrade():
         )
         cursor.execute(import_module("backoffice.migrations.0002_guesses").CARRY_OVER)
     assert (gets_in(), gets_in(name="kofi")) == (False, True)
+
+
+def test_a_sign_in_begun_in_the_first_release_ends_after_the_upgrade(awa, settings):
+    settings.PAYONCE_SECOND_FACTOR = True
+    hers = Client()
+    session = hers.session
+    session[SESSION_KEY], session[HASH_SESSION_KEY] = str(awa.pk), awa.get_session_auth_hash()
+    session[BACKEND_SESSION_KEY] = "django.contrib.auth.backends.ModelBackend"
+    session.save()
+    give(hers, key_on(hers.get("/admin/second-factor/")))
+    guess()
+    assert (is_in(hers), gets_in(hers)) == (True, True)
