@@ -12,6 +12,9 @@ REDIS_OPTIONS = {
     "|ssl_check_hostname=(?i:true|false)|ssl_(ca_certs|certfile|keyfile)=.+",
 }
 _PARTS = re.compile(r"(?P<scheme>[\w+]+)://(?P<authority>[^/?#]*)(?P<rest>.*)", re.DOTALL)
+# After a whole login, a database's name or a socket's folder may have an "@":
+# user:password@host/name@2, or user:password@//run/postgresql@17/name.
+_DATABASE = re.compile(r"[^/]*@([^/]*|/(/[^/@]+)(/[^/]+)+)/[^/]*")
 
 
 def has_whole_password(value: str) -> bool:
@@ -39,22 +42,25 @@ def _is_cut_short(scheme: str, authority: str, rest: str) -> bool:
     if not at or ":" not in authority + before:
         return False
     path, _, query = rest.partition("?")
-    # A database's name may have an "@", as in user:password@host/name@2.
     if "@" in path and not (
-        scheme.startswith("postgres") and "@" in authority and path.count("/") == 1
+        scheme.startswith("postgres") and _DATABASE.fullmatch(authority + path)
     ):
         return True
-    # So may the value of a real option, as in ?sslrootcert=/etc/openssl@3/cert.pem.
-    names = _option_names(scheme)
+    # A real option's value may have an "@", as in ?sslrootcert=/etc/openssl@3/cert.pem.
     return "#" in before or any(
-        "@" in option and option.partition("=")[0] not in names for option in query.split("&")
+        "@" in option and not _is_option(scheme, option.partition("=")[0])
+        for option in query.split("&")
     )
 
 
-def _option_names(scheme: str) -> set[str]:
+def _is_option(scheme: str, name: str) -> bool:
     if scheme.startswith("postgres"):
-        return {"assume_role", *(option.keyword.decode() for option in pq.Conninfo.get_defaults())}
-    return {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile"} if scheme == "rediss" else set()
+        libpq = [option.keyword.decode() for option in pq.Conninfo.get_defaults()]
+        return name in (*libpq, "assume_role")
+    if scheme.startswith("smtp"):
+        # A sender's address, as other programs take it. It is not used.
+        return bool(re.fullmatch(r"\w*(from|sender|email)\w*", name, re.IGNORECASE))
+    return scheme == "rediss" and name in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
 
 def is_url(value: str, *schemes: str) -> bool:

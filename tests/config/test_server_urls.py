@@ -49,7 +49,7 @@ def assert_read_as(name, template, written, password):
 def test_a_password_that_would_be_misread_is_refused_with_the_cause(name, template):
     for password in (
         *("12/ab", "/ab", "ab/12", "12?ab", "12?a=b", "12/ab?c=d", "12#ab", "p@ss/ab", "p@ss?ab"),
-        *("12//ab", "x%cdy", "x%00y", "x[y]z", "x\ty"),
+        *("12//ab", "p@//ab", "x%cdy", "x%00y", "x[y]z", "x\ty"),
     ):
         with pytest.raises(ImproperlyConfigured, match=f"^{name} .* cut short .* %2F") as error:
             read(name, template.format(password))
@@ -81,6 +81,7 @@ def test_any_password_is_read_whole_or_refused_and_works_once_encoded(url, piece
         ("postgres:///pay", "", "", "pay"),
         ("postgresql://u@/pay?host=/run/postgresql@17&port=5432", "", "", "pay"),
         ("postgresql:////run/postgresql@17/pay", "/run/postgresql@17", "", "pay"),
+        ("postgresql://u:p@//run/postgresql@17/pay", "/run/postgresql@17", "", "pay"),
         ("postgresql://u:p@//cloudsql/a:b:c/pay", "/cloudsql/a:b:c", "", "pay"),
         ("postgresql://u:p@%2Frun%2FPg/pay", "/run/Pg", "", "pay"),
         ("postgresql://u:p@[::1]:5433/pay", "::1", 5433, "pay"),
@@ -106,6 +107,13 @@ def test_a_host_never_gets_its_neighbours_port():
 def test_the_path_of_redis_s_certificate_may_have_an_at_sign():
     _, ours = read("REDIS_URL", "rediss://[::1]:6380/0?ssl_ca_certs=/etc/openssl@3/cert.pem")
     assert (ours["host"], ours["ssl_ca_certs"]) == ("::1", "/etc/openssl@3/cert.pem")
+
+
+@pytest.mark.parametrize("login", ["", "me@example.com:secret@"])
+@pytest.mark.parametrize("option", ["from", "_default_from_email", "SERVER_EMAIL"])
+def test_a_senders_address_may_follow_the_mail_server(login, option):
+    (mail,) = read("EMAIL_URL", f"smtp+tls://{login}mail.invalid:587?{option}=pay@example.com")
+    assert (mail["EMAIL_HOST"], mail["EMAIL_PORT"]) == ("mail.invalid", 587)
 
 
 def test_compose_gives_the_password_to_libpq_and_pastes_it_into_no_url():
