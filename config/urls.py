@@ -1,14 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from drf_spectacular.views import SpectacularSwaggerView
 
 from config import health
 from config.monitoring.exposition import metrics
+from config.schema import SchemaView
 from payments.page import views as page
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("payments.api.urls")),
     path("", include("webhooks.urls")),
-    path("api/schema", SpectacularAPIView.as_view(), name="schema"),
+    path("api/schema", SchemaView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
     path("", include("backoffice.urls")),
     path("", page.home),
