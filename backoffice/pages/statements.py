@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import F, Sum
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -110,17 +109,10 @@ def _figures(line: StatementLine) -> list[str]:
 
 def _summary(statement: Statement) -> list[tuple[str, str]]:
     """From the opening balance to the closing one, by kind of line, and then what is held."""
-    by_kind = statement.lines.values_list("kind").order_by()
-    net = dict(by_kind.annotate(total=Sum(F("amount") + F("held"))))
-    commission = statement.lines.filter(kind=Kind.SALE).aggregate(n=Sum("commission", default=0))
-    opening, closing = statement.opening, statement.closing
-
-    def total(*kinds: str) -> int:
-        return sum(net.get(kind, 0) for kind in kinds)
-
+    opening, closing, total = statement.opening, statement.closing, statement.total
     changes = {
-        _("Sales"): total(Kind.SALE) + commission["n"],
-        _("Commission on sales"): -commission["n"],
+        _("Sales"): total(Kind.SALE) + statement.sales_commission,
+        _("Commission on sales"): -statement.sales_commission,
         _("Refunds, net of commission"): total(Kind.REFUND, Kind.REFUND_RETURNED),
         _("Disputes, net of commission"): total(Kind.DISPUTE, Kind.DISPUTE_RETURNED),
         _("Money collected by the seller"): total(Kind.CASH_COLLECTED, Kind.CASH_REPAID),

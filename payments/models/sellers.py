@@ -177,7 +177,12 @@ class Payout(Transfer):
     LONGEST_DESCRIPTION = 200
 
     seller = models.ForeignKey(
-        Seller, models.PROTECT, related_name="payouts_made", null=True, verbose_name=_("seller")
+        Seller,
+        models.PROTECT,
+        related_name="payouts_made",
+        null=True,
+        db_index=False,
+        verbose_name=_("seller"),
     )
     order = models.ForeignKey(
         Order, models.PROTECT, related_name="payouts", null=True, verbose_name=_("order")
@@ -203,6 +208,8 @@ class Payout(Transfer):
         indexes = [
             due_index("payouts_due"),
             models.Index(fields=["merchant", "created_at"], name="payouts_of_merchant"),
+            # With the id, it alone gives a page, so PostgreSQL never prefers the next one for that.
+            models.Index(fields=["seller", "created_at", "id"], name="payouts_of_seller"),
             models.Index(fields=["created_at"], name="payouts_by_time"),
             *transfer_list_indexes("payouts"),
             models.Index(

@@ -19,6 +19,10 @@ _FOLLOWS_THE_LAST = """
     NEW.number := coalesce(previous.number, 0) + 1;
     NEW.balance := coalesce(previous.balance, 0) + NEW.amount;
     NEW.held_balance := coalesce(previous.held_balance, 0) + NEW.held;
+    NEW.totals := coalesce(previous.totals, '{}') || jsonb_build_object(
+        NEW.kind, coalesce((previous.totals ->> NEW.kind)::bigint, 0) + NEW.amount + NEW.held);
+    NEW.sales_commission := coalesce(previous.sales_commission, 0)
+        + CASE NEW.kind WHEN 'sale' THEN coalesce(NEW.commission, 0) ELSE 0 END;
     NEW.booked_at := greatest(previous.booked_at, NEW.booked_at);
     RETURN NEW;
 """
@@ -56,10 +60,13 @@ class StatementLine(models.Model):
     # Of a share, or of a part of one that is taken back. Both are signed as the amount is.
     gross = models.BigIntegerField(null=True)
     commission = models.BigIntegerField(null=True)
-    # PostgreSQL sets these three. The totals include this line.
+    # PostgreSQL sets the rest. The totals include this line.
     number = models.BigIntegerField(db_default=0)
     balance = models.BigIntegerField(db_default=0)
     held_balance = models.BigIntegerField(db_default=0)
+    # By kind of line, the sum of `amount` and `held`.
+    totals = models.JSONField(db_default={})
+    sales_commission = models.BigIntegerField(db_default=0)
 
     class Meta:
         constraints = [

@@ -7,7 +7,7 @@ import pytest
 
 from tests.backoffice.staff import Staff, page_of
 from tests.payments.external.steps import Bookkeeper
-from tests.payments.statements.reading import add_lines
+from tests.payments.statements.reading import add_lines, past_the_triggers
 from tests.payments.steps import shared
 from tests.support.shop import expect
 
@@ -37,6 +37,22 @@ def test_a_sellers_page_leads_with_why_it_owes(shop, viewer):
         "Payouts, made or on their way -27 000 F CFA Closing balance -27 000 F CFA "
         "Still held, and not in the balance 4 000 F CFA"
     ) in viewer.read(page_of("seller", seller["id"], "statement"))
+
+
+def test_a_periods_totals_are_of_its_own_lines(shop, viewer):
+    seller = shop.seller()
+    for amount in (1000, 20_000, 300_000):
+        shop.paid_order(amount=amount, splits=shared(seller, amount), commission_bps=1000)
+        shop.adjust(seller, amount // 100)
+    past_the_triggers(
+        "UPDATE payments_statementline "
+        "SET booked_at = '2026-03-01 12:00Z'::timestamptz + (number - 1) / 2 * interval '1 day'"
+    )
+    period = {"from": "2026-03-02", "to": "2026-03-02"}
+    assert (
+        "Opening balance 910 F CFA Sales 20 000 F CFA Commission on sales -2 000 F CFA "
+        "Adjustments 200 F CFA Closing balance 19 110 F CFA"
+    ) in viewer.read(page_of("seller", seller["id"], "statement"), **period)
 
 
 def test_the_csv_and_the_printable_page_keep_text_as_text(shop):

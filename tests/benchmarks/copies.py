@@ -40,7 +40,11 @@ FROM (
 ) matters (matter, serial, happens)
 WHERE happens;
 CREATE TABLE changes AS
-SELECT *, sum(amount) OVER earlier AS balance, row_number() OVER earlier AS number
+SELECT *, sum(amount) OVER earlier AS balance, row_number() OVER earlier AS number,
+    jsonb_strip_nulls(jsonb_build_object(
+        'sale', sum(amount) FILTER (WHERE matter = 'order') OVER earlier,
+        'refund', sum(amount) FILTER (WHERE matter = 'refund') OVER earlier,
+        'payout', sum(amount) FILTER (WHERE matter = 'payout') OVER earlier)) AS totals
 FROM (
     SELECT n, serial, matter, slot, hex, age, order_id, seller_id, currency,
         CASE matter WHEN 'order' THEN amount ELSE -amount END AS amount
@@ -101,7 +105,7 @@ TABLES = {
             **{"customer_name": NAME, "customer_email": "'customer' || n || '@example.com'"},
             "amount_paid": "CASE WHEN moved THEN amount ELSE 0 END",
             "amount_refunded": "CASE standing WHEN 'refunded' THEN amount ELSE 0 END",
-            "commission_bps": "0",
+            **{"commission_bps": "0", "may_have_splits": "seller_id IS NOT NULL"},
         },
     ),
     "payments_operation": Copies(
@@ -177,7 +181,7 @@ TABLES = {
         OWN_ID
         | _like_its_model("subject_id")
         | {"gross": "CASE WHEN model_gross IS NOT NULL THEN amount END"}
-        | {"commission": "0 * model_commission"},
+        | {"commission": "0 * model_commission", "sales_commission": "0"},
     ),
     "payments_split": Copies(
         "WHERE order_id = original",

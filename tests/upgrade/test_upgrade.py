@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from django.test import Client
 from standardwebhooks import Webhook
 
-from tests.payments.statements.reading import whole
+from tests.payments.statements.reading import assert_each_line_holds_its_totals, whole
 from tests.support.shop import PROVIDERS, expect
 from tests.upgrade.comparing import differences
 from tests.upgrade.shop import command, open_cases, resume_session, sign_in
@@ -73,6 +73,7 @@ def test_each_statement_closes_on_the_balance_that_the_release_showed(upgraded, 
             assert statement["closing_held"] == seller["held"][currency]
             types |= {line["type"] for line in statement["results"]}
     assert types >= {"sale", "payout", "payout_returned"}
+    assert_each_line_holds_its_totals()
 
 
 def test_old_request_keys_replay(upgraded, record):

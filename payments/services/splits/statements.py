@@ -1,14 +1,14 @@
 """Reading a seller's statement. Each line holds its totals, so no period is ever added up."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from payments.filters import moment_from, moment_to
-from payments.models import Seller, StatementLine
+from payments.models import Order, Seller, StatementLine
 from payments.services.base import clock
 from payments.services.base.locks import lock_seller
 
@@ -22,6 +22,8 @@ class Edge:
     number: int = 0
     balance: int = 0
     held: int = 0
+    totals: Mapping[str, int] = field(default_factory=dict)
+    sales_commission: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,23 @@ class Statement:
     closing: Edge
 
     @property
-    def lines(self) -> QuerySet[StatementLine]:
-        return self._between(self.opening.number, self.closing.number)
+    def sales_commission(self) -> int:
+        return self.closing.sales_commission - self.opening.sales_commission
+
+    def total(self, *kinds: str) -> int:
+        """What its lines of these kinds add to the balance and to what is held, together."""
+        before, after = self.opening.totals, self.closing.totals
+        return sum(after.get(kind, 0) - before.get(kind, 0) for kind in kinds)
 
     def page(self, after: int, limit: int) -> list[StatementLine]:
         """Oldest first. Numbers have no gaps, so a page is a range of them."""
         after = max(after, self.opening.number)
-        lines = self._between(after, min(after + limit, self.closing.number))
-        return list(lines.annotate(order_reference=F("order__reference")).order_by("number"))
+        last = min(after + limit, self.closing.number)
+        lines = self.seller.lines.filter(currency=self.currency, number__gt=after, number__lte=last)
+        # PostgreSQL expects far more lines than there are. For a join it would read every order,
+        # and without the LIMIT it would start parallel workers or compile the query.
+        reference = Subquery(Order.objects.filter(id=OuterRef("order_id")).values("reference"))
+        return list(lines.annotate(order_reference=reference).order_by("number")[:limit])
 
     def latest(self, limit: int) -> list[StatementLine]:
         return self.page(self.closing.number - limit, limit)[::-1]
@@ -49,9 +60,6 @@ class Statement:
     def batches(self) -> Iterator[list[StatementLine]]:
         for after in range(self.opening.number, self.closing.number, _LINES_PER_BATCH):
             yield self.page(after, _LINES_PER_BATCH)
-
-    def _between(self, after: int, last: int) -> QuerySet[StatementLine]:
-        return self.seller.lines.filter(currency=self.currency, number__gt=after, number__lte=last)
 
 
 def statement_of(
@@ -82,4 +90,5 @@ def _wait_for_writers(seller: Seller, later: QuerySet[StatementLine]) -> None:
 
 def _edge(lines: QuerySet[StatementLine]) -> Edge:
     latest_first = lines.order_by("-booked_at", "-number")
-    return Edge(*latest_first.values_list("number", "balance", "held_balance").first() or ())
+    columns = ("number", "balance", "held_balance", "totals", "sales_commission")
+    return Edge(*latest_first.values_list(*columns).first() or ())

@@ -1,5 +1,6 @@
 """Statements, read as a shop reads them."""
 
+from collections import Counter, defaultdict
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +38,20 @@ def whole(shop, seller, **query):
     return first | {"results": lines, "next": None}
 
 
+def assert_each_line_holds_its_totals():
+    totals, commission = defaultdict(Counter), Counter()
+    for line in StatementLine.objects.order_by("number"):
+        statement = line.seller_id, line.currency
+        totals[statement][line.kind] += line.amount + line.held
+        commission[statement] += line.commission if line.kind == "sale" else 0
+        assert (line.totals, line.sales_commission) == (totals[statement], commission[statement])
+
+
+def migration(name):
+    (file,) = Path(migrations.__file__).parent.glob(f"*_{name}.py")
+    return import_module(f"payments.migrations.{file.stem}")
+
+
 def past_the_triggers(statement, *values):
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL session_replication_role = replica")
@@ -47,8 +62,9 @@ def add_lines(seller, count):
     past_the_triggers(
         """
         INSERT INTO payments_statementline
-            (seller_id, currency, kind, subject_id, note, amount, number, balance)
-        SELECT %s, 'XOF', 'adjustment', 'adj_' || n, 'Bonus', 5, n, 5 * n
+            (seller_id, currency, kind, subject_id, note, amount, number, balance, totals)
+        SELECT %s, 'XOF', 'adjustment', 'adj_' || n, 'Bonus', 5, n, 5 * n,
+            jsonb_build_object('adjustment', 5 * n)
         FROM generate_series(1, %s) n
         """,
         seller["id"],
@@ -98,11 +114,13 @@ class Reader:
             totals = lines.annotate(net=Sum("amount") + Sum("held"), fee=Sum("commission"))
             return {row for row in totals if row[3] or row[4]}
 
-        (file,) = Path(migrations.__file__).parent.glob("*_statements.py")
         written = sums()
+        assert_each_line_holds_its_totals()
         with transaction.atomic():
             past_the_triggers("DELETE FROM payments_statementline")
-            past_the_triggers(import_module(f"payments.migrations.{file.stem}").PAST_LINES)
+            past_the_triggers(migration("statements").PAST_LINES)
+            past_the_triggers(migration("sellers_pages_stay_flat").PAST_TOTALS)
+            assert_each_line_holds_its_totals()
             assert sums() == written
             self.assert_last_lines_are_the_balances()
             transaction.set_rollback(True)
