@@ -26,7 +26,7 @@ from backoffice.base import display, spreadsheet, totals
 from backoffice.base.actions import Action
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.listing import Listing
-from backoffice.base.paging import Rows, sorted_apart
+from backoffice.base.paging import Rows, first_keys, in_order, load, sorted_apart
 from backoffice.base.secrecy import safe_text
 from backoffice.base.tables import Button, Table
 from backoffice.base.terms import Terms
@@ -210,12 +210,21 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
             buttons=[self.buttons(request, row, in_table=True) for row in shown],
         )
 
-    def latest(self, request: HttpRequest, where: Q, without: Sequence[str] = ()) -> Table:
-        """Some of these rows, for another record's page."""
+    def latest(
+        self, request: HttpRequest, where: Q, without: Sequence[str] = (), *, many: bool = False
+    ) -> Table:
+        """Some of these rows, for another record's page.
+
+        If they can be `many`, an index must hold them in the list's order. Otherwise all are read.
+        """
         if not self.has_view_permission(request):
             return Table("", [], [])
-        rows = sorted_apart(self.get_queryset(request).filter(where), self.order_by)
-        return self.table(request, rows[:PAGE_SIZE], without=without)
+        rows = self.get_queryset(request)
+        if many:
+            keys = first_keys(in_order(rows.filter(where), self.order_by), PAGE_SIZE)
+            return self.table(request, load(rows, keys), without=without)
+        few = sorted_apart(rows.filter(where), self.order_by)
+        return self.table(request, few[:PAGE_SIZE], without=without)
 
     def oldest_first(self, request: HttpRequest, name: str) -> tuple[Rows, str]:
         """A filter's rows, and the column that they are sorted by."""

@@ -184,11 +184,13 @@ class SellerAdmin(RecordAdmin):
         return by_currency(Balance.objects.filter(seller__in=rows), sums, rows.count())
 
     def related(self, request: HttpRequest, row: Seller) -> list[Table]:
-        others = [
-            self.admin_of(model).latest(request, Q(seller=row), without=["seller"])
-            for model in (DestinationChange, Payout, Adjustment)
+        own, without = Q(seller=row), ["seller"]
+        return [
+            *statements.latest_lines(row),
+            self.admin_of(DestinationChange).latest(request, own, without),
+            self.admin_of(Payout).latest(request, own, without, many=True),
+            self.admin_of(Adjustment).latest(request, own, without, many=True),
         ]
-        return [*statements.latest_lines(row), *others]
 
     def buttons(self, request: HttpRequest, row: Seller, *, in_table: bool = False) -> list[Button]:
         statement = Button(gettext("Statement"), address_of(row, "statement"))

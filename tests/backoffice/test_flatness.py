@@ -13,6 +13,9 @@ from backoffice.pages import home
 from config.monitoring import takings
 from tests.backoffice import situations
 from tests.backoffice.staff import page_of
+from tests.payments.statements.reading import add_lines, past_the_triggers
+from tests.payments.steps import shared
+from tests.support.shop import expect
 
 ROWS, MOST_ROWS_READ = 5000, 300
 _ID = "'id', n + 1000000"
@@ -112,3 +115,36 @@ def test_every_list_and_search_reads_a_bounded_number_of_rows(shop, administrato
         for sql in statements:
             if sql.startswith("SELECT"):
                 assert rows_read(sql) < MOST_ROWS_READ, sql.partition(" FROM ")[2][:1000]
+
+
+@pytest.mark.slow
+def test_a_busy_sellers_pages_read_only_what_they_show(shop, viewer):
+    seller, other = shop.seller(), shop.seller()
+    add_lines(seller, ROWS)
+    shop.paid_order(splits=shared(seller))
+    expect(shop.payout(seller, 1000), 202)
+    shop.settle(1)
+    # The newer half is another seller's, so a walk through all payouts by time would be long.
+    past_the_triggers(
+        f"""
+        INSERT INTO payments_payout SELECT copy.*
+        FROM payments_payout model, generate_series(1, {ROWS}) n,
+            jsonb_populate_record(model, jsonb_build_object(
+                'id', 'out_' || md5(n::text), 'reference', 'VIR-' || n, 'provider_id', n,
+                'seller_id', CASE WHEN n > {ROWS // 2} THEN seller_id ELSE %s END,
+                'created_at', now() - n * interval '1 hour')) AS copy
+        """,
+        other["id"],
+    )
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE payments_payout, payments_statementline")
+
+    with CaptureQueriesContext(connection) as queries:
+        page = viewer.read(page_of("seller", seller["id"]))
+        statement = viewer.read(page_of("seller", seller["id"], "statement"))
+
+    assert re.findall(r"VIR-(\d+)", page) == [str(ROWS // 2 + n) for n in range(1, 50)]
+    assert "Adjustments 25 000 F CFA" in statement
+    for sql in [query["sql"] for query in queries]:
+        if sql.startswith("SELECT"):
+            assert rows_read(sql) < MOST_ROWS_READ, sql.partition(" FROM ")[2][:1000]
