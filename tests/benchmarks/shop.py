@@ -49,13 +49,16 @@ class Shop(ThreadingHTTPServer):
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
-        with closing(Client(self.stack.url)) as api:
-            self.post(api, "webhook-endpoints", url=f"http://{HOST}:{self.server_port}/")
+        self.subscribe(f"http://{HOST}:{self.server_port}/")
         return self
 
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+    def subscribe(self, url):
+        with closing(Client(self.stack.url)) as api:
+            self.post(api, "webhook-endpoints", url=url)
 
     def check_out(self, api, provider, **terms):
         order = api.json(new_order(self.stack.api_key, **terms))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 
 from tests.benchmarks import market
-from tests.benchmarks.shop import paying
+from tests.benchmarks.shop import Shop, paying
 from tests.benchmarks.stacks import connect, probing
 from tests.benchmarks.traffic import Client, Failed, Request, api_request, new_order
 from tests.support.waiting import wait_until
@@ -17,11 +17,19 @@ DUE_WEBHOOK = "SELECT id FROM webhooks_inbounddelivery WHERE provider = %s AND d
 OPERATION = "SELECT id::text, status, last_error FROM payments_operation WHERE {}_id = %s"
 
 
+class ReturningShop(Shop):
+    def subscribe(self, url):
+        """The endpoint is from an earlier run, whose port may now be another program's."""
+        with connect(self.stack) as database:
+            database.execute("UPDATE webhooks_endpoint SET url = %s", [url])
+
+
 class Site:
     """Each method that acts returns the seconds that its last step took."""
 
     def __init__(self, stack, cleanup):
         self.stack, self.key = stack, stack.api_key
+        cleanup.enter_context(ReturningShop(stack))
         self.client = cleanup.enter_context(closing(Client(stack.url)))
         self.browser = cleanup.enter_context(closing(Client(stack.providers_url)))
         self.database = cleanup.enter_context(connect(stack))
