@@ -118,6 +118,9 @@ def fill(stack, size):
         for table, name, definition in references:
             database.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition} NOT VALID")
         database.execute("DROP SCHEMA scratch CASCADE")
+        # Again: while one table was being written, no other's rows could be marked visible to all.
+        # Without that mark, PostgreSQL cannot answer from an index alone.
+        database.execute("VACUUM")
 
 
 def _make_originals(shop, database):

@@ -43,6 +43,7 @@ LISTS = [
     *(f"{name}?seller={BUSIEST_SELLER}" for name in ("orders", "refunds", "payouts")),
     "sellers/{seller}/statement?currency=XOF",
 ]
+TODAY = "SELECT count(*) FROM payments_payment WHERE created_at >= current_date"
 OF_THE_SHOP = "merchant_id = (SELECT min(id) FROM payments_merchant)"
 # Each uses up what the one before it made.
 STEPS = {
@@ -67,6 +68,9 @@ def run(scale):
         for site in sites:
             # With no worker, those of an earlier run are still due.
             site.database.execute("DELETE FROM webhooks_inbounddelivery WHERE status = 'due'")
+        # This depends on the hour, and is next to none if the databases were filled the day before.
+        today = (f"{site.database.execute(TODAY).fetchone()[0]:,}" for site in sites)
+        report.figure("Today's payments, which the home page adds up", " and ".join(today))
         sweeps = {name: lambda site, name=name: site.do(name)["seconds"] for name in SWEEPS}
         for measures, turns in [(sweeps, 60), (_pages(), 11), (_reads(), 30), (STEPS, 30)]:
             for name, measure in measures.items():
