@@ -23,6 +23,8 @@ PATIENCE_MS = 160
 _LEAST_MS = 30
 # More rows than this are never added up in that time, so it is not spent on trying.
 HOPELESS_ROWS = 200_000
+# Nor are fewer, if this many must be read to find them, as all orders are for a large seller's.
+HOPELESS_READS = 500_000
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,14 @@ def in_time(add: Callable[[Rows], Totals], rows: Rows, started: float) -> Totals
     try:
         with reading(statement_timeout=max(left_ms, _LEAST_MS)):
             (plan,) = json.loads(rows.values("pk").explain(format="json"))
-            return add(rows) if plan["Plan"]["Plan Rows"] <= HOPELESS_ROWS else None
+            found, read = plan["Plan"]["Plan Rows"], _largest_step(plan["Plan"])
+            return add(rows) if found <= HOPELESS_ROWS and read <= HOPELESS_READS else None
     except OperationalError as error:
         if isinstance(error.__cause__, QueryCanceled):
             return None
         raise
+
+
+def _largest_step(plan: Mapping[str, Any]) -> int:
+    """The most rows that PostgreSQL expects from any one step of a query's plan."""
+    return max([int(plan["Plan Rows"]), *map(_largest_step, plan.get("Plans", []))])

@@ -127,7 +127,7 @@ def test_totals_are_by_currency_and_tell_apart_what_moved(staff, trade):
     assert part(staff.get(SELLERS), "totals").endswith("XOF 900 F CFA 30 F CFA 100 F CFA")
 
 
-@pytest.mark.parametrize("obstacle", ["too many rows", "too slow"])
+@pytest.mark.parametrize("obstacle", ["too many rows", "too many to read", "too slow"])
 def test_a_total_that_cannot_be_had_in_time_is_offered_and_never_cut_short(
     staff, trade, monkeypatch, obstacle
 ):
@@ -136,8 +136,10 @@ def test_a_total_that_cannot_be_had_in_time_is_offered_and_never_cut_short(
         if obstacle == "too slow":
             patch.setattr(totals, "PATIENCE_MS", 50)
             patch.setattr(totals, "add_up", lambda *_: connection.cursor().execute(NEVER_ENDS))
-        else:
+        elif obstacle == "too many rows":
             monkeypatch.setattr(totals, "HOPELESS_ROWS", 0)
+        else:
+            monkeypatch.setattr(totals, "HOPELESS_READS", 0)
         response = staff.get(ORDERS, status="paid")
     words = part(response, "totals")
     assert ("no total is shown" in words, "CFA" in words, listed(response)) == (True, False, ["B"])
