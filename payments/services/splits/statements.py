@@ -50,7 +50,7 @@ class Statement:
         last = min(after + limit, self.closing.number)
         lines = self.seller.lines.filter(currency=self.currency, number__gt=after, number__lte=last)
         # PostgreSQL expects far more lines than there are. For a join it would read every order,
-        # and without the LIMIT it would start parallel workers or compile the query.
+        # and without the LIMIT it might start parallel workers or compile the query.
         reference = Subquery(Order.objects.filter(id=OuterRef("order_id")).values("reference"))
         return list(lines.annotate(order_reference=reference).order_by("number")[:limit])
 
