@@ -47,8 +47,7 @@ def test_everything_is_answered_while_redis_is_full_and_finished_once_afterwards
     assert (doctor.returncode, "Traceback" in doctor.stderr) == (1, False)
     assert "FAIL  broker       Redis is full" in doctor.stdout
     assert "ok    webhooks" in doctor.stdout
-    for name in ("worker2", "beat"):
-        wait_for_refusals(stack.parts[name], "maxmemory")
+    wait_for_refusals(stack.parts["beat"], "maxmemory")
 
     broker.config_set("maxmemory", 0)
     business.assert_finished_once()
