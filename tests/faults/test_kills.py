@@ -41,26 +41,28 @@ def at_provider(when):
     return stop
 
 
-# Half of the steps at a time, because a web process has 16 threads.
+# A few steps at a time, because a web process gives checkouts at most 14 of its threads.
 CHECKOUT_STEPS = {
     "until the provider acts": {
         "the intent is written": at_gate(NEW_KEY, commits=False),
         "the intent is committed": at_gate(NEW_KEY, commits=True),
         "the call is claimed": at_gate(CLAIM, commits=True),
+    },
+    "while the provider acts": {
         "the call is on its way": at_provider("before"),
+        "the reply is on its way": at_provider("after"),
     },
     "after the provider acts": {
         "the link is written": at_gate(LINK, commits=False),
         "the link is committed": at_gate(LINK, commits=True),
         "the answer is stored": at_gate(ANSWER, commits=True),
-        "the reply is on its way": at_provider("after"),
     },
 }
 
 
-@pytest.mark.parametrize("half", CHECKOUT_STEPS)
-def test_a_checkout_killed_at_any_step_gives_the_same_key_one_payable_link(brisk, half):
-    steps = CHECKOUT_STEPS[half]
+@pytest.mark.parametrize("stage", CHECKOUT_STEPS)
+def test_a_checkout_killed_at_any_step_gives_the_same_key_one_payable_link(brisk, stage):
+    steps = CHECKOUT_STEPS[stage]
     orders = {(step, provider): brisk.order() for step in steps for provider in PROVIDERS}
     arrivals = [stop(brisk, [orders[step, p] for p in PROVIDERS]) for step, stop in steps.items()]
     # A call that passes its three seconds never reaches its step. So the process, which may just

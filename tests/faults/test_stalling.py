@@ -84,7 +84,8 @@ def test_a_body_past_the_limit_is_refused_before_it_is_sent(service, line, size,
 
 def test_with_every_provider_hanging_the_rest_goes_on_and_nothing_is_lost(impatient):
     service, shop = impatient, Receiver()
-    paid = together(service.paid_order, ["stripe", "paystack", "flutterwave"])
+    # Not Flutterwave, which can ask for two minutes between two refunds of one payment.
+    paid = together(service.paid_order, ["stripe", "paystack"])
     webhook = wait_until(lambda: service.webhooks(provider="stripe", state="delivered"))[0]
     customers = [(service.order(), PROVIDERS[number % 4], new_key()) for number in range(60)]
     service.sandbox.fault("hold", times=None)
@@ -93,7 +94,7 @@ def test_with_every_provider_hanging_the_rest_goes_on_and_nothing_is_lost(impati
         order, provider, key = customer
         return service.checkout(order, provider, key=key, timeout=90)
 
-    refunds = together(lambda order: service.refund(order, amount=1000), paid * 6)
+    refunds = together(lambda order: service.refund(order, amount=1000), paid * 9)
     checkouts = [service.in_background(check_out, customer) for customer in customers]
     service.sandbox.wait_held(16)
     # Each is either at its provider, or has been told to come back.
@@ -124,7 +125,7 @@ def test_with_every_provider_hanging_the_rest_goes_on_and_nothing_is_lost(impati
         assert urls == [expect(answer, 200)["attempt"]["url"]]
         service.database.stop_polling(order)
     service.wait_for("succeeded", *refunds)
-    assert [len(service.refunds(order)) for order in paid] == [6] * 3
+    assert [len(service.refunds(order)) for order in paid] == [9] * 2
 
 
 def test_repeats_of_a_checkout_that_hangs_give_way_to_other_providers(impatient):
