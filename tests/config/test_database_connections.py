@@ -34,7 +34,7 @@ def test_a_transaction_names_its_own_isolation_as_it_begins(transactional_db, tm
     begin, *others = re.findall(
         r"\tF\t\d+\t(?:Query|Parse)\t(.*)", (tmp_path / "trace").read_text()
     )
-    assert (level, len(others)) == ("read committed", 3)  # the limits, the question, the commit
+    assert (level, len(others)) == ("read committed", 2)  # the question, the commit
     assert "BEGIN ISOLATION LEVEL READ COMMITTED" in begin
 
 
