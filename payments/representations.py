@@ -143,9 +143,7 @@ class CustomerOrderSerializer(Output[Order]):
     description = serializers.CharField(allow_blank=True)
     customer = CustomerSerializer(source="*")
     country = serializers.CharField(allow_blank=True)
-    providers = serializers.ListField(
-        child=serializers.CharField(),
-    )
+    providers = serializers.ListField(child=serializers.CharField())
     return_url = serializers.CharField(allow_blank=True)
     expires_at = Time(allow_null=True)
     attempts = Rows(Order.all_attempts, child=AttemptSerializer())

@@ -50,11 +50,7 @@ class SplitInput(Input):
 
 
 class OrderSplitInput(SplitInput):
-    commission = WholeNumber(
-        min_value=0,
-        max_value=MAX_AMOUNT,
-        **_OPTIONAL,
-    )
+    commission = WholeNumber(min_value=0, max_value=MAX_AMOUNT, **_OPTIONAL)
 
 
 def _splits(each: type[Input]) -> serializers.ListSerializer[Any]:
@@ -72,10 +68,7 @@ class OrderInput(Input):
     customer = CustomerInput(**_OPTIONAL)
     country = Country(**_OPTIONAL_TEXT)
     providers = serializers.ListField(
-        child=AccountName(),
-        min_length=1,
-        max_length=100,
-        **_OPTIONAL,
+        child=AccountName(), min_length=1, max_length=100, **_OPTIONAL
     )
     description = Text(max_length=500, **_OPTIONAL_TEXT)
     capture = OneOf(["automatic", "manual"], required=False)
@@ -111,13 +104,8 @@ class RefundInput(Input):
     reason = Text(max_length=500, **_OPTIONAL_TEXT)
     splits = _splits(SplitInput)
     external = Flag(required=False)
-    destination = serializers.DictField(
-        child=Text(max_length=100),
-        **_OPTIONAL,
-    )
-    repaid_by = Name(
-        **_OPTIONAL,
-    )
+    destination = serializers.DictField(child=Text(max_length=100), **_OPTIONAL)
+    repaid_by = Name(**_OPTIONAL)
 
 
 class SellerChangeInput(Input):
