@@ -18,6 +18,7 @@ from django.db.models import Q, QuerySet
 from payments.models import Case, Dispute, Operation, Payment, Payout, Posting, Refund, Transfer
 from payments.providers.facts import DisputeFact, PaymentFact, RefundFact
 from payments.providers.interface import LATE_PAYMENT, LookUpNotAllowed, Provider, Unavailable
+from payments.providers.paging import WHOLE_LIST, retried
 from payments.providers.registry import account_names, enabled_providers, rules_of
 from payments.scratch import Scratch
 from payments.sentences import Sentence, account, label
@@ -81,6 +82,7 @@ class Comparison:
     case_ids: list[int] = field(default_factory=list)  # of those differences
     not_checked: str = ""  # the first reason why some of it could not be compared
     is_refused: bool = False  # that reason is one that asking again will not change
+    differed: Collection[str] = ()  # the rows that had an open difference when it began
 
     @property
     def is_final(self) -> bool:
@@ -170,6 +172,9 @@ def _compare(
     model = _LISTS[comparison.kind]
     tables = _listed_as(model, comparison.provider)
     compared, unrecorded = Scratch(), Scratch()
+    cases = Case.objects.filter(closed_at=None).order_by("id")
+    differing = cases.filter(kind=Case.Kind.DIFFERENCE)
+    comparison.differed = set(differing.values_list("subject_id", flat=True))
 
     with _noting_failure(comparison):
         seen = fetch.observe(comparison.provider, _SOURCE)
@@ -177,7 +182,8 @@ def _compare(
         for fact in getattr(seen.provider, f"list_{comparison.kind}")(*asked):
             with _noting_failure(comparison, fact.id):
                 known = partial(_known, tables, fact.id)
-                if row := _compare_listed(fact, known, seen, comparison):
+                compare = partial(_compare_listed, fact, known, seen, comparison)
+                if row := _insisting(compare, comparison):
                     compared.add(row.id)
                 else:
                     unrecorded.add(seen.row_id(model, fact.id))
@@ -190,16 +196,21 @@ def _compare(
             for row_id in _ids_of(_at_provider(ours)):
                 if row_id not in compared:
                     with _noting_failure(comparison, row_id):
-                        _compare_unlisted(rows.get(id=row_id), period, comparison)
+                        compare = partial(_compare_unlisted, rows, row_id, period, comparison)
+                        _insisting(compare, comparison)
                     compared.add(row_id)
                     progress(comparison)
 
-    cases = Case.objects.filter(closed_at=None).order_by("id")
     for pk, subject_id, kind, detail in cases.values_list("id", "subject_id", "kind", "detail"):
         if subject_id in unrecorded or (subject_id in compared and kind in DIFFERENCES):
             comparison.differences.append(detail)
             comparison.case_ids.append(pk)
     return comparison
+
+
+def _insisting(compare: Callable[[], Row | None], comparison: Comparison) -> Row | None:
+    """One failed read spoils the list, so at a flaky provider a recovery would seldom end."""
+    return compare() if comparison.not_checked else retried(compare, WHOLE_LIST)
 
 
 def _ids_of(rows: QuerySet[Any]) -> Iterator[str]:
@@ -269,7 +280,9 @@ def _compare_listed(
             return row
     if _is_news(row, fact):
         _apply(row, fact, seen, comparison)  # the list is all that this provider will show
-    judge(row, disagreement(row, fact))
+    # Nearly every row agrees, and has no case to close.
+    if (found := disagreement(row, fact)) or row.id in comparison.differed:
+        judge(row, found)
     return row
 
 
@@ -279,7 +292,10 @@ def _lacks_its_order(fact: PaymentFact, seen: Observation) -> bool:
     return bool(fact.marker) and not named
 
 
-def _compare_unlisted(row: Row, period: _Period, comparison: Comparison) -> None:
+def _compare_unlisted(
+    rows: QuerySet[Any], row_id: str, period: _Period, comparison: Comparison
+) -> None:
+    row = rows.get(id=row_id)
     is_owed_a_row = isinstance(row, Payment) and _list_must_have(row, period)
     try:
         exists = _look_again(row, comparison)

@@ -7,7 +7,7 @@ import pytest
 from django.db.models import F
 
 from payments.broker import redis_client
-from payments.models import Case, Installation, Recovery
+from payments.models import Case, CatchUp, Installation, Recovery, Refund
 from payments.providers.facts import PaymentFact
 from payments.services.actions.cases import close_case
 from payments.services.actions.pause import pause
@@ -15,7 +15,7 @@ from payments.services.actions.recovery import found_money
 from payments.services.apply import apply_fact
 from payments.services.base.errors import Refusal
 from payments.services.base.signs import read_signs
-from payments.services.sync import observe
+from payments.services.sync import observe, read_lists, watch_for_restore
 from payments.tasks import expire
 from tests.payments.books.reading import assert_true_books, run, succeeds
 from tests.payments.books.test_reconciling import earning_seller, on_each_provider
@@ -86,6 +86,27 @@ def test_a_restart_needs_nobody(shop, backup):
 
     shop.settle(1, seconds=41)
     assert (shop.moved("refund"), shop.cases()) == ([500], ["unmatched"])
+
+
+@pytest.mark.parametrize("provider", ["paystack", "flutterwave"])
+@pytest.mark.parametrize("row", ["listed", "not listed yet"])
+def test_one_failed_read_does_not_make_a_restarts_catch_up_start_again(shop, provider, row):
+    order = shop.paid_order(provider)
+    shop.sandbox.configure(settle_seconds=30, list_lag_seconds=0 if row == "listed" else 3600)
+    expect(shop.refund(order, amount=500), 202)
+    shop.work()
+    # It succeeds unannounced, so the catch-up reads the refund itself in either case.
+    shop.sandbox.advance(31)
+    restart()
+    watch_for_restore()
+    shop.sandbox.fault("error", provider, "read", contains=Refund.objects.get().provider_id)
+
+    catch_up = CatchUp.objects.get(provider=provider)
+    read_lists(catch_up.id)
+
+    catch_up.refresh_from_db()
+    assert [call["status"] for call in shop.sandbox.calls(provider, "read")].count(500) == 1
+    assert "refunds" not in catch_up.not_checked
 
 
 def test_a_lagging_list_is_read_again_before_money_leaves(shop, backup):
