@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from django.db.models import Exists, Model, OuterRef, Q
+from django.db.models import Case, Exists, Model, OuterRef, Q, Subquery, TextField, Value, When
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from payments.days import end_of, start_of
 from payments.models import EXTERNAL, Attempt, Line, Order, Payment, Posting, Split
@@ -46,7 +48,10 @@ def at_provider(model: type[Model], account: str) -> Q:
     kept = Payment.objects.filter(order=OuterRef("pk"), role=Payment.Role.KEPT)
     if account == EXTERNAL:
         return Q(Exists(kept.filter(provider=EXTERNAL)))
-    return Q(Exists(tried), ~Exists(kept.exclude(provider=account)))
+    # Not a second EXISTS: PostgreSQL would expect it to rule out nearly every order that was tried
+    # at a small account, and read the whole table to find one page.
+    paid_at = Coalesce(Subquery(kept.values("provider")), Value(account), output_field=TextField())
+    return Q(Exists(tried), Case(When(Exact(paid_at, account), then=True), default=False))
 
 
 def of_sellers(model: type[Model], seller_ids: Sequence[str]) -> Q:

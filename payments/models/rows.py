@@ -4,6 +4,7 @@ For a row found by its key, building the query costs Django more than running it
 Anything less frequent uses a QuerySet.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -25,6 +26,13 @@ def is_true(condition: str, *values: Any) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {condition}", values)
         return bool(cursor.fetchone()[0])
+
+
+def save_plainly(row: Model, names: Sequence[str]) -> None:
+    """As `save(update_fields=names)`, for plain values: no JSON, and no expressions."""
+    columns = ", ".join(f"{name} = %s" for name in names)
+    values = (getattr(row, name) for name in names)
+    change(f"UPDATE {row._meta.db_table} SET {columns} WHERE id = %s", *values, row.pk)
 
 
 def change(statement: str, *values: Any) -> int:

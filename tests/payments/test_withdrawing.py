@@ -4,10 +4,8 @@ from payments.models import Case, Operation
 from payments.services.actions import pause, resolutions
 from payments.services.actions.cases import close_case
 from payments.services.base.errors import Refusal
-from tests.payments.steps import (
-    BY,
-    retry,
-)
+from tests.payments.books.reading import succeeds
+from tests.payments.steps import BY, retry
 from tests.support.shop import expect
 
 
@@ -31,6 +29,29 @@ def test_a_refund_that_cannot_be_sent_is_withdrawn_and_repaid_by_other_means(sho
     shop.settle(hours=1)
     assert (shop.read(refund)["failure_code"], shop.moved("refund")) == ("withdrawn", [])
     assert shop.cases() == []
+
+
+def test_the_case_that_it_cannot_be_sent_gives_way_once_it_may_have_left(shop):
+    expect(shop.refund(shop.paid_order("paystack")), 202)
+    shop.sandbox.fault("error", "paystack", times=None, status=401)
+    shop.settle(hours=1)
+    assert shop.cases() == ["attention"]
+
+    shop.sandbox.heal()
+    shop.sandbox.fault("error", "paystack", "refund", when="before")
+    shop.settle(hours=1)
+    assert shop.cases() == ["unknown_outcome"]
+
+
+def test_the_time_of_a_pause_does_not_count_as_time_spent_failing(shop):
+    expect(shop.refund(shop.paid_order("paystack")), 202)
+    shop.sandbox.fault("error", "paystack", times=None, status=401)
+    shop.work()
+    pause.pause("finance", "A doubt")
+    shop.pass_time(hours=2)
+    succeeds("resume")
+    shop.work()
+    assert (Operation.objects.get(kind="refund").status, shop.cases()) == ("queued", [])
 
 
 @pytest.mark.usefixtures("no_destination_wait")

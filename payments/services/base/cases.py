@@ -30,6 +30,12 @@ def close_cases(subject_id: str, *kinds: Case.Kind, resolution: str, by: str = "
     _close(Case.objects.filter(subject_id=subject_id, kind__in=kinds), resolution, by)
 
 
+def close_occasions(subject_id: str, occasions: list[str], resolution: Said) -> None:
+    _close(
+        Case.objects.filter(subject_id=subject_id, occasion__in=occasions), resolution, "PayOnce"
+    )
+
+
 def close_cases_of(subjects: QuerySet[Any], *kinds: Case.Kind, resolution: Said) -> None:
     cases = Case.objects.filter(subject_id__in=subjects.values("id"), kind__in=kinds)
     _close(cases, resolution, "PayOnce")

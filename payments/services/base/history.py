@@ -9,6 +9,7 @@ from django.db import transaction
 
 from payments.logs import logging_ids
 from payments.models import Attempt, Dispute, History, Order, Payment, Payout, Refund
+from payments.models.rows import save_plainly
 from payments.states import TRANSITIONS
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,10 @@ def move(
     if status not in TRANSITIONS[str(row._meta.model_name)].get(row.status, ()):
         return False
     row.status = status
-    row.save(update_fields=["status", *changed] if changed else None)
+    if changed:
+        save_plainly(row, ["status", *changed])
+    else:
+        row.save()
     note_status(row, source, detail)
     return True
 

@@ -10,6 +10,7 @@ from payments.providers.requests import StartPayment
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence, account, label, quoted
 from payments.services.base import clock
+from payments.services.base.cases import close_occasions
 from payments.services.base.locks import lock_operation
 from payments.services.dispatch.looking import Look
 from payments.services.dispatch.outcomes import fail_operation, open_case_on
@@ -39,6 +40,7 @@ _HELD_BACK = Sentence(
     "PayOnce has not sent %(call)s, because %(reason)s.",
     plain="The %(call)s cannot be sent: it is waiting for %(reason)s.",
 )
+_SENT_SINCE = Sentence("send.sent_since", "It has been sent since, and its outcome is unknown.")
 _CANNOT_TELL = Sentence(
     "send.cannot_tell",
     "We cannot tell whether %(provider)s carried out %(call)s. "
@@ -148,6 +150,9 @@ def _review_unknown(operation: Operation, age: timedelta, *, can_resend: bool) -
             cause=quoted(operation.last_error),
         )
         open_case_on(Case.Kind.UNKNOWN_OUTCOME, operation, detail)
+        # Staff must not go on reading that it has not been sent, and repay it some other way.
+        occasions = [f"{operation.id}{matter}" for matter in ("unsent", "unreachable")]
+        close_occasions(operation.subject_id, occasions, _SENT_SINCE())
 
 
 def _give_up_on_link(operation: Operation, age: timedelta) -> None:

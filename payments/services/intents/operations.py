@@ -67,7 +67,9 @@ def hold(operations: QuerySet[Operation], reason: WaitingFor) -> None:
     # It waits for no worker: nothing may delay a pause, and that worker is deciding anyway.
     free = queued.select_for_update(no_key=True, skip_locked=True, of=["self"])
     ids = list(free.exclude(waiting_for=WaitingFor.RECOVERY).values_list("id", flat=True))
-    Operation.objects.filter(id__in=ids).update(waiting_for=reason, unfunded_since=None)
+    held = Operation.objects.filter(id__in=ids)
+    # The time that it is held for does not count towards the case for a call that keeps failing.
+    held.update(waiting_for=reason, unfunded_since=None, failing_since=None)
 
 
 def release(operations: QuerySet[Operation], reason: WaitingFor) -> int:
