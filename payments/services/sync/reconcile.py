@@ -196,8 +196,8 @@ def _compare(
             for row_id in _ids_of(_at_provider(ours)):
                 if row_id not in compared:
                     with _noting_failure(comparison, row_id):
-                        compare = partial(_compare_unlisted, rows, row_id, period, comparison)
-                        _insisting(compare, comparison)
+                        look_again = partial(_compare_unlisted, rows, row_id, period, comparison)
+                        _insisting(look_again, comparison)
                     compared.add(row_id)
                     progress(comparison)
 
