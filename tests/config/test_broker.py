@@ -1,5 +1,6 @@
 """Celery and our own Redis client read one REDIS_URL."""
 
+import gc
 import ssl
 from types import SimpleNamespace
 
@@ -10,13 +11,14 @@ from redis import RedisError
 
 from config import backlog
 from config.celery import app
+from payments import broker
 from payments.broker import redis_client
 
 
 def test_both_use_the_database_that_a_socket_s_url_names(settings, redis_url):
     settings.REDIS_URL += "?virtual_host=3"
-    with kombu.Connection(settings.REDIS_URL) as broker:
-        broker.default_channel.client.set("written by Celery", 1)
+    with kombu.Connection(settings.REDIS_URL) as celery:
+        celery.default_channel.client.set("written by Celery", 1)
     assert redis_client().getdel("written by Celery") == b"1"
 
 
@@ -33,6 +35,16 @@ def test_both_check_certificates_alike(settings, spelling, meaning):
     unopened = redis_client().connection_pool.make_connection()
     assert (unopened.cert_reqs, unopened.password) == (meaning, "CERT_NONE")
     assert kombu.Connection(settings.REDIS_URL).ssl == {"ssl_cert_reqs": meaning}
+
+
+def test_a_command_outlives_the_client_that_began_it(redis_url):
+    """Two first requests at once each make a client, and only one of those is kept."""
+    with redis_client().pipeline() as commands:
+        commands.watch("anything")
+        connection_id = commands.client_id()
+        broker._client.cache_clear()
+        gc.collect()
+        assert commands.client_id() == connection_id
 
 
 def test_a_sweep_wakes_work_even_if_it_cannot_leave_its_mark(monkeypatch):

@@ -51,7 +51,7 @@ def own_redis(settings):
         with redis.Redis(unix_socket_path=str(folder / "redis.sock")) as client:
             client.ping()
             yield client
-        broker.redis_client().close()
+        broker.redis_client().connection_pool.disconnect()
         server.ask_to_stop()
         server.wait_until_stopped(10)
 
