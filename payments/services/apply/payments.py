@@ -64,6 +64,10 @@ def apply_payment(fact: PaymentFact, seen: Observation) -> None:
     attempt = attempt_named(order, seen.provider.name, fact.marker) if order else None
     lock_name(payment_id)
     payment = row_where(Payment, "id = %s FOR NO KEY UPDATE", payment_id)
+    if payment and payment.order_id not in (None, order and order.id):
+        # An order claimed it while we waited. Unless that order follows, its capture pays nothing.
+        apply_payment(fact, seen)
+        return
 
     counts_now = fact.status == "succeeded" and (not payment or payment.status == "authorized")
     repayments = seen.repayments.get(fact.id, ()) if counts_now else ()

@@ -1,12 +1,23 @@
 """Sweeps, readings of the lists and people, each in the middle of another's step."""
 
+from dataclasses import replace
+
 import pytest
 from django.db import transaction
 from django.db.models.functions import Now
 
-from payments.models import CatchUp, Installation, Operation, Recovery
+from payments.models import CatchUp, Installation, Operation, Payment, Recovery
 from payments.services.actions.recovery import unchecked
-from payments.services.sync import catch_up, read_lists, recovery, watch_for_restore
+from payments.services.apply import apply_fact, payments
+from payments.services.sync import (
+    catch_up,
+    fetch_payment,
+    observe,
+    read_lists,
+    recovery,
+    watch_for_restore,
+)
+from tests.payments.books.reading import succeeds
 from tests.payments.books.test_reconciling import earning_seller
 from tests.payments.books.test_recovery import restart, restore_data_folder
 from tests.support.shop import at_once, expect, in_background
@@ -122,3 +133,25 @@ def test_a_locked_operation_holds_up_no_sweep_and_is_released_later(shop, backup
     assert sweep_while_it_is_locked() is None
     shop.work()
     assert shop.moved("refund") == [500]
+
+
+def test_a_capture_pays_the_order_that_claims_its_payment_meanwhile(shop, backup, monkeypatch):
+    terms = {"reference": "forgotten", "capture": "manual"}
+    backup.take()
+    shop.paid_order(**terms)
+    forgotten = Payment.objects.get()
+    backup.restore()
+    held = fetch_payment(forgotten, "webhook")
+    assert Payment.objects.get().order is None
+    real, repeated = payments.lock_name, []
+
+    def repeat_the_order_first(name):
+        """The payment's order has been looked for, and the payment is about to be locked."""
+        monkeypatch.setattr(payments, "lock_name", real)
+        repeated.extend(at_once(lambda: shop.order(**terms)))
+        real(name)
+
+    monkeypatch.setattr(payments, "lock_name", repeat_the_order_first)
+    apply_fact(replace(held, status="succeeded", received=25_000), observe("stripe", "webhook"))
+    assert shop.events(repeated[0]) == ["order.authorized", "order.paid"]
+    succeeds("verify_books")
