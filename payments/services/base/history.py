@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 
 from django.db import transaction
 
@@ -42,6 +43,13 @@ def write_noted() -> None:
     if unwritten := _unwritten.get():
         History.objects.bulk_create(unwritten)
         unwritten.clear()
+
+
+def date_noted(moment: datetime) -> None:
+    """Give the lines held back so far this time, so that a row dated then does not precede them."""
+    for line in _unwritten.get() or ():
+        if not isinstance(line.created_at, datetime):
+            line.created_at = moment
 
 
 def note(

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from payments.models import Adjustment, Dispute, Line, Order, Payment, Posting
+from payments.services.base.history import date_noted
 from payments.services.ledger.dating import times_of_posting, when_moved
 
 SALES = "sales"
@@ -91,6 +92,7 @@ def _write(
 ) -> None:
     order, provider, reference = _whereabouts(subject)
     booked_at, dated_at = times_of_posting(subject.id, entries[0].kind, moved_at)
+    date_noted(booked_at)
     posting = Posting.objects.create(
         fact=fact,
         subject_id=subject.id,
