@@ -2,6 +2,7 @@
 
 from payments.services.sync.balances import compare_balances
 from payments.services.sync.catch_up import read_lists
+from payments.services.sync.comparison import Comparison
 from payments.services.sync.fetch import (
     check_transfer,
     fetch_attempt,
@@ -29,7 +30,6 @@ from payments.services.sync.readings import (
 from payments.services.sync.reconcile import (
     DIFFERENCES,
     RECENT,
-    Comparison,
     reconcile_period,
     reconcile_recent_days,
     unreconciled_accounts,

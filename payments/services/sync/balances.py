@@ -19,15 +19,15 @@ from payments.sentences import Said, Sentence, label
 from payments.services.apply import apply_movement
 from payments.services.base import clock
 from payments.services.base.errors import why_unavailable
+from payments.services.sync.comparison import SOURCE, Comparison
 from payments.services.sync.explaining import Books, possible_differences
 from payments.services.sync.fetch import observe
 from payments.services.sync.in_flight import look_at_money_in_flight, read_books
 from payments.services.sync.readings import BalanceComparison, keep_readings, last_comparisons
-from payments.services.sync.reconcile import RECENT, Comparison, reconcile_period
+from payments.services.sync.reconcile import RECENT, reconcile_period
 
 logger = logging.getLogger(__name__)
 
-_SOURCE = "reconciliation"
 _MOST_READINGS = 4
 # Each catch-up goes back over this much of the last one, since lists lag and clocks differ.
 _OVERLAP = timedelta(hours=1)
@@ -117,7 +117,7 @@ class _Comparing:
     def _compare(self) -> list[BalanceReading]:
         self._catch_up()
         for _ in range(_MOST_READINGS):
-            seen = observe(self.name, _SOURCE)
+            seen = observe(self.name, SOURCE)
             facts = seen.provider.read_balances().values()
             balances = {fact.currency: fact.available + (fact.pending or 0) for fact in facts}
             if not (possible := self._judge(balances, seen.at)):
@@ -126,7 +126,7 @@ class _Comparing:
             self.trouble = ""
             # Before the lists, which then show that they lag if they omit a payment found here.
             with self._noting_failure("in_flight"):
-                self.fees = look_at_money_in_flight(self.name, _SOURCE)
+                self.fees = look_at_money_in_flight(self.name, SOURCE)
             # A new difference may be an old refund's late failure, of which no webhook came.
             self._catch_up(recent_days=is_new and not self.has_read_recent_days)
             self.possible = self._judge(balances, seen.at)
@@ -198,7 +198,7 @@ class _Comparing:
             if result.not_checked and not result.is_refused:
                 self._note(result.kind, result.not_checked)
         with self._noting_failure("movements"):
-            seen = observe(self.name, _SOURCE)
+            seen = observe(self.name, SOURCE)
             for fact in seen.provider.list_movements(start, end):
                 apply_movement(fact, seen)
         if not self.trouble:

@@ -13,7 +13,8 @@ from payments.sentences import to_json
 from payments.services.base import clock
 from payments.services.base.queue import enqueue
 from payments.services.base.signs import lock_recoveries
-from payments.services.sync.reconcile import Comparison, reconcile_period
+from payments.services.sync.comparison import Comparison
+from payments.services.sync.reconcile import reconcile_period
 from payments.services.sync.recovery import CLOCK_MARGIN
 
 # A list can lag for longer than money can be kept waiting, so each is read again this much later.

@@ -8,7 +8,7 @@ import pytest
 from payments.management.commands import reconcile as command
 from payments.models import Case, Payout, Refund
 from payments.providers.registry import get_provider
-from payments.services.sync import fetch, reconcile
+from payments.services.sync import comparison, fetch, reconcile
 from payments.tasks import reconcile as nightly_run
 from tests.payments.books.reading import (
     assert_true_books,
@@ -148,9 +148,9 @@ def test_a_slow_page_never_undoes_what_a_webhook_told_meanwhile(shop, sandbox):
 
 def test_an_object_that_cannot_be_settled_hides_no_other(shop, monkeypatch):
     orders = missed_payments(shop, "paystack", 3)
-    bad, apply_fact = str(shop.sandbox.movements()[1]["id"]), reconcile.apply_fact
+    bad, apply_fact = str(shop.sandbox.movements()[1]["id"]), comparison.apply_fact
     monkeypatch.setattr(
-        reconcile,
+        comparison,
         "apply_fact",
         lambda fact, seen: 1 / 0 if fact.id == bad else apply_fact(fact, seen),
     )
