@@ -74,7 +74,7 @@ def compare_listed(
             fact = seen.provider.read_payment(fact.id) or fact
         if isinstance(fact, RefundFact | DisputeFact):
             fetch.paid_payment(comparison.provider, fact.payment_id, SOURCE)
-        apply_fact(fact, with_repayments([fact], seen) if isinstance(fact, PaymentFact) else seen)
+        _record(fact, seen)
         row = known()
         comparison.applied += row is not None
     elif isinstance(row, Payment) and (_is_news(row, fact) or row.role == Payment.Role.UNMATCHED):
@@ -170,9 +170,14 @@ def _apply(row: Row, fact: Fact, seen: Observation, comparison: Comparison) -> N
         return [getattr(row, name, None) for name in ("status", "fee", "role", "withdrawn")]
 
     before = state()
-    apply_fact(fact, seen)
+    _record(fact, seen)
     row.refresh_from_db()
     comparison.applied += state() != before
+
+
+def _record(fact: Fact, seen: Observation) -> None:
+    """A payment that is new, or newly captured, counts only with its refunds and disputes."""
+    apply_fact(fact, with_repayments([fact], seen) if isinstance(fact, PaymentFact) else seen)
 
 
 def _is_news(row: Row, fact: Fact) -> bool:

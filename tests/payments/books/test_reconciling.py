@@ -197,3 +197,21 @@ def test_a_payment_of_the_wrong_amount_has_one_case(shop, sandbox, provider):
     assert "Differences: 1" in reconciled(status=1)
     assert (shop.read(order)["status"], shop.cases()) == ("open", ["wrong_amount"])
     assert_true_books(sandbox)
+
+
+@pytest.mark.parametrize(("refunded", "status"), [(5000, "partially_refunded"), (25_000, "open")])
+def test_an_authorisation_captured_and_refunded_unseen_is_no_difference(
+    shop, sandbox, refunded, status
+):
+    order = shop.order(capture="manual")
+    url = shop.link(order, "stripe")
+    shop.pay(url)
+    sandbox.fault("drop", operation="capture", when="after")
+    expect(shop.post(f"orders/{order['id']}/capture"), 202)
+    shop.work()
+    sandbox.dashboard_refund(url, refunded)
+    assert shop.read(order)["status"] == "authorized"
+
+    reconciled()
+    assert (shop.read(order)["status"], shop.cases()) == (status, [])
+    assert_true_books(sandbox)
