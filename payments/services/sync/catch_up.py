@@ -1,7 +1,5 @@
 """Reading one provider's lists for a recovery, from just before our records end."""
 
-import time
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -13,6 +11,7 @@ from payments.sentences import to_json
 from payments.services.base import clock
 from payments.services.base.queue import enqueue
 from payments.services.base.signs import lock_recoveries
+from payments.services.base.turns import Turn
 from payments.services.sync.comparison import Comparison
 from payments.services.sync.reconcile import reconcile_period
 from payments.services.sync.recovery import CLOCK_MARGIN
@@ -23,40 +22,21 @@ _READ_AGAIN_AFTER = (timedelta(minutes=5), timedelta(hours=1))
 
 def read_lists(catch_up_id: int, *, even_if_not_due: bool = False) -> None:
     rows = CatchUp.objects.filter(id=catch_up_id)
-    began_at = clock.now()
-    # Made due again first, in case this process dies.
-    turn = began_at + clock.leases(1)
-    if not (rows if even_if_not_due else rows.filter(due_at__lte=Now())).update(due_at=turn):
-        return
-    if (catch_up := rows.select_related("recovery").first()) is None:
+    turn = Turn.take(rows, leases=1, even_if_not_due=even_if_not_due)
+    if turn is None or (catch_up := rows.select_related("recovery").first()) is None:
         return
     recovery = catch_up.recovery
     # After a mere restart, the question is only whether any link or transfer is unknown to us.
     comparisons = reconcile_period(
         recovery.records_end_at - CLOCK_MARGIN,
-        began_at + CLOCK_MARGIN,
+        turn.began_at + CLOCK_MARGIN,
         [catch_up.provider],
-        progress=_keeping_turn(catch_up_id, turn),
+        progress=turn.renew,
         link_age=LATE_PAYMENT if recovery.is_restore else timedelta(0),
         # Customers go on paying, so a list that lags would never have them all.
         listed_until=recovery.noticed_at,
     )
-    _record(catch_up, began_at, [each for each in comparisons if each.not_checked])
-
-
-def _keeping_turn(catch_up_id: int, turn: datetime) -> Callable[[Comparison], None]:
-    """Otherwise a long reading would be joined by another one every lease."""
-    interval_seconds = clock.leases(1 / 3).total_seconds()
-    renewed = time.monotonic()
-
-    def renew(_: Comparison) -> None:
-        nonlocal turn, renewed
-        if time.monotonic() - renewed > interval_seconds:
-            ours = CatchUp.objects.filter(id=catch_up_id, due_at=turn)
-            turn, renewed = clock.now() + clock.leases(1), time.monotonic()
-            ours.update(due_at=turn)
-
-    return renew
+    _record(catch_up, turn.began_at, [each for each in comparisons if each.not_checked])
 
 
 @transaction.atomic

@@ -5,7 +5,6 @@ and any part of that can be done twice: each payout's id derives from the run an
 """
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -21,12 +20,13 @@ from payments.services.actions.runs.plan import (
     was_stopped,
 )
 from payments.services.apply import give_payout
-from payments.services.base import clock, references
+from payments.services.base import references
 from payments.services.base.errors import Refusal
 from payments.services.base.history import note
 from payments.services.base.locks import lock_seller
 from payments.services.base.queue import enqueue
 from payments.services.base.signs import is_recovering
+from payments.services.base.turns import Turn
 from payments.services.dispatch import foresee_wait
 from payments.services.intents import lanes, outgoing
 
@@ -93,29 +93,22 @@ def retry_run(run: PayoutRun, source: str) -> bool:
 
 
 def advance_run(run_id: str) -> None:
-    """Take a due run one batch further. It is made due again first, in case this process dies."""
-    turn = clock.now() + clock.leases(1)
-    if not PayoutRun.objects.filter(id=run_id, due_at__lte=Now()).update(due_at=turn):
-        return
+    """Take a due run one batch further. A new request to retry ends the turn, and starts again."""
+    turn = Turn.take(PayoutRun.objects.filter(id=run_id), leases=1)
     # If this process froze past its turn, another may have taken the run to its end.
-    run = PayoutRun.objects.select_related("merchant").filter(id=run_id, due_at=turn).first()
-    if run is None:
+    if turn is None or (run := turn.row.select_related("merchant").first()) is None:
         return
     if is_recovering():
         # Balances are not to be trusted until the lists have shown what was sent.
         has_more = _claim_found_payouts(run)
-        _end_turn(run, turn, wake=has_more, due_at=Now())
+        if turn.end(due_at=Now()) and has_more:
+            enqueue("payments.advance_run", run.id)
     elif cursor := (_retry_batch(run) if run.prepared_at else _pay_batch(run)):
-        _end_turn(run, turn, wake=True, due_at=Now(), cursor=cursor)
+        if turn.end(due_at=Now(), cursor=cursor):
+            enqueue("payments.advance_run", run.id)
     else:
-        _end_turn(run, turn, due_at=None, cursor="", prepared_at=run.prepared_at or Now())
+        turn.end(due_at=None, cursor="", prepared_at=run.prepared_at or Now())
         lanes.wake_lanes()
-
-
-def _end_turn(run: PayoutRun, turn: datetime, *, wake: bool = False, **changes: object) -> None:
-    """Unless the turn has lapsed, or a new retry has set the cursor back."""
-    if PayoutRun.objects.filter(id=run.id, due_at=turn).update(**changes) and wake:
-        enqueue("payments.advance_run", run.id)
 
 
 def _pay_batch(run: PayoutRun) -> str:
