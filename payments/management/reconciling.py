@@ -23,7 +23,7 @@ class Report:
             verdict = f"not checked: {comparison.not_checked}"
         elif comparison.differences:
             verdict = "differs"
-        counts = f"{comparison.listed} listed, {comparison.applied} settled"
+        counts = f"{comparison.listed} listed, {comparison.applied} resolved"
         self.say(f"{comparison.provider} {comparison.kind}: {counts}, {verdict}")
 
     def say(self, line: str) -> None:

@@ -12,7 +12,7 @@ _PROGRESS_SECONDS = 2
 
 
 class Command(BaseCommand):
-    help = "Compare with the providers: settle what was missed, and open a case for the rest."
+    help = "Compare with the providers: resolve what was missed, and open a case for the rest."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_period(parser, f"{RECENT.days} days before the end")

@@ -44,5 +44,5 @@ def test_two_wave_accounts_each_have_their_webhooks_queue_payouts_and_reconcilia
         reconciled, doctor = stack.run("reconcile").stdout, stack.run("doctor").stdout
         for account in MOBILES:
             for kind in ("payments", "payouts"):
-                assert f"{account} {kind}: 1 listed, 0 settled, agrees" in reconciled
+                assert f"{account} {kind}: 1 listed, 0 resolved, agrees" in reconciled
             assert f"ok    {account:<12} accepts our test key" in doctor

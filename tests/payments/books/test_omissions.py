@@ -11,9 +11,9 @@ def test_a_list_that_omits_a_payment_that_we_know_is_not_checked(shop, provider)
     shop.paid_order(provider)
     status, said = run("reconcile", "--from", yesterday())
     assert status == 1
-    assert f"{provider} payments: 0 listed, 0 settled, not checked: the list leaves out" in said
+    assert f"{provider} payments: 0 listed, 0 resolved, not checked: the list leaves out" in said
     shop.sandbox.advance(61)
-    assert f"{provider} payments: 1 listed, 0 settled, agrees" in reconciled()
+    assert f"{provider} payments: 1 listed, 0 resolved, agrees" in reconciled()
 
 
 def test_the_nightly_run_gives_a_list_an_hour(shop):

@@ -1,4 +1,4 @@
-"""What was missed is settled. Each `reconciled()` also proves that a second run changes nothing."""
+"""What was missed is resolved. Each `reconciled()` also proves that a second run changes nothing."""
 
 import re
 
@@ -23,7 +23,7 @@ def test_a_missed_payment_is_settled_with_its_fee(shop, sandbox, provider):
     order = shop.order()
     sandbox.pay(shop.link(order, provider))
 
-    assert f"{provider} payments: 1 listed, 1 settled, agrees" in reconciled()
+    assert f"{provider} payments: 1 listed, 1 resolved, agrees" in reconciled()
     assert shop.events(order) == ["order.paid"]
     assert shop.ledger() == {f"provider:{provider}": 24_625, "fees": 375, "sales": -25_000}
     assert shop.cases() == []
@@ -34,7 +34,7 @@ def test_a_fee_that_only_the_statement_shows_is_booked(shop, sandbox):
     shop.paid_order("wave")
     assert "fees" not in shop.ledger()
 
-    assert "wave payments: 1 listed, 1 settled, agrees" in reconciled()
+    assert "wave payments: 1 listed, 1 resolved, agrees" in reconciled()
     assert shop.ledger()["fees"] == 250
 
 

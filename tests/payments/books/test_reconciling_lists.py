@@ -62,17 +62,17 @@ def test_a_half_read_list_is_not_checked(shop, sandbox, provider):
     sandbox.fault("error", provider, "list", contains=later_page, times=None)
 
     output = reconciled(*FROM_YESTERDAY, "--provider", provider, status=1)
-    assert f"{provider} payments: 1 listed, 1 settled, not checked" in output
+    assert f"{provider} payments: 1 listed, 1 resolved, not checked" in output
     assert shop.cases() == []
 
     sandbox.heal()
-    assert f"{provider} payments: 3 listed, 2 settled, agrees" in reconciled()
+    assert f"{provider} payments: 3 listed, 2 resolved, agrees" in reconciled()
     assert [shop.read(order)["status"] for order in orders] == ["paid"] * 3
 
 
 def test_refunds_that_may_not_be_listed_are_not_checked(shop, sandbox):
     sandbox.configure(refund_list_unauthorized=True)
-    assert "flutterwave refunds: 0 listed, 0 settled, not checked" in reconciled(status=1)
+    assert "flutterwave refunds: 0 listed, 0 resolved, not checked" in reconciled(status=1)
 
 
 def test_a_provider_whose_key_is_gone_is_not_checked(shop, settings):
@@ -92,7 +92,7 @@ def test_a_lagging_list_raises_no_case(shop, sandbox, provider):
     sandbox.configure(list_lag_seconds=3_600)
     refund_and_payout(shop, provider)
     before = every_table()
-    assert f"{provider} payments: 0 listed, 0 settled, not checked" in reconciled(status=1)
+    assert f"{provider} payments: 0 listed, 0 resolved, not checked" in reconciled(status=1)
     assert every_table() == before
 
 
@@ -154,7 +154,7 @@ def test_an_object_that_cannot_be_settled_hides_no_other(shop, monkeypatch):
         "apply_fact",
         lambda fact, seen: 1 / 0 if fact.id == bad else apply_fact(fact, seen),
     )
-    assert f"3 listed, 2 settled, not checked: {bad}: ZeroDivisionError" in reconciled(status=1)
+    assert f"3 listed, 2 resolved, not checked: {bad}: ZeroDivisionError" in reconciled(status=1)
     assert [shop.read(order)["status"] for order in orders] == ["paid", "open", "paid"]
 
 
@@ -162,7 +162,7 @@ def test_an_object_that_cannot_be_read_is_not_called_missing(shop, sandbox):
     sandbox.configure(list_lag_seconds=3_600)
     shop.paid_order("paystack")
     sandbox.fault("error", "paystack", "read", times=None)
-    assert "paystack payments: 0 listed, 0 settled, not checked" in reconciled(status=1)
+    assert "paystack payments: 0 listed, 0 resolved, not checked" in reconciled(status=1)
     assert shop.cases() == []
 
 

@@ -87,7 +87,7 @@ def test_the_pause_holds_a_queued_refund_until_the_list_has_caught_up(shop, sand
 
     def wait_and_reconcile():
         sandbox.advance(3_600)
-        assert "paystack refunds: 1 listed, 1 settled" in reconciled()
+        assert "paystack refunds: 1 listed, 1 resolved" in reconciled()
 
     backup.recover(then_the_shop=wait_and_reconcile)
     assert shop.moved("refund") == [5_000]
