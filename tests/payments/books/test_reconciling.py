@@ -1,4 +1,4 @@
-"""What was missed is resolved. Each `reconciled()` also proves that a second run changes nothing."""
+"""What was missed is resolved. Each `reconciled()` also shows that a second run changes nothing."""
 
 import re
 
