@@ -1,5 +1,6 @@
 """The API's schema. Anyone may ask for it, and making it takes 100 ms of processor."""
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,9 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
+
+# drf-spectacular changes its own classes as it works, so two first requests at once would fail.
+_making = threading.Lock()
 
 
 class SchemaView(SpectacularAPIView):
@@ -19,7 +23,8 @@ class SchemaView(SpectacularAPIView):
             "Content-Type": renderer.media_type + charset,
             "Content-Disposition": f'inline; filename="PayOnce.{renderer.format}"',
         }
-        return HttpResponse(_rendered_by(renderer.__class__), headers=headers)
+        with _making:
+            return HttpResponse(_rendered_by(renderer.__class__), headers=headers)
 
 
 @cache
