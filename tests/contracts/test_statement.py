@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from payments.providers.bulkhead import Slots
 from payments.providers.interface import LookUpNotAllowed, Unavailable
+from payments.providers.threads import Threads
 from payments.providers.wave import statement
 from tests.contracts.choosing import only
 
@@ -65,6 +67,21 @@ def test_searches_at_once_share_their_pages(counter, sessions):
         counter.sandbox.release()
     assert [each.result() for each in searches] == [[]] * 3
     assert reads(counter) == [1, 1, 1, 1, 3]
+
+
+def test_searches_behind_a_slow_one_give_way_to_other_work(counter, sessions, monkeypatch):
+    monkeypatch.setattr("payments.providers.threads.SLOW_SECONDS", 0)
+    counter.sandbox.fault("hold", operation="list")
+    with Threads(4, Slots()) as threads:
+        slow = threads.submit_caller(lambda: search(counter, sessions[0]))
+        counter.sandbox.wait_held()
+        behind = [threads.submit_caller(lambda: search(counter, sessions[1])) for _ in range(2)]
+        try:
+            assert not threads.submit_caller(slow.done).result(60)
+        finally:
+            counter.sandbox.release()
+    assert slow.result() == []
+    assert Unavailable in {type(each.exception()) for each in behind}
 
 
 @pytest.mark.parametrize(("settled_after", "is_found"), [(7200, True), (-60, False)])

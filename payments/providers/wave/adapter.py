@@ -235,7 +235,7 @@ class Wave(Adapter):
             return self._listed_refund(row, SEARCH)
 
         # A bounded search has somebody waiting for it, so it does not queue behind a long one.
-        with self._statement.turn if most_rows is None else nullcontext():
+        with self._statement.turn() if most_rows is None else nullcontext():
             rows = self._statement.search(payment_id, start, end, most_rows)
             return list(islice(read_each(rows, read), 1))
 

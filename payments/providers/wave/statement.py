@@ -9,6 +9,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
@@ -17,6 +18,7 @@ from typing import NamedTuple
 from payments.providers.documents import Document, Unreadable
 from payments.providers.interface import LookUpNotAllowed, Unavailable
 from payments.providers.paging import SEARCH, Patience, cursor_pages
+from payments.providers.threads import threads_are_short
 
 REFUND = "api_checkout_refund"
 SESSION = "checkout_api_session_id"
@@ -56,9 +58,23 @@ class Statement:
         self._read_page = read_page
         self._days: dict[date, _Day] = {}
         self._keeping = threading.Lock()
-        # Held through a search of any length. A slow one is taken up again when its back-off ends,
-        # and each of those would otherwise read every page beside the first.
-        self.turn = threading.RLock()
+        self._searching = threading.RLock()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Held through a search of any length.
+
+        A slow one is taken up again when its back-off ends, and each of those would otherwise read
+        every page beside the first.
+        """
+        while not self._searching.acquire(timeout=0.05):
+            # No bulkhead counts this wait, so it could take the threads of every other provider.
+            if threads_are_short():
+                raise Unavailable("An earlier search of Wave's statement is still running", 1)
+        try:
+            yield
+        finally:
+            self._searching.release()
 
     def rows(self, start: datetime, end: datetime, patience: Patience) -> Iterator[Document]:
         """All of them, read anew."""
