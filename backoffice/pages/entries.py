@@ -18,6 +18,7 @@ from backoffice.base.fields import DayField
 from backoffice.base.filtering import Statuses, statuses_of
 from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
+from backoffice.base.spreadsheet import Code, Columns
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.pages.opening import GiveOpeningBalances, ReadBalances
@@ -203,6 +204,17 @@ class EntryAdmin(RecordAdmin):
     def other_entry(self, entry: FinanceEntry) -> str:
         other = entry.reverses or getattr(entry, "reversal", None)
         return link(other, self.what(other)) if other else ""
+
+    def in_sheet(self, name: str) -> Columns:
+        if name == "date":
+            return {self.header(name): lambda entry: entry.day}
+        if name == "bought_amount":
+            # Without its own currency, it would be read in that of the amount sold.
+            return {
+                self.header(name): self.bought_amount,
+                gettext("Currency bought"): lambda entry: Code(entry.bought_currency),
+            }
+        return {}
 
     def name_of(self, row: FinanceEntry) -> str:
         return f"{self.what(row)} {amounts_of(row)}"

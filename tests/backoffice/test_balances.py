@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from payments.models import Assignment, FinanceEntry, Movement
+from tests.backoffice.rows import sheet
 from tests.backoffice.staff import Staff, page_of, text_of
 from tests.payments.books.reading import succeeds
 
@@ -59,6 +60,10 @@ def test_a_conversion_and_a_write_off_take_their_signs_from_the_form(shop, finan
     finance.act(f"{ENTRIES}withdrawal/", **terms | {"amount": "5"})
     expected = {"conversion": 6_560, "write_off": -6_560, "bank": 5, "provider:paystack": -5}
     assert (shop.ledger(), shop.ledger("USD")["provider:paystack"]) == (expected, 1_000)
+
+    (row,) = sheet(finance.get(ENTRIES, status="conversion", format="csv"))
+    assert (row["Amount"], row["Currency"], row["Date"]) == ("-6560", "XOF", today)
+    assert (row["Amount bought"], row["Currency bought"]) == ("10.00", "USD")
 
 
 def test_many_rows_are_assigned_at_once_on_a_page_that_lists_exactly_those(shop, finance):
