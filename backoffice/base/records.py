@@ -211,18 +211,20 @@ class RecordAdmin(ModelAdmin):  # type: ignore[misc]
         )
 
     def latest(
-        self, request: HttpRequest, where: Q, without: Sequence[str] = (), *, many: bool = False
+        self, request: HttpRequest, where: Q, without: Sequence[str] = (), *, found_by: str = ""
     ) -> Table:
         """Some of these rows, for another record's page.
 
-        If they can be `many`, an index must hold them in the list's order. Otherwise all are read.
+        If they can be many, give the id that they are `found_by` in their own list, and an index
+        must hold them in that list's order. Otherwise all are read.
         """
         if not self.has_view_permission(request):
             return Table("", [], [])
         rows = self.get_queryset(request)
-        if many:
-            keys = first_keys(in_order(rows.filter(where), self.order_by), PAGE_SIZE)
-            return self.table(request, load(rows, keys), without=without)
+        if found_by:
+            keys = first_keys(in_order(rows.filter(where), self.order_by), PAGE_SIZE + 1)
+            more = f"{display.list_address(self.model)}?q={found_by}" if keys[PAGE_SIZE:] else ""
+            return self.table(request, load(rows, keys[:PAGE_SIZE]), without=without, more=more)
         few = sorted_apart(rows.filter(where), self.order_by)
         return self.table(request, few[:PAGE_SIZE], without=without)
 

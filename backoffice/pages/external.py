@@ -17,6 +17,7 @@ from backoffice.base.paging import Rows
 from backoffice.base.records import RecordAdmin
 from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
+from backoffice.pages.holds import holds
 from payments.models import Order, Payment, Payout, Seller, Transfer
 from payments.providers.registry import rules_of
 from payments.sentences import Sentence
@@ -178,9 +179,8 @@ class AdjustBalance(BalanceAction):
             gettext("If you take away, unsent payouts that are no longer covered wait or are cut."),
         ]
         if self.row.payouts == Seller.Payouts.AUTOMATIC:
-            lines.append(
-                gettext("This seller is paid automatically: what you add is sent at once.")
-            )
+            leaves = gettext("This seller is paid automatically: what you add is sent at once.")
+            lines += [leaves, *holds()]
         return lines
 
     def state(self) -> object:

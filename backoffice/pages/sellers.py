@@ -28,6 +28,7 @@ from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals, by_currency
 from backoffice.pages import seller_import, statements
 from backoffice.pages.external import AdjustBalance, RecordPayout
+from backoffice.pages.holds import holds
 from backoffice.pages.paying import PaySeller
 from backoffice.pages.transfers import destination_text
 from payments.models import Adjustment, Balance, DestinationChange, Payout, Seller
@@ -62,12 +63,23 @@ class SetPayouts(SellerChange):
     right = Right.MOVE_MONEY
 
     def consequences(self) -> list[str]:
-        return [
+        lines = [
             gettext(
                 "While a seller is paused, no payout is sent to them. Those that were waiting "
                 "leave as soon as the pause ends. The shop is told of the change."
             )
         ]
+        due = {
+            each.currency: min(each.automatic, each.available) for each in self.row.balances.all()
+        }
+        amounts = " · ".join(money(due[code], code) for code in sorted(due) if due[code] > 0)
+        if amounts and self.row.payouts == Seller.Payouts.PAUSED:
+            line = gettext(
+                "If you make this seller automatic, what they earned during the pause is paid out "
+                "without a request. So far, that is %(amounts)s."
+            )
+            lines.append(line % {"amounts": amounts})
+        return [*lines, *holds()]
 
     def fields(self) -> dict[str, forms.Field]:
         choice = forms.ChoiceField(
@@ -188,8 +200,8 @@ class SellerAdmin(RecordAdmin):
         return [
             *statements.latest_lines(row),
             self.admin_of(DestinationChange).latest(request, own, without),
-            self.admin_of(Payout).latest(request, own, without, many=True),
-            self.admin_of(Adjustment).latest(request, own, without, many=True),
+            self.admin_of(Payout).latest(request, own, without, found_by=row.id),
+            self.admin_of(Adjustment).latest(request, own, without, found_by=row.id),
         ]
 
     def buttons(self, request: HttpRequest, row: Seller, *, in_table: bool = False) -> list[Button]:

@@ -28,6 +28,7 @@ from backoffice.base.terms import Terms
 from backoffice.base.totals import Totals
 from backoffice.base.wording import name_of_code
 from backoffice.navigation import record_admin
+from backoffice.pages.holds import holds
 from backoffice.pages.owners import CONSEQUENCES, owner_fields
 from payments.models import Assignment, Dispute, Payment, Payout
 from payments.providers.registry import account_names
@@ -130,7 +131,7 @@ def _confirm(request: HttpRequest, amounts: dict[str, int], owner: str) -> HttpR
         totals=_totals(amounts, items),
         tokens=[_token(*each) for each in amounts.items()],
         owner=owner,
-        consequences=CONSEQUENCES[owner],
+        consequences=[*CONSEQUENCES[owner], *(holds() if owner == Assignment.Owner.SELLER else [])],
         form=form,
     )
 

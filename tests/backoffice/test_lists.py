@@ -23,7 +23,7 @@ from tests.backoffice.rows import (
     part,
     sheet,
 )
-from tests.backoffice.staff import Staff
+from tests.backoffice.staff import Staff, page_of
 from tests.support.shop import expect
 
 NEVER_ENDS = "SELECT pg_sleep(600)"
@@ -272,3 +272,17 @@ def test_every_filter_of_every_list_agrees_with_its_count_and_its_csv(shop, admi
             assert len(listed(response)) == min(len(lines), records.PAGE_SIZE), (address, query)
             assert not lines or f"Rows in all: {len(lines)} " in part(response, "totals")
             assert situations.ENDPOINT_SECRET not in str(lines)
+
+
+def test_a_sellers_page_leads_to_the_payouts_that_it_has_no_room_for(staff, monkeypatch):
+    monkeypatch.setattr(records, "PAGE_SIZE", 2)
+    seller, more = rows.seller("S-1"), "There are more: see all"
+    rows.payout(rows.seller("S-2"), "OTHER")
+    for reference in ("P-1", "P-2"):
+        rows.payout(seller, reference)
+    assert more not in staff.read(page_of("seller", seller.id))
+
+    rows.payout(seller, "P-3")
+    everything = link(staff.get(page_of("seller", seller.id)), more)
+    monkeypatch.setattr(records, "PAGE_SIZE", 50)
+    assert listed(staff.get(everything)) == ["P-3", "P-2", "P-1"]

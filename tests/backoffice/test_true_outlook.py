@@ -11,7 +11,7 @@ from payments.services.actions.pause import pause
 from payments.services.dispatch import policy
 from tests.backoffice.languages import reader as reader
 from tests.backoffice.situations import failed_payout, payment_of
-from tests.backoffice.staff import page_of
+from tests.backoffice.staff import page_of, text_of
 from tests.payments.steps import shared
 from tests.support.shop import expect
 
@@ -104,3 +104,31 @@ def test_a_refund_that_is_held_is_not_called_under_way(shop, finance):
     page = finance.act(page_of("payment", payment_of(order), "refund"), amount="5000")
     assert ("because outgoing money is paused" in page, "under way" in page) == (True, False)
     assert finance.verdict(order) == "Paid, with a refund that is not sent yet"
+
+
+def test_no_page_says_that_a_seller_is_paid_at_once_without_naming_a_pause(shop, finance):
+    seller = shop.seller(payouts="automatic")
+    shop.sandbox.stray_payment("stripe", 1_000, "XOF")
+    shop.deliver()
+    (row,) = finance.get("/admin/unmatched/").context["tokens"]
+    finance.act("/admin/payments/operation/pause/")
+
+    adjusting = finance.get(page_of("seller", seller["id"], "adjust"))
+    assigning = finance.client.post("/admin/unmatched/", {"row": row, "owner": "seller"})
+    for page in map(text_of, (adjusting, assigning)):
+        assert "is sent at once" in page
+        assert "Outgoing money is paused, so nothing is sent" in page
+
+
+def test_ending_a_sellers_pause_says_what_it_would_pay_out(shop, finance):
+    seller = shop.seller()
+    address = page_of("seller", seller["id"], "set_payouts")
+    shop.paid_order(splits=shared(seller, 7_000))
+    finance.act(address, payouts="paused")
+    assert "So far" not in finance.read(address)
+
+    shop.paid_order(splits=shared(seller, 20_000))
+    assert "is paid out without a request. So far, that is 20 000 F CFA." in finance.read(address)
+    finance.act(address, payouts="automatic")
+    shop.settle(2)
+    assert shop.moved("payout") == [20_000]
