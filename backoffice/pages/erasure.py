@@ -11,11 +11,11 @@ from backoffice.access.rights import Right
 from backoffice.base.actions import Action
 from backoffice.base.records import PAGE_SIZE
 from backoffice.base.secrecy import safe_text
+from backoffice.base.wording import words
 from backoffice.erasure.customers import Customer, customer_of
 from backoffice.erasure.erasing import Plan, erase_customer, plan_erasure
 from payments.models import Order
 from payments.models.erasure import AUDIT_LINE
-from payments.sentences import in_words
 
 
 class EraseCustomer(Action[Order]):
@@ -62,7 +62,7 @@ class EraseCustomer(Action[Order]):
         )
         if obstacles := self.plan.obstacles():
             lines.append(gettext("It cannot be done yet, because work is in flight."))
-        return [*lines, *(safe_text(in_words(cause)) for cause in obstacles)]
+        return [*lines, *map(words, obstacles)]
 
     def perform(self, reason: str, values: dict[str, Any]) -> str:
         erase_customer(self.plan, by=self.by, reason=reason)

@@ -1,10 +1,9 @@
 """The ledger, and its export."""
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import F, Q, Sum
 from django.http import HttpRequest, HttpResponseBase
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -100,10 +99,8 @@ class PostingAdmin(RecordAdmin):
         return [Button(_("Export the ledger"), list_address(Posting, "export"))]
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(self._export)
-        return [path("export/", view, name="payments_posting_export"), *super().get_urls()]
+        return [self.route("export/", "export", self._export), *super().get_urls()]
 
     def _export(self, request: HttpRequest) -> HttpResponseBase:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        self._require_view(request)
         return export_page(self, request)
