@@ -25,6 +25,23 @@ def test_the_ledger_and_the_balance_must_follow_the_books():
 
 
 @pytest.mark.parametrize(
+    ("is_refunded", "is_seen_back", "ledger"),
+    [(True, True, 0), (True, False, -150), (False, True, 9850)],
+)
+def test_wave_gives_its_fee_back_only_with_a_refund(is_refunded, is_seen_back, ledger):
+    world = Sketch("wave")
+    world.charge.states[-1] = world.charge.last._replace(fee=150)
+    if is_refunded:
+        world.move("refund", 10_000)
+    if is_seen_back:
+        world.evidence.fees_seen_back.add(world.charge.id)
+    world.evidence.ledger["wave"] = ledger
+    assert "ledger_differs" not in world.broken_rules()
+    world.evidence.ledger["wave"] += 150
+    assert "ledger_differs" in world.broken_rules()
+
+
+@pytest.mark.parametrize(
     ("provider", "amount", "seconds", "is_wrong"),
     [
         ("stripe", 10_000, 1, True),

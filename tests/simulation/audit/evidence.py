@@ -287,6 +287,7 @@ class Evidence:
     cases: list[Case] = field(default_factory=list)
     balances: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, int] = field(default_factory=dict)
+    fees_seen_back: set[str] = field(default_factory=set)  # by charge, in a comparison of balances
     book_differences: list[str] = field(default_factory=list)
 
     def setting(self, subject: str, name: str, moment: float = float("inf")) -> object:

@@ -108,6 +108,9 @@ def add_final_records(evidence: Evidence) -> None:
     lines = models.Line.objects.filter(account__startswith="provider:").order_by("account")
     for account, total in lines.values_list("account").annotate(Sum("amount")):
         evidence.ledger[account.removeprefix("provider:")] = int(total)
+    for name in models.Movement.objects.values_list("provider_id", flat=True):
+        if name.endswith(":refund:fee"):
+            evidence.fees_seen_back.add(charges[name.removesuffix(":refund:fee")])
     evidence.book_differences = [str(difference) for difference in differences()]
 
 
