@@ -146,11 +146,16 @@ def test_the_timeline_tells_the_whole_story_in_order(shop, operator, finance):
         "Request POST /api/checkout",
         "Provider call Create a payment link: accepted",
         "Webhook checkout.session.completed",
+        "Status Money received",
         "Ledger Payment 25 000 F CFA",
         "Event order.paid",
         "Staff Asked the provider The customer called · awa",
     ]
     assert sorted(story, key=timeline.index) == story
+
+    shop.settle(2)
+    timeline = finance.read(page_of("order", order["id"])).partition("Timeline")[2]
+    assert timeline.index("Status Refund succeeded") < timeline.index("Ledger Refund")
 
 
 def test_asking_finds_a_second_payment_on_a_paid_link(shop, operator):
