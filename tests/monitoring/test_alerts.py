@@ -159,4 +159,5 @@ def test_the_rules_and_the_manual_name_the_metrics_that_exist(db):
     manual = RULES.with_name("monitoring.md").read_text()
     families = {re.sub("_(bucket|count|sum)$", "", name) for name in served}
     assert set(re.findall(r"`(payonce_\w+)", manual)) == families
-    assert set(re.findall(r"`(PayOnce\w+)`", manual)) == ALERTS.keys()
+    runbook = RULES.with_name("runbook.md").read_text()
+    assert set(re.findall(r"### `(PayOnce\w+)`", runbook)) == ALERTS.keys()
