@@ -235,6 +235,36 @@ def test_withdrawing_a_refunded_share_leaves_another_orders_payout_alone(shop):
     assert shop.moved("payout") == [5000]
 
 
+def payout_withdrawn_beside_a_refunded_share(shop):
+    """The seller is owed 13 000, and has 5 000 available until the other payout is superseded."""
+    seller = shop.seller(payouts="automatic")
+    pause.pause("awa")
+    refunded, whole = (shop.paid_order(splits=shared(seller, 8000)) for _ in range(2))
+    expect(shop.refund(refunded, amount=3000, splits=shared(seller, 3000)), 202)
+    withdraw_unsent(Operation.objects.get(payout__order=whole["id"]), **BY)
+    return seller, payouts(shop)[1]
+
+
+def test_a_refund_that_shortened_a_retry_is_not_also_taken_from_another_payout(shop):
+    seller, withdrawn = payout_withdrawn_beside_a_refunded_share(shop)
+    assert expect(retry(shop, withdrawn), 202)["amount"] == 5000
+    pause.resume("awa")
+    shop.settle(2)
+    assert (sum(shop.moved("payout")), balance(shop, seller), shop.cases()) == (13_000, 0, [])
+
+
+def test_paying_what_is_available_leaves_the_case_open_for_what_will_come_free(shop):
+    seller, withdrawn = payout_withdrawn_beside_a_refunded_share(shop)
+    body = {"seller": seller["id"], "reference": "rest", "amount": 5000, "currency": "XOF"}
+    expect(shop.post("payouts", body), 202)
+    pause.resume("awa")
+    shop.settle(2)
+    assert (balance(shop, seller), shop.cases()) == (3000, ["failed_payout"])
+    expect(retry(shop, withdrawn), 202)
+    shop.settle(2)
+    assert (sum(shop.moved("payout")), balance(shop, seller), shop.cases()) == (13_000, 0, [])
+
+
 @pytest.mark.usefixtures("no_destination_wait")
 def test_a_share_below_one_providers_minimum_is_paid_at_the_next(shop):
     seller = shop.seller("paystack", payouts="automatic")

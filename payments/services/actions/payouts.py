@@ -12,7 +12,7 @@ from payments.services.base.errors import Refusal
 from payments.services.base.locks import lock_name, lock_payout, lock_seller
 from payments.services.dispatch import foresee_wait
 from payments.services.intents import lanes, limits, outgoing
-from payments.services.splits import balance_of
+from payments.services.splits import balance_of, owed_on_request, reduce_shortfall
 from payments.states import TransferStatus
 
 _NOT_FAILED = Sentence("payout.not_failed", "The payout is %(status)s, so it has no retry.")
@@ -88,11 +88,13 @@ def retry_amount(payout: Payout) -> int:
 
 def close_failures(payout: Payout, source: str, *, is_whole_balance: bool) -> None:
     """Close the cases of the failed payouts whose money this new one carries."""
-    if payout.retry_of_id:
-        close_cases(
-            payout.retry_of_id, *FAILURE_CASES, resolution=_RETRIED(id=payout.id), by=source
-        )
-    if is_whole_balance:
+    if failed := payout.retry_of:
+        # Or the refund that made this retry smaller would be taken from an unsent payout as well.
+        reduce_shortfall(payout, failed.amount - payout.amount)
+        close_cases(failed.id, *FAILURE_CASES, resolution=_RETRIED(id=payout.id), by=source)
+    # The balance may yet rise, when an unsent automatic payout is cut down.
+    balance = balance_of(payout.seller_id or "", payout.currency)
+    if is_whole_balance and owed_on_request(balance) <= 0:
         close_failed_payouts(payout, _WHOLE_BALANCE(id=payout.id))
 
 

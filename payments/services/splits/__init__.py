@@ -7,6 +7,7 @@ from payments.services.splits.balances import (
     balance_of,
     forget_shortfall,
     owed_on_request,
+    reduce_shortfall,
     unconfirmed_automatic_payouts,
     unsent_payouts,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "owed_on_request",
     "parts_of_refund",
     "reallocate",
+    "reduce_shortfall",
     "reference_on",
     "refundable",
     "release_share",

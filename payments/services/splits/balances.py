@@ -43,10 +43,15 @@ def unconfirmed_automatic_payouts(seller_id: str, currency: str) -> QuerySet[Pay
 
 def forget_shortfall(payout: Payout) -> None:
     """An automatic payout has failed: what was taken back of it must not fall on the others."""
+    if split := Split.objects.filter(order=payout.order_id, seller=payout.seller_id).first():
+        reduce_shortfall(payout, payout.amount - split.owed)
+
+
+def reduce_shortfall(payout: Payout, borne: int) -> None:
+    """This payout has borne so much of what was taken back, so the unsent ones bear less."""
     balance = balance_of(payout.seller_id or "", payout.currency)
-    split = Split.objects.filter(order=payout.order_id, seller=payout.seller_id).first()
-    if balance.automatic < 0 and split:
-        balance.automatic = min(balance.automatic + max(payout.amount - split.owed, 0), 0)
+    if balance.automatic < 0 < borne:
+        balance.automatic = min(balance.automatic + borne, 0)
         balance.save(update_fields=["automatic"])
 
 
