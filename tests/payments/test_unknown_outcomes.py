@@ -2,7 +2,7 @@ import pytest
 
 from payments.models import Case, Operation, Seller
 from payments.providers.interface import Unavailable
-from payments.services.actions import resolutions
+from payments.services.actions import pause, resolutions
 from payments.services.actions.cases import close_case
 from payments.services.base.errors import Invalid, Refusal
 from payments.services.sync.fetch import fetch_operation
@@ -53,6 +53,41 @@ def test_a_send_that_never_arrived_is_resent_only_where_that_is_safe(shop, provi
         assert (transfer["status"], transfer["needs_review"]) == ("pending", True)
     else:
         assert (shop.moved(kind), transfer["status"]) == ([25_000], "succeeded")
+
+
+@pytest.mark.parametrize("provider", ["paystack", "flutterwave"])
+def test_a_refund_that_is_never_resent_is_only_looked_for(shop, provider):
+    ask_for(shop, "refund", provider)
+    shop.sandbox.fault("drop", operation="refund")
+    shop.work()
+    asked_before = len(shop.sandbox.calls())
+    shop.settle(4)
+
+    paths = [call["path"] for call in shop.sandbox.calls()[asked_before:]]
+    assert any("refund" in path for path in paths)
+    assert [path for path in paths if "dispute" in path or "chargeback" in path] == []
+
+
+@pytest.mark.parametrize(
+    ("provider", "kind", "tries"),
+    [
+        ("paystack", "refund", 21),
+        ("flutterwave", "refund", 21),
+        ("flutterwave", "payout", 21),
+        ("paystack", "payout", 1),
+        ("stripe", "refund", 1),
+    ],
+)
+def test_a_release_starts_the_back_off_again_only_for_a_resend(shop, provider, kind, tries):
+    ask_for(shop, kind, provider)
+    shop.sandbox.fault("drop", operation=kind, times=None)
+    shop.work()
+    pause.pause("awa")
+    Operation.objects.filter(kind=kind).update(tries=20, due_at="2099-01-01T00:00Z")
+
+    pause.resume("awa")
+    shop.work()
+    assert (operation(kind).status, operation(kind).tries) == ("unknown", tries)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

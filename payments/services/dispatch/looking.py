@@ -43,6 +43,8 @@ def look_before_deciding(operation: Operation) -> Look:
     # Money is looked for even before its first send: a restore may have made us forget that.
     if unknown or moves_money:
         _search(operation)
+    if unknown and moves_money and not rules_of(operation.provider).resend_of(operation.kind):
+        return Look()  # nothing in its position could let it be sent again
     kept_is_unreadable = False
     if moves_money and operations.unresolved(Operation.objects.filter(id=operation.id)).exists():
         if operation.refund:

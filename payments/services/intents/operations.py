@@ -4,11 +4,12 @@ from dataclasses import asdict
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from payments.models import Attempt, Case, Operation, Payment, Payout, Refund
 from payments.models.rows import change
+from payments.providers.registry import account_names, rules_of
 from payments.providers.requests import CreateRecipient, Request, SendPayout, SendRefund
 from payments.reasons import WaitingFor
 from payments.sentences import Sentence, label
@@ -75,9 +76,22 @@ def hold(operations: QuerySet[Operation], reason: WaitingFor) -> None:
 def release(operations: QuerySet[Operation], reason: WaitingFor) -> int:
     """Have each decided again now that this reason has gone. Returns how many are unsent."""
     waiting = outgoing(operations)
-    waiting.filter(status=OperationStatus.UNKNOWN).update(due_at=Now(), tries=0)
+    unanswered = unknown(waiting)
+    unanswered.update(due_at=Now())
+    # The others did not wait for this, and their look-ups would crowd out the sends that did.
+    unanswered.exclude(_never_resent()).update(tries=0)
     waiting.filter(waiting_for=reason).update(waiting_for="")
     return reconsider(waiting)
+
+
+def _never_resent() -> Q:
+    pairs = (
+        Q(provider=name, kind=kind)
+        for name in account_names()
+        for kind in MOVES_MONEY
+        if not rules_of(name).resend_of(kind)
+    )
+    return Q(*pairs, _connector=Q.OR)
 
 
 def is_unsent(operation: Operation) -> bool:
