@@ -24,11 +24,12 @@ def kill_web_mid_checkout(
     aim = play.aim(play.plan.amount)
     with ThreadPoolExecutor(1) as pool:
         _hold(play, "start", aim)
-        pool.submit(play.api.send, play.story, request, url=stack_faults.stack.urls[web])
+        # Just after another fault, the first try may get 503 and never reach the provider.
+        pool.submit(play.api.insist, play.story, request, url=stack_faults.stack.urls[web])
         call = _held(play, "start", aim)
         with stack_faults.dead("kill_web", web):
             play.sandbox.release(call["id"])
-    play.api.insist(play.story, request)
+        play.api.insist(play.story, request)
     play.pay(play.plan.provider)
 
 

@@ -46,10 +46,10 @@ class Api:
         request.answers.append(answer)
         return answer
 
-    def insist(self, story: Story, request: Request) -> Answer:
+    def insist(self, story: Story, request: Request, url: str = "") -> Answer:
         """Retry under the same key until the answer is final."""
         tries = self._clock.tries(f"an answer to POST {request.path}")
-        return next(answer for tried in tries if (answer := self.send(story, request, tried)))
+        return next(answer for tried in tries if (answer := self.send(story, request, tried, url)))
 
     def get(self, path: str) -> Row:
         for tried in self._clock.tries(f"an answer to GET {path}"):
