@@ -9,7 +9,7 @@ from tests.simulation.service.database import running_database
 
 # The plot that aims at each rule, and the world to begin with, which only saves time.
 AIMED_AT = {
-    "a_resend_is_harmless": ("refunds.unknown_for_long", 3),
+    "a_resend_is_harmless": ("refunds.unknown_for_long", 15),
     "its_key_is_unspent": ("payouts.key_in_use", 1),
     "no_other_try_moves": ("payouts.given_up_and_retried", 7),
     "the_payment_covers_the_refund": ("refunds.overtaken", 1),
