@@ -92,9 +92,10 @@ def close_failures(payout: Payout, source: str, *, is_whole_balance: bool) -> No
         # Or the refund that made this retry smaller would be taken from an unsent payout as well.
         reduce_shortfall(payout, failed.amount - payout.amount)
         close_cases(failed.id, *FAILURE_CASES, resolution=_RETRIED(id=payout.id), by=source)
+    if not is_whole_balance:
+        return
     # The balance may yet rise, when an unsent automatic payout is cut down.
-    balance = balance_of(payout.seller_id or "", payout.currency)
-    if is_whole_balance and owed_on_request(balance) <= 0:
+    if owed_on_request(balance_of(payout.seller_id or "", payout.currency)) <= 0:
         close_failed_payouts(payout, _WHOLE_BALANCE(id=payout.id))
 
 
